@@ -1,0 +1,1 @@
+"""Gateways: sockets and protocols, and no truth."""

@@ -1,0 +1,1 @@
+"""Services: lobby, matchmaker, accounts and results."""

@@ -1,0 +1,20 @@
+"""The public game API. See docs/write-a-game.md."""
+
+from matchbus.api.errors import BadMap, Refused
+from matchbus.api.game import Game, command, timer
+from matchbus.api.message import Message, Options
+from matchbus.api.seating import Seat, Seating
+from matchbus.api.table import Table
+
+__all__ = [
+    "BadMap",
+    "Game",
+    "Message",
+    "Options",
+    "Refused",
+    "Seat",
+    "Seating",
+    "Table",
+    "command",
+    "timer",
+]

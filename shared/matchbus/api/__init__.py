@@ -1,0 +1,1 @@
+"""What a game is written against. Import these names from `matchbus`."""

@@ -1,0 +1,113 @@
+"""The class a game derives from."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from importlib.resources.abc import Traversable
+from random import Random
+from typing import Any, ClassVar, Generic
+
+from typing_extensions import TypeVar
+
+from matchbus.api.message import Message, Options
+from matchbus.api.seating import Seating
+from matchbus.api.table import Table
+
+StateT = TypeVar("StateT")
+OptionsT = TypeVar("OptionsT", bound=Options, default=Options)
+MethodT = TypeVar("MethodT", bound=Callable[..., None])
+
+ROLE_ATTRIBUTE = "matchbus_role"
+
+
+def command(method: MethodT) -> MethodT:
+    """Mark `method(self, state, table, seat, message)` as the handler of `message`'s type."""
+    setattr(method, ROLE_ATTRIBUTE, "command")
+    return method
+
+
+def timer(method: MethodT) -> MethodT:
+    """Mark `method(self, state, table)` as what `table.set_timer` calls by the method's name."""
+    setattr(method, ROLE_ATTRIBUTE, "timer")
+    return method
+
+
+class Game(ABC, Generic[StateT, OptionsT]):
+    """Rules, as a function of state, commands and match time.
+
+    One instance serves every match, so keep nothing on `self`. The state is anything msgspec can
+    write as JSON and read back; for other state, such as a physics space, define `save` and
+    `restore`.
+    """
+
+    version: ClassVar[int] = 1
+    """Raise it with any change to rules or state. A match stays on the version it began with."""
+    title: ClassVar[str] = ""
+    seats: ClassVar[int | tuple[int, int]] = 2
+    """A number, or the fewest and the most. Define `seating` if it depends on the options."""
+    choices: ClassVar[type[Options]] = Options
+    """What each seated player may pick before the match."""
+    events: ClassVar[tuple[type[Message], ...]] = ()
+    """The event types, for the published schema and for typed clients."""
+    modes: ClassVar[Mapping[str, Mapping[str, Any]]] = {"default": {}}
+    """The matchmaking queues, each with its options and its own ratings."""
+    bots: ClassVar[tuple[str, ...]] = ()
+    """The levels `think` plays at, weakest first."""
+    tick_rate: ClassVar[int] = 0
+    """Calls to `tick` per second. 0 for a turn-based game."""
+    send_rate: ClassVar[int] = 0
+    """Deliveries of the ticks' events per second, if fewer than `tick_rate`."""
+    checkpoint_every: ClassVar[int] = 256
+    """The most steps (commands, timers and ticks) between checkpoints, and so to recover."""
+    maps: ClassVar[Traversable | None] = None
+    """The folder of the game's own maps. The option `map` picks one by file name."""
+    map_suffixes: ClassVar[tuple[str, ...]] = ()
+    page: ClassVar[Traversable | None] = None
+    """The folder of the game's browser code, which gateways serve."""
+
+    @abstractmethod
+    def start(self, table: Table[OptionsT]) -> StateT:
+        """Set up a match. Players first see it through `view`."""
+
+    @abstractmethod
+    def view(self, state: StateT, table: Table[OptionsT], seat: int | None) -> object:
+        """Everything `seat`, or an observer if None, may know. It must change nothing."""
+
+    def seating(self, options: OptionsT, map: Any) -> Seating:
+        """The seats of a room with these options and, for a game with maps, this map.
+
+        Raises:
+            Refused: the options make no playable match.
+        """
+        fewest, most = (self.seats, self.seats) if isinstance(self.seats, int) else self.seats
+        return Seating(fewest=fewest, most=most)
+
+    def tick(self, state: StateT, table: Table[OptionsT]) -> None:
+        """Advance the world by 1 / `tick_rate` seconds."""
+
+    def presence(self, state: StateT, table: Table[OptionsT], seat: int, here: bool) -> None:
+        """The seat's connection dropped or came back. The seat is still theirs."""
+
+    def left(self, state: StateT, table: Table[OptionsT], seat: int) -> None:
+        """The seat's player is gone for good. By default the others win."""
+        table.finish(winners=[other for other in range(len(table.seats)) if other != seat])
+
+    def think(self, view: Any, seat: int, level: str, random: Random) -> Message:
+        """Choose a bot's command from its view. Runs as a job, so it may take its time."""
+        raise NotImplementedError(f"{type(self).__name__} has no bot")
+
+    def save(self, state: StateT) -> Any:
+        """The state as plain data, of the type that `restore` declares for `saved`."""
+        return state
+
+    def restore(self, saved: Any, table: Table[OptionsT]) -> StateT:
+        """Rebuild the state. The live match goes through this at each checkpoint too."""
+        state: StateT = saved
+        return state
+
+    def read_map(self, content: bytes) -> Any:
+        """Turn a map file into plain data.
+
+        Raises:
+            BadMap: the file is no usable map.
+        """
+        raise NotImplementedError(f"{type(self).__name__} has no maps")

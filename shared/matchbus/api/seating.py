@@ -1,0 +1,31 @@
+"""Who may sit at a table, and who does."""
+
+from typing import Any
+
+import msgspec
+
+
+class Seating(msgspec.Struct, frozen=True, kw_only=True):
+    """How a room with given options is filled and started."""
+
+    fewest: int
+    most: int
+    teams: int = 0
+    """The number of teams, all of one size. 0 is all against all."""
+    local_seats: int = 1
+    """How many seats one connection may hold."""
+    starts_when_full: bool = False
+    """Otherwise the match starts on the master's word."""
+
+
+class Seat(msgspec.Struct, frozen=True, kw_only=True):
+    """One occupied seat of a match."""
+
+    name: str
+    bot: str | None = None
+    """The bot's level, or None for a human."""
+    team: int | None = None
+    choices: dict[str, Any] = {}
+    """The seat's `Game.choices`, checked and with defaults filled in."""
+    traits: tuple[str, ...] = ()
+    """Limits of the player's client that the rules allow for, as named by its protocol."""

@@ -1,0 +1,84 @@
+"""A game's only window on the world."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+from random import Random
+from typing import Generic
+
+from typing_extensions import TypeVar
+
+from matchbus.api.message import Message, Options
+from matchbus.api.seating import Seat
+
+OptionsT_co = TypeVar("OptionsT_co", bound=Options, default=Options, covariant=True)
+MapT = TypeVar("MapT")
+
+
+class Table(ABC, Generic[OptionsT_co]):
+    """The seats, clock, dice and audience of one match."""
+
+    __slots__ = ()
+
+    options: OptionsT_co
+    seats: Sequence[Seat]
+
+    @property
+    @abstractmethod
+    def now(self) -> float:
+        """Seconds of match time. It stands still during an outage."""
+
+    @property
+    @abstractmethod
+    def random(self) -> Random:
+        """The match's seeded generator. Read it from the table each time; do not keep it."""
+
+    @abstractmethod
+    def map(self, kind: type[MapT]) -> MapT:
+        """The match's own copy of what `Game.read_map` returned."""
+
+    @abstractmethod
+    def emit(self, event: Message, to: int | Collection[int] | None = None) -> None:
+        """Send an event to every seat and observer, or only to the seats in `to`."""
+
+    @abstractmethod
+    def set_timer(self, name: str, seconds: float) -> None:
+        """Call the `@timer` method `name` after `seconds`, replacing any earlier setting."""
+
+    @abstractmethod
+    def cancel_timer(self, name: str) -> None:
+        """Forget the timer, if it is set."""
+
+    @abstractmethod
+    def time_left(self, name: str) -> float | None:
+        """Seconds until the timer fires, or None if it is not set."""
+
+    @abstractmethod
+    def set_ticking(self, ticking: bool) -> None:
+        """Stop or resume calls to `Game.tick`. A match that does not tick costs nothing."""
+
+    @abstractmethod
+    def ask_bot(self, seat: int, level: str | None = None) -> None:
+        """Have `Game.think` choose a command for `seat`, at the seat's own level by default.
+
+        The command arrives later like a player's, and may be refused like one.
+        """
+
+    @abstractmethod
+    def checkpoint(self) -> None:
+        """Save the state and restore it when this step ends. Call it when the physics rests."""
+
+    @abstractmethod
+    def finish(
+        self,
+        *,
+        winners: Collection[int] | None = None,
+        ranks: Sequence[int] | None = None,
+        scores: Sequence[int] | None = None,
+        details: object = None,
+    ) -> None:
+        """End the match when this step ends.
+
+        Seats are ranked by `ranks` (1 is best), else by `winners`, else by `scores` (highest
+        first). Equal seats share a rank, so no arguments is a draw. `details` is any JSON data
+        for the result's record and webhook.
+        """

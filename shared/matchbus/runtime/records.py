@@ -1,0 +1,42 @@
+"""The data that defines a match: its setup, inputs, checkpoints and outcome."""
+
+from typing import Any, Literal
+
+import msgspec
+
+from matchbus.api.seating import Seat
+
+Presence = Literal["here", "away", "left"]
+
+Input = tuple[int, int, bytes]
+"""Match time in ms, seat, and a command's JSON or a `Presence` word."""
+
+
+class Setup(msgspec.Struct, frozen=True, kw_only=True):
+    game: str
+    version: int
+    seed: str
+    options: dict[str, Any]
+    seats: list[Seat]
+    map: bytes = b"null"
+    """JSON."""
+
+
+class Checkpoint(msgspec.Struct, frozen=True, kw_only=True):
+    number: int
+    time: int
+    event_count: int
+    timers: dict[str, int]
+    ticking: bool
+    next_tick: int
+    state: bytes
+    """JSON."""
+
+
+class Outcome(msgspec.Struct, frozen=True, kw_only=True):
+    """How a match ended. One that was cut short has `aborted` set, no ranks, and is unrated."""
+
+    ranks: list[int] = []
+    scores: list[int] | None = None
+    aborted: str | None = None
+    reason: str | None = None

@@ -1,0 +1,94 @@
+"""A game's class, read once into the handlers and codecs that run it."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
+
+import msgspec
+
+from matchbus.api.errors import Refused
+from matchbus.api.game import ROLE_ATTRIBUTE, Game
+from matchbus.api.message import Message, Options
+
+AnyGame = Game[Any, Any]
+OptionsT = TypeVar("OptionsT", bound=Options)
+
+
+class Rules:
+    """Raises TypeError, naming the mistake, for a class that does not follow the game API."""
+
+    def __init__(self, name: str, game_class: type[AnyGame]) -> None:
+        self.name = name
+        self.game = game = game_class()
+        self.version = game.version
+        self.title = game.title or game_class.__name__
+        self.commands: dict[type[Message], Callable[..., None]] = {}
+        self.timers: dict[str, Callable[..., None]] = {}
+        for method_name, method in inspect.getmembers(game, inspect.ismethod):
+            role = getattr(method, ROLE_ATTRIBUTE, None)
+            if role == "command":
+                self._add_command(method)
+            elif role == "timer":
+                self.timers[method_name] = method
+        if not self.commands:
+            raise TypeError(f"{game_class.__name__} has no @command method")
+
+        state_type, self.options_type = _type_arguments(game_class)
+        restores = game_class.restore is not Game.restore
+        saved_type = _parameter_type(game.restore, 0) if restores else state_type
+        self.view_type: Any = get_type_hints(game.view).get("return", Any)
+        self.command_type: Any = Union[tuple(self.commands)]  # noqa: UP007
+        self.decode_saved = msgspec.json.Decoder(saved_type).decode
+        self.decode_view = msgspec.json.Decoder(self.view_type).decode
+        self.decode_command = msgspec.json.Decoder(self.command_type).decode
+
+    def _add_command(self, method: Callable[..., None]) -> None:
+        kind = _parameter_type(method, -1)
+        if not (isinstance(kind, type) and issubclass(kind, Message)):
+            raise TypeError(f"annotate the last parameter of {method.__qualname__} with a Message")
+        if kind in self.commands:
+            raise TypeError(f"{kind.__name__} has two @command methods")
+        self.commands[kind] = method
+
+    def read_options(self, given: Mapping[str, Any]) -> Options:
+        """Raises Refused, naming the field, for options the game does not take."""
+        return _read(given, self.options_type, "bad_options")
+
+    def read_choices(self, given: Mapping[str, Any]) -> Options:
+        """Raises Refused, naming the field, for choices the game does not offer."""
+        return _read(given, self.game.choices, "bad_choices")
+
+
+def _read(given: Mapping[str, Any], kind: type[OptionsT], code: str) -> OptionsT:
+    try:
+        return msgspec.convert(given, kind)
+    except msgspec.ValidationError as error:
+        raise Refused(code, _with_range(str(error), kind)) from None
+
+
+def _with_range(complaint: str, kind: type[Options]) -> str:
+    """msgspec names only the bound that was crossed; a person wants both."""
+    for field in msgspec.structs.fields(kind):
+        if complaint.endswith(f"`$.{field.encode_name}`"):
+            bounds: Any = msgspec.inspect.type_info(field.type)
+            bounds = getattr(bounds, "type", bounds)
+            if getattr(bounds, "ge", None) is not None and bounds.le is not None:
+                return f"{field.encode_name} must be a number from {bounds.ge} to {bounds.le}."
+    return complaint
+
+
+def _type_arguments(game_class: type[AnyGame]) -> tuple[Any, type[Options]]:
+    for ancestor in game_class.__mro__:
+        for base in vars(ancestor).get("__orig_bases__", ()):
+            if get_origin(base) is Game:
+                state_type, options_type = get_args(base)
+                return state_type, options_type
+    raise TypeError(f"{game_class.__name__} must name its state's type, as in Game[Board]")
+
+
+def _parameter_type(method: Callable[..., object], position: int) -> Any:
+    name = list(inspect.signature(method).parameters)[position]
+    try:
+        return get_type_hints(method)[name]
+    except KeyError:
+        raise TypeError(f"annotate `{name}` in {method.__qualname__}") from None

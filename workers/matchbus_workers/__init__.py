@@ -1,0 +1,1 @@
+"""Workers: shards, match actors and bot jobs."""
