@@ -1,0 +1,114 @@
+"""The lobby's model, as every protocol and client sees it."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from matchbus.api.seating import Seating
+from matchbus.runtime.records import Outcome
+
+# One line with something to see on it: no control characters or direction overrides.
+_LINE = r"^(?=.*\S)[^\u0000-\u001f\u007f-\u009f\u2028-\u202e\u2066-\u2069]*(?![\s\S])"
+
+Name = Annotated[str, Meta(min_length=1, max_length=32, pattern=_LINE)]
+RoomName = Annotated[str, Meta(min_length=1, max_length=64, pattern=_LINE)]
+Id = Annotated[str, Meta(max_length=64)]
+SeatNumber = Annotated[int, Meta(ge=0, le=61)]
+Phase = Literal["waiting", "starting", "playing"]
+
+
+class Player(Struct, frozen=True):
+    id: str
+    """Starts with `guest:`, `account:` or `outside:`, so the three kinds never collide."""
+    number: int
+    """An alias of 1 or more, for protocols that need an integer."""
+    name: str
+
+    @property
+    def is_guest(self) -> bool:
+        return self.id.startswith("guest:")
+
+
+class RoomSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    name: RoomName | None = None
+    listed: bool = True
+    """An unlisted room is joined by its id only."""
+    seat_hold_seconds: Annotated[float, Meta(ge=0, le=3600)] = 120
+    """How long a dropped player keeps a seat in a running match."""
+    on_master_loss: Literal["migrate", "end"] = "migrate"
+    """Whether a match goes on under the next master, or ends, once its master is gone."""
+
+
+class RoomSeat(Struct, kw_only=True):
+    player: Player | None = None
+    bot: str | None = None
+    team: int | None = None
+    choices: dict[str, Any] = {}
+    left: bool = False
+    """The player has left the running match."""
+
+
+class RoomSummary(Struct, frozen=True, kw_only=True):
+    id: str
+    number: int
+    """Counts a game's listed rooms from 1."""
+    serial: int
+    """Counts all of a game's rooms from 1."""
+    game: str
+    name: str
+    options: dict[str, Any]
+    phase: Phase
+    players: list[str]
+    """The names in the occupied seats."""
+    capacity: int
+
+
+class MemberView(Struct, frozen=True):
+    player: Player
+    away: bool
+
+
+class LastMatch(Struct, frozen=True):
+    match: str
+    outcome: Outcome
+    names: list[str]
+
+
+class RoomView(Struct, frozen=True, kw_only=True):
+    id: str
+    game: str
+    name: str
+    settings: RoomSettings
+    options: dict[str, Any]
+    mode: str | None
+    """The queue that formed the room, if one did."""
+    seating: Seating
+    phase: Phase
+    master: str
+    seats: list[RoomSeat | None]
+    members: list[MemberView]
+    """Everyone seated, and the first 32 of the others."""
+    member_count: int
+    match: str | None
+    last_match: LastMatch | None
+
+
+class GameInfo(Struct, frozen=True, kw_only=True):
+    name: str
+    title: str
+    version: int
+    options: dict[str, Any]
+    """JSON Schema, with ranges and defaults."""
+    choices: dict[str, Any]
+    """JSON Schema."""
+    modes: dict[str, dict[str, Any]]
+    bots: list[str]
+    maps: list[str]
+    page: str | None
+    """The path under which gateways serve the game's browser code."""
+
+
+class OnlinePlayer(Struct, frozen=True):
+    player: Player
+    playing: bool
+    """In a running match, or watching one."""

@@ -1,0 +1,51 @@
+"""The native protocol, version 1: the same messages as JSON or as MessagePack."""
+
+from typing import Any, Union
+
+from matchbus.native import matchmaking, pushes, replays, requests
+
+REQUESTS: tuple[type, ...] = (
+    requests.SignInGuest,
+    requests.SignIn,
+    requests.SignInCredentials,
+    requests.Resume,
+    requests.SignOut,
+    requests.Ping,
+    requests.ListGames,
+    requests.ListRooms,
+    requests.UnwatchRooms,
+    requests.FindPlayers,
+    requests.CreateRoom,
+    requests.JoinRoom,
+    requests.Observe,
+    requests.LeaveRoom,
+    requests.ConfigureRoom,
+    requests.Sit,
+    requests.Stand,
+    requests.SetBot,
+    requests.Kick,
+    requests.StartMatch,
+    requests.Say,
+    requests.Invite,
+    *matchmaking.REQUESTS,
+    *replays.REQUESTS,
+)
+PUSHES: tuple[type, ...] = (
+    pushes.Reply,
+    pushes.Refusal,
+    pushes.Room,
+    pushes.RoomLeft,
+    pushes.Rooms,
+    pushes.Chat,
+    pushes.Invitation,
+    pushes.Snapshot,
+    pushes.Update,
+    pushes.Ack,
+    pushes.Rejected,
+    pushes.Ended,
+    pushes.Goodbye,
+    *matchmaking.PUSHES,
+)
+
+ClientMessage: Any = Union[(requests.Play, *REQUESTS)]
+ServerMessage: Any = Union[PUSHES]  # noqa: UP007

@@ -1,0 +1,85 @@
+"""Messages for queues, ratings and past matches."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct
+
+from matchbus.model import Id, Player
+from matchbus.native.base import Push, Request
+from matchbus.runtime.records import Outcome
+
+PageSize = Annotated[int, Meta(ge=1, le=100)]
+Offset = Annotated[int, Meta(ge=0, le=1_000_000)]
+
+
+class JoinQueue(Request):
+    """Wait for a match. A room's master queues its members as one party.
+
+    `local_seats` counts the players at this connection, and `choices` holds each one's picks.
+    """
+
+    game: Id
+    mode: Id | None = None
+    local_seats: Annotated[int, Meta(ge=1, le=8)] = 1
+    choices: Annotated[list[dict[str, Any]], Meta(max_length=8)] = []
+
+
+class LeaveQueue(Request):
+    pass
+
+
+class GetLeaderboard(Request):
+    """The result is a list of `Standing`."""
+
+    game: Id
+    mode: Id | None = None
+    offset: Offset = 0
+    limit: PageSize = 50
+
+
+class GetHistory(Request):
+    """The result is a list of `PastMatch`, newest first: one's own, or `player`'s."""
+
+    player: Id | None = None
+    offset: Offset = 0
+    limit: PageSize = 20
+
+
+class QueueStatus(Push):
+    """After `matched`, the room and its match follow."""
+
+    state: Literal["waiting", "matched", "cancelled", "timed_out"]
+    game: str
+    mode: str
+    waited_seconds: float
+    waiting: int
+    """Tickets in this queue."""
+
+
+class Standing(Struct, frozen=True):
+    rank: int
+    player: Player
+    rating: float
+    matches: int
+
+
+class PastSeat(Struct, frozen=True):
+    name: str
+    player: str | None
+    rating_change: float | None
+
+
+class PastMatch(Struct, frozen=True):
+    match: str
+    game: str
+    mode: str | None
+    ended_at: float
+    """Unix time."""
+    seconds: float
+    seats: list[PastSeat]
+    outcome: Outcome
+    rated: bool
+
+
+REQUESTS = (JoinQueue, LeaveQueue, GetLeaderboard, GetHistory)
+PUSHES = (QueueStatus,)

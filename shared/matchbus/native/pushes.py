@@ -1,0 +1,115 @@
+"""What the server sends."""
+
+from typing import Literal
+
+from msgspec import Raw, Struct
+
+from matchbus.model import Player, RoomSummary, RoomView
+from matchbus.native.base import Push
+from matchbus.runtime.records import Outcome
+
+
+class Welcome(Struct, frozen=True):
+    player: Player
+    token: str
+    """Give it to `resume`, on any gateway."""
+    room: RoomView | None
+
+
+class Reply(Push):
+    """What the request changed has been pushed before this."""
+
+    id: int
+    result: Raw
+
+
+class Refusal(Push):
+    """`id` is null if the message was too broken to have one."""
+
+    id: int | None
+    code: str
+    reason: str
+
+
+class Room(Push):
+    """The player's room, on joining it and after each change."""
+
+    room: RoomView
+
+
+class RoomLeft(Push):
+    why: Literal["left", "kicked", "gone"]
+
+
+class Rooms(Push):
+    """Changes to the watched list, a few times a second at most."""
+
+    changed: list[RoomSummary]
+    removed: list[str]
+
+
+class Chat(Push):
+    sender: Player
+    scope: Literal["hall", "room", "private"]
+    text: str
+    relay: str = ""
+    """Fields that a legacy protocol passes from sender to recipient."""
+
+
+class Invitation(Push):
+    sender: Player
+    room: str
+    game: str
+    name: str
+    number: int
+    relay: str = ""
+
+
+class Snapshot(Push):
+    """The whole view after event `seq`. It starts a match, and follows any gap or reconnection.
+
+    `seats` are this connection's; an observer has none. Commands up to `acked` are done, and the
+    latest of those that were turned down are in `rejected`.
+    """
+
+    match: str
+    game: str
+    seats: list[int]
+    seq: int
+    time: int
+    acked: int
+    rejected: list["Rejected"]
+    view: Raw
+
+
+class Update(Push):
+    """The events this connection may see, up to event `seq`, at `time` ms of match time."""
+
+    seq: int
+    time: int
+    events: Raw
+
+
+class Ack(Push):
+    """Commands up to `n` are journaled and applied. Their events came first."""
+
+    n: int
+
+
+class Rejected(Push):
+    n: int
+    code: str
+    reason: str
+
+
+class Ended(Push):
+    match: str
+    outcome: Outcome
+
+
+class Goodbye(Push):
+    """The server closes the connection next. If `retry`, connect again and `resume`."""
+
+    code: str
+    reason: str
+    retry: bool

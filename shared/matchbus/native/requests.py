@@ -1,0 +1,168 @@
+"""What a client sends. A request's reply has a null result unless it says otherwise."""
+
+from typing import Annotated, Any
+
+from msgspec import Meta, Raw
+
+from matchbus.api.message import Message
+from matchbus.model import Id, Name, RoomSettings, SeatNumber
+from matchbus.native.base import VERSION, Count, Request
+
+Secret = Annotated[str, Meta(max_length=1024)]
+
+
+class Greeting(Request, kw_only=True):
+    """A way to sign in. The result is a `Welcome`."""
+
+    version: int = VERSION
+
+
+class SignInGuest(Greeting):
+    name: Name
+
+
+class SignIn(Greeting):
+    """Sign in to a built-in account, creating it first if `register` is set."""
+
+    name: Name
+    password: Secret
+    register: bool = False
+
+
+class SignInCredentials(Greeting):
+    """Sign in with what the account service, or `matchbus accounts add`, gave out."""
+
+    player_id: Count
+    access_token: Secret
+    client: Secret
+
+
+class Resume(Greeting):
+    """Take over the token's player, room and seats from any earlier connection."""
+
+    token: Secret
+
+
+class SignOut(Request):
+    """Leave any room or queue, and revoke this connection's token."""
+
+
+class Ping(Request):
+    """Needs no sign-in."""
+
+
+class ListGames(Request):
+    """The result is a list of `GameInfo`. Needs no sign-in."""
+
+
+class ListRooms(Request):
+    """The result is a list of `RoomSummary`. With `watch`, `rooms` pushes follow."""
+
+    game: Id | None = None
+    watch: bool = False
+
+
+class UnwatchRooms(Request):
+    pass
+
+
+class FindPlayers(Request):
+    """The result is a list of up to 50 `OnlinePlayer` whose names start with `name`."""
+
+    name: Annotated[str, Meta(max_length=32)] = ""
+
+
+class CreateRoom(Request):
+    """Create a room, as its master. `bots` lists the levels for the seats after the master's."""
+
+    game: Id
+    options: dict[str, Any] = {}
+    settings: RoomSettings = RoomSettings()
+    sit: bool = True
+    bots: Annotated[list[Id], Meta(max_length=62)] = []
+    start: bool = False
+
+
+class JoinRoom(Request):
+    """Join a room that is waiting for players. With `sit`, a room with no free seat refuses."""
+
+    room: Id
+    sit: bool = True
+
+
+class Observe(Request):
+    """Join a room without a seat, whether or not its match is running."""
+
+    room: Id
+
+
+class LeaveRoom(Request):
+    """Leave the room. A seat in a running match is given up for good."""
+
+
+class ConfigureRoom(Request):
+    """The master replaces the options, the settings or both."""
+
+    options: dict[str, Any] | None = None
+    settings: RoomSettings | None = None
+
+
+class Sit(Request):
+    """Move to `seat` or the first free one, or change the team and choices of one's own.
+
+    With `extra`, keep the seats already held and take one more for a local player.
+    """
+
+    seat: SeatNumber | None = None
+    team: SeatNumber | None = None
+    choices: dict[str, Any] | None = None
+    extra: bool = False
+
+
+class Stand(Request):
+    """Give up `seat`, or all of one's seats."""
+
+    seat: SeatNumber | None = None
+
+
+class SetBot(Request):
+    """The master seats a bot, changes its level or, with a null level, removes it."""
+
+    seat: SeatNumber
+    level: Id | None
+
+
+class Kick(Request):
+    """The master removes a member, who cannot return. A seat in a running match is safe."""
+
+    player: Id
+
+
+class StartMatch(Request):
+    """The master starts a match, or another with the same table. Free seats are closed up."""
+
+
+class Say(Request):
+    """Chat to one's room, or from outside a room to everyone; with `to`, to that player only."""
+
+    text: Annotated[str, Meta(min_length=1, max_length=2000)]
+    to: Id | None = None
+
+
+class Invite(Request):
+    """Invite a player to one's own room, or to `room`."""
+
+    player: Id
+    room: Id | None = None
+
+
+class Play(Message):
+    """A game command, answered by `ack`, with `rejected` first if it was turned down.
+
+    `n` counts a player's commands in a match from 1. After each `snapshot`, send again those
+    above its `acked`. `local` picks among the connection's own seats.
+    """
+
+    n: Count
+    command: Raw
+    local: SeatNumber = 0
