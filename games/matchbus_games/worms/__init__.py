@@ -1,0 +1,1 @@
+"""Worms: turn-based artillery on pymunk."""

@@ -1,0 +1,305 @@
+"""The options, commands, events and view of Worms. docs/games/worms.md describes them.
+
+Positions are centres in millimetres from the world's top-left corner, and y grows upward, so it is
+negative. `facing` is 1 for right and -1 for left. An `angle` is 0 to 359 degrees counter-clockwise,
+and turns a picture that already points the way it faces.
+"""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from matchbus import Message, Options
+
+Weapon = Literal[
+    "bazooka",
+    "mortar",
+    "green_grenade",
+    "red_grenade",
+    "banana",
+    "holy_grenade",
+    "dynamite",
+    "bat",
+    "air_strike",
+    "teleport",
+]
+ShotKind = Literal[Weapon, "fragment"]
+Motion = Literal["idle", "walking", "airborne", "blasted", "dead"]
+Phase = Literal["acting", "retreating", "settling", "pause", "over"]
+
+BINARY_CLIENT = "worms-binary"
+"""The seat trait of a client that draws every beam 6 m long."""
+MAX_PLAYERS = 10
+MAX_AIM = 15
+MAX_CHARGES = 42
+"""The charge that fires by itself."""
+
+
+class WormsOptions(Options, frozen=True):
+    map: str = "islands.yaml"
+    players: Annotated[int, Meta(ge=2, le=MAX_PLAYERS)] = 2
+    turn_seconds: Annotated[int, Meta(ge=5, le=60)] = 60
+    max_turns: Annotated[int, Meta(ge=2, le=2000)] = 500
+
+
+# Commands
+
+
+class Walk(Message):
+    """Walk 10 cm, or only turn round if the worm stands facing the other way."""
+
+    facing: Literal[-1, 1]
+
+
+class Jump(Message):
+    pass
+
+
+class BackJump(Message):
+    pass
+
+
+class Select(Message):
+    """Take a weapon. Resets aim, power, fuse and target."""
+
+    weapon: Weapon
+
+
+class Aim(Message):
+    """Raise or lower the sight by steps of 5.625 degrees. It stops at 15 steps either way."""
+
+    steps: Annotated[int, Meta(ge=-2 * MAX_AIM, le=2 * MAX_AIM)]
+
+
+class SetFuse(Message):
+    seconds: Annotated[int, Meta(ge=1, le=5)]
+
+
+class Charge(Message):
+    """Add 0.3 m/s a step to the launch speed of 3 m/s. The 42nd step fires."""
+
+    steps: Annotated[int, Meta(ge=1, le=MAX_CHARGES)] = 1
+
+
+class Target(Message):
+    """Pick the point for an air strike or a teleport. It is cut to whole metres."""
+
+    x: Annotated[int, Meta(ge=-(2**31), le=2**31)]
+    y: Annotated[int, Meta(ge=-(2**31), le=2**31)]
+
+
+class Fire(Message):
+    pass
+
+
+Command = Walk | Jump | BackJump | Select | Aim | SetFuse | Charge | Target | Fire
+
+
+# Events
+
+
+class TurnStarted(Message):
+    turn: int
+    seat: int
+    worm: int
+    seconds: int
+    wind: int
+
+
+class Clock(Message):
+    """Another second of the turn has passed."""
+
+    seconds: int
+
+
+class WindChanged(Message):
+    wind: int
+
+
+class Moved(Message, omit_defaults=True):
+    """Where everything that moves is after one tick."""
+
+    tick: int
+    worms: list[tuple[int, int, int, int, int]] = []  # noqa: RUF012
+    """Worm, x, y, facing, angle."""
+    shots: list[tuple[int, int, int, int]] = []  # noqa: RUF012
+    """Shot, x, y, angle."""
+
+
+class Placed(Message):
+    """A worm turned round, was teleported, came to rest or died here."""
+
+    worm: int
+    x: int
+    y: int
+    facing: int
+    angle: int
+
+
+class MotionChanged(Message):
+    worm: int
+    motion: Motion
+
+
+class Hurt(Message):
+    worm: int
+    hp: int
+    damage: int
+
+
+class Selected(Message):
+    weapon: Weapon
+
+
+class Aimed(Message):
+    aim: int
+    steps: int
+    """The change."""
+
+
+class Charged(Message):
+    charges: int
+
+
+class FuseSet(Message):
+    """Only to the player whose turn it is."""
+
+    seconds: int
+
+
+class TargetSet(Message):
+    """Only to the player whose turn it is."""
+
+    x: int
+    y: int
+
+
+class Launched(Message):
+    shot: int
+    kind: ShotKind
+    facing: int
+    x: int
+    y: int
+    angle: int
+
+
+class AmmoChanged(Message):
+    """Only to the player who fired."""
+
+    weapon: Weapon
+    left: int
+
+
+class Fired(Message):
+    """The weapon was used, after its `launched` events. The worm has `retreat` seconds to move."""
+
+    weapon: Weapon
+    retreat: int
+
+
+class Exploded(Message):
+    """The shot is gone. `radius` is in millimetres, and 0 if it left the world."""
+
+    shot: int
+    x: int
+    y: int
+    angle: int
+    radius: int
+
+
+class TurnEnded(Message):
+    pass
+
+
+class PlayerLeft(Message):
+    seat: int
+
+
+class PlayerLost(Message):
+    seat: int
+
+
+class GameOver(Message):
+    winner: int | None
+    """None for a draw."""
+
+
+Event = (
+    TurnStarted
+    | Clock
+    | WindChanged
+    | Moved
+    | Placed
+    | MotionChanged
+    | Hurt
+    | Selected
+    | Aimed
+    | Charged
+    | FuseSet
+    | TargetSet
+    | Launched
+    | AmmoChanged
+    | Fired
+    | Exploded
+    | TurnEnded
+    | PlayerLeft
+    | PlayerLost
+    | GameOver
+)
+
+
+# The view
+
+
+class BeamView(Struct):
+    x: int
+    y: int
+    angle: int
+    length: int
+    """Every beam is 800 mm thick."""
+
+
+class WormView(Struct):
+    worm: int
+    seat: int
+    x: int
+    y: int
+    facing: int
+    angle: int
+    hp: int
+    motion: Motion
+
+
+class PlayerView(Struct):
+    name: str
+    status: Literal["playing", "lost", "left"]
+
+
+class View(Struct, kw_only=True):
+    width: int
+    height: int
+    background: str
+    beams: list[BeamView]
+    players: list[PlayerView]
+    """By seat."""
+    worms: list[WormView]
+    shots: list[Launched]
+    """The shots in the world, where they are now."""
+    tick: int
+    turn: int
+    phase: Phase
+    seat: int
+    """Whose turn it is, or last was."""
+    worm: int
+    seconds: int
+    """What the turn's clock shows."""
+    wind: int
+    weapon: Weapon | None
+    aim: int
+    charges: int
+    fuse: int | None
+    """None for all but the player whose turn it is, and so is `target`."""
+    target: tuple[int, int] | None
+    ammo: dict[Weapon, int | None]
+    """The viewer's own; None is unlimited. Empty for an observer."""
+    winner: int | None
