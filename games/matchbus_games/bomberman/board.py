@@ -96,7 +96,7 @@ def route(x: int, y: int, held: Direction | None) -> Route:
         return Route(here)
     ahead = cell_at(to_x, to_y)
     onward = ray(ahead, dx, dy)
-    needs = () if ahead == here else (ahead,)
+    needs: tuple[int, ...] = () if ahead == here else (ahead,)
     if offset:
         around_corner = next(onward, None)
         if around_corner is None:
