@@ -1,1 +1,5 @@
 """Worms: turn-based artillery on pymunk."""
+
+from matchbus_games.worms.game import Worms
+
+__all__ = ["Worms"]

@@ -120,9 +120,9 @@ class Moved(Message, omit_defaults=True):
     """Where everything that moves is after one tick."""
 
     tick: int
-    worms: list[tuple[int, int, int, int, int]] = []  # noqa: RUF012
+    worms: list[tuple[int, int, int, int, int]] = []
     """Worm, x, y, facing, angle."""
-    shots: list[tuple[int, int, int, int]] = []  # noqa: RUF012
+    shots: list[tuple[int, int, int, int]] = []
     """Shot, x, y, angle."""
 
 

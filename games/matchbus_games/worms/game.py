@@ -1,0 +1,196 @@
+"""Worms on the game API: who may do what, and one tick of the world."""
+
+from importlib.resources import files
+from typing import get_args
+
+from matchbus import Game, Refused, Seating, Table, command, timer
+from matchbus_games.worms import firing, mapfile, movement, shots, turns
+from matchbus_games.worms import messages as m
+from matchbus_games.worms.battle import Battle
+from matchbus_games.worms.state import DEGREES, TICK_RATE, Hand, State, Worm
+from matchbus_games.worms.view import view_of
+from matchbus_games.worms.weapons import SPECS
+
+WormsTable = Table[m.WormsOptions]
+
+
+class Worms(Game[Battle, m.WormsOptions]):
+    seats = 2, m.MAX_PLAYERS
+    events = get_args(m.Event)
+    tick_rate = TICK_RATE
+    send_rate = 30
+    maps = files("matchbus_games.worms") / "maps"
+    map_suffixes = ".yaml", ".yml"
+
+    def read_map(self, content: bytes) -> mapfile.Map:
+        return mapfile.read_map(content)
+
+    def seating(self, options: m.WormsOptions, map: mapfile.Map) -> Seating:
+        if options.players > len(map.spawns):
+            raise Refused("bad_options", f"This map has worms for {len(map.spawns)} players.")
+        return Seating(fewest=options.players, most=options.players, starts_when_full=True)
+
+    def start(self, table: WormsTable) -> Battle:
+        battle = Battle(turns.deal(table), table)
+        turns.begin(battle)
+        return battle
+
+    def view(self, state: Battle, table: WormsTable, seat: int | None) -> m.View:
+        return view_of(state, seat)
+
+    def save(self, state: Battle) -> State:
+        if state.physics is not None:
+            state.physics.sync()
+        return state.state
+
+    def restore(self, saved: State, table: WormsTable) -> Battle:
+        battle = Battle(saved, table)
+        battle.rebuild_physics()
+        return battle
+
+    def left(self, state: Battle, table: WormsTable, seat: int) -> None:
+        turns.leave(state, seat)
+
+    def tick(self, battle: Battle, table: WormsTable) -> None:
+        state, physics = battle.state, battle.physics
+        state.tick += 1
+        if physics is not None and physics.fliers:
+            physics.step()
+        worm_rows, shot_rows, arrived, ended = [], [], [], []
+        # `Thing.pose` is written out in both loops, which are most of the game's cost.
+        for worm in battle.moving[:]:
+            if movement.advance(battle, worm):
+                arrived.append(worm)
+            else:
+                x, y, angle = int(worm.x * 1000), int(worm.y * 1000), int(worm.angle * DEGREES)
+                worm_rows.append((worm.id, x, y, worm.facing, angle % 360))
+        for shot in state.shots:
+            if shot.fuse_ticks:
+                shot.fuse_ticks -= 1
+                explodes = None if shot.fuse_ticks else True
+            else:
+                explodes = shots.fly(battle, shot)
+            if explodes is None:
+                x, y, angle = int(shot.x * 1000), int(shot.y * 1000), int(shot.angle * DEGREES)
+                shot_rows.append((shot.id, x, y, angle % 360))
+            else:
+                ended.append((shot, explodes))
+        if worm_rows or shot_rows:
+            table.emit(m.Moved(state.tick, worm_rows, shot_rows))
+        if arrived or ended:
+            for worm in arrived:
+                movement.arrive(battle, worm)
+            shots.finish(battle, ended)
+            turns.rest_if_still(battle)
+
+    @command
+    def walk(self, battle: Battle, table: WormsTable, seat: int, walk: m.Walk) -> None:
+        movement.walk(battle, _worm_to_move(battle, seat, may_be_walking=True), walk.facing)
+
+    @command
+    def jump(self, battle: Battle, table: WormsTable, seat: int, _: m.Jump) -> None:
+        movement.leap(battle, _worm_to_move(battle, seat), *movement.JUMP)
+
+    @command
+    def back_jump(self, battle: Battle, table: WormsTable, seat: int, _: m.BackJump) -> None:
+        movement.leap(battle, _worm_to_move(battle, seat), *movement.BACK_JUMP)
+
+    @command
+    def select(self, battle: Battle, table: WormsTable, seat: int, select: m.Select) -> None:
+        _check_may_arm(battle, seat)
+        if battle.state.players[seat].ammo[select.weapon] == 0:
+            raise Refused("no_ammo", "That weapon has no ammunition.")
+        battle.state.hand = Hand(select.weapon)
+        table.emit(m.Selected(select.weapon))
+
+    @command
+    def aim(self, battle: Battle, table: WormsTable, seat: int, aim: m.Aim) -> None:
+        hand = battle.state.hand
+        _require(SPECS[_weapon_held(battle, seat)].aimed, "is not aimed")
+        steps = max(-m.MAX_AIM, min(hand.aim + aim.steps, m.MAX_AIM)) - hand.aim
+        if steps:
+            hand.aim += steps
+            table.emit(m.Aimed(hand.aim, steps))
+
+    @command
+    def set_fuse(self, battle: Battle, table: WormsTable, seat: int, fuse: m.SetFuse) -> None:
+        _require(SPECS[_weapon_held(battle, seat)].behaviour == "grenade", "has no fuse")
+        battle.state.hand.fuse = fuse.seconds
+        table.emit(m.FuseSet(fuse.seconds), to=seat)
+
+    @command
+    def charge(self, battle: Battle, table: WormsTable, seat: int, charge: m.Charge) -> None:
+        hand, weapon = battle.state.hand, _weapon_held(battle, seat)
+        _require(SPECS[weapon].charged, "has no power to charge")
+        hand.charges = min(hand.charges + charge.steps, m.MAX_CHARGES)
+        table.emit(m.Charged(hand.charges))
+        if hand.charges == m.MAX_CHARGES:
+            firing.fire(battle, battle.state.current, weapon)
+
+    @command
+    def target(self, battle: Battle, table: WormsTable, seat: int, target: m.Target) -> None:
+        behaviour = SPECS[_weapon_held(battle, seat)].behaviour
+        _require(behaviour in ("strike", "teleport"), "takes no target")
+        x, y = battle.state.hand.target = int(target.x / 1000), int(target.y / 1000)
+        table.emit(m.TargetSet(x * 1000, y * 1000), to=seat)
+
+    @command
+    def fire(self, battle: Battle, table: WormsTable, seat: int, _: m.Fire) -> None:
+        firing.fire(battle, battle.state.current, _weapon_held(battle, seat))
+
+    @timer
+    def second(self, battle: Battle, table: WormsTable) -> None:
+        state = battle.state
+        state.seconds -= 1
+        if state.seconds:
+            table.emit(m.Clock(state.seconds))
+            table.set_timer("second", 1)
+        elif state.phase == "acting":
+            self.retreat_over(battle, table)
+
+    @timer
+    def gust(self, battle: Battle, table: WormsTable) -> None:
+        table.set_timer("gust", turns.GUST_SECONDS)
+        if not battle.state.shots:
+            turns.shift_wind(battle)
+            table.emit(m.WindChanged(battle.state.wind))
+
+    @timer
+    def retreat_over(self, battle: Battle, table: WormsTable) -> None:
+        battle.end_control()
+        turns.rest_if_still(battle)
+
+    @timer
+    def stop_everything(self, battle: Battle, table: WormsTable) -> None:
+        turns.stop_everything(battle)
+
+    @timer
+    def pause_over(self, battle: Battle, table: WormsTable) -> None:
+        turns.after_pause(battle)
+
+
+def _worm_to_move(battle: Battle, seat: int, *, may_be_walking: bool = False) -> Worm:
+    worm = battle.state.current
+    if worm.seat != seat or battle.state.phase not in ("acting", "retreating"):
+        raise Refused("not_your_turn", "It is not your turn.")
+    if worm.motion != "idle" and not (may_be_walking and worm.motion == "walking"):
+        raise Refused("worm_moving", "Wait until your worm stands still.")
+    return worm
+
+
+def _check_may_arm(battle: Battle, seat: int) -> None:
+    _worm_to_move(battle, seat)
+    if battle.state.phase == "retreating":
+        raise Refused("already_fired", "You have used a weapon this turn.")
+
+
+def _weapon_held(battle: Battle, seat: int) -> m.Weapon:
+    _check_may_arm(battle, seat)
+    if battle.state.hand.weapon is None:
+        raise Refused("no_weapon", "Select a weapon first.")
+    return battle.state.hand.weapon
+
+
+def _require(suits: bool, complaint: str) -> None:
+    if not suits:
+        raise Refused("wrong_weapon", f"This weapon {complaint}.")
