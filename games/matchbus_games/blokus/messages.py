@@ -8,6 +8,7 @@ from matchbus import Message, Options
 from matchbus_games.blokus.pieces import OFFSETS, PIECES, SIZE, Cell, Rotation
 
 Coordinate = Annotated[int, Meta(ge=0, lt=SIZE)]
+PieceNumber = Annotated[int, Meta(ge=0, lt=len(PIECES))]
 Chooser = Literal["player", "bot", "random", "clock"]
 Status = Literal["playing", "blocked", "conceded"]
 
@@ -21,7 +22,7 @@ class BlokusOptions(Options, frozen=True):
 class PlacePiece(Message, omit_defaults=True):
     """Mirror the piece if `flipped`, turn it, and put its origin on (x, y)."""
 
-    piece: Annotated[int, Meta(ge=0, lt=len(PIECES))]
+    piece: PieceNumber
     x: Coordinate
     y: Coordinate
     rotation: Rotation = "S"
