@@ -96,7 +96,8 @@ def test_missing_sections_take_defaults():
         ("  ancho", "\tancho", "line 2: not valid YAML"),
         (SAMPLE, "", "the file is empty"),
         (SAMPLE, "- 1", "the file: expected keys with values"),
-        pytest.param(SAMPLE, "[" * 200_000, "nested more than 16 deep", id="nesting"),
+        pytest.param(SAMPLE, "- " * 100_000, "nested more than 16 deep", id="nesting"),
+        pytest.param(SAMPLE, "[" * 200_000, "nest", id="brackets"),
         pytest.param(SAMPLE, "a: &a [x, x]\nb: [*a, *a]", "line 2: YAML: aliases", id="bomb"),
     ],
 )

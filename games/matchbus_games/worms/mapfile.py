@@ -197,7 +197,9 @@ def _parse(content: bytes) -> yaml.Node:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         cause = ", ".join(filter(None, (error.context, error.problem)))
-        raise BadMap(f"line {line}: not valid YAML: {cause}") from None
+        # Quoting the line shows a tab or a no-break space for what it is.
+        text = b"".join(content.splitlines()[line - 1 : line])[:60].decode(errors="replace")
+        raise BadMap(f"line {line}: not valid YAML: {cause}, in {text!r}") from None
     except yaml.reader.ReaderError as error:
         raise BadMap(f"byte {error.position}: not UTF-8 text: {error.reason}") from None
     if node is None:

@@ -1,4 +1,4 @@
-# Three islands and two lookouts, for 2 to 4 players.
+# Three islands and three lookouts, for 2 to 4 players.
 metadata:
   ancho: 78.26087
   alto: 44.52174

@@ -1,4 +1,4 @@
-# Two roofed towers with open sides, and a bridge between them. For 2 to 4 players.
+# Two towers of three floors face each other over a wall. For 2 to 4 players.
 metadata:
   ancho: 78.26087
   alto: 44.52174

@@ -1,4 +1,4 @@
-# A bowl where everything rolls to the middle, under two bridges. For 2 to 6 players.
+# A bowl where everything rolls to the middle, under three ledges. For 2 to 6 players.
 metadata:
   ancho: 78.26087
   alto: 44.52174
