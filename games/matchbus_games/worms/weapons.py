@@ -50,7 +50,7 @@ SPECS: dict[ShotKind, Spec] = {
     "green_grenade": Spec("grenade", 30, 2, start=0.75, radius=0.15, bounce=0.4),
     "red_grenade": Spec("grenade", 30, 2, 10, start=0.75, radius=0.15, bounce=0.4, splits=True),
     "banana": Spec(
-        "grenade", 70, 4, 5, start=0.7, radius=0.1, bounce=0.9, friction=0.5, inertia=4.6
+        "grenade", 70, 4, 5, start=0.7, radius=0.1, bounce=0.9, friction=0.5, inertia=20
     ),
     "holy_grenade": Spec("grenade", 110, 8, 2, start=0.8, radius=0.2, bounce=0.4),
     "dynamite": Spec(

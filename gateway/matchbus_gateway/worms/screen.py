@@ -1,0 +1,92 @@
+"""What one client shows of its match, and the bytes that bring it up to date."""
+
+from matchbus_games.worms import messages as m
+from matchbus_gateway.worms import wire
+from matchbus_gateway.worms.dialect import Dialect
+from matchbus_gateway.worms.transcode import Batch, aim, encode
+
+DEFAULT_HP = 100
+"""The client shows a full bar for a worm until told otherwise."""
+DEFAULT_BACKGROUND = "sky3.png"
+# The editor and the client have different names for the same six textures.
+BACKGROUNDS = {
+    name: f"text{number}.png"
+    for number in range(1, 7)
+    for name in (f"text{number}.png", f"tex{number}.jpg", f"tex{number}.png")
+}
+
+
+class Screen:
+    def __init__(self, dialect: Dialect, seat: int) -> None:
+        self.dialect = dialect
+        self.seat = seat
+        self._started = False
+        self._has_result = False
+        self._shots: set[int] = set()
+        self._gone: set[int] = set()
+
+    def update(self, batch: Batch) -> bytes:
+        for event in batch.notable:
+            self._note(event)
+        return batch.data
+
+    def show(self, view: m.View) -> bytes:
+        """The start of the match or, from the second call on, a resync."""
+        parts = self._clear(view) if self._started else _stage(view)
+        for worm in view.worms:
+            state = wire.worm_state(worm.worm, wire.STATES[worm.motion])
+            if self._started:
+                parts.append(wire.worm_pos(worm.worm, worm.x, worm.y, worm.facing, worm.angle))
+            if self._started or worm.hp != DEFAULT_HP:
+                parts.append(wire.worm_hp(worm.worm, worm.hp))
+            if self._started or (view.tick and worm.motion != "airborne"):
+                parts.append(state)
+        self._started = True
+        turn = m.TurnStarted(view.turn, view.seat, view.worm, max(view.seconds, 1), view.wind)
+        parts.append(encode(turn, self.dialect))
+        if view.weapon:
+            parts += encode(m.Selected(view.weapon), self.dialect), aim(view.aim, self.dialect)
+        for event in self._missed(view):
+            self._note(event)
+            parts.append(encode(event, self.dialect))
+        return b"".join(parts)
+
+    def close(self) -> bytes:
+        """The protocol has no draw and no abort: a player who has had no result has lost."""
+        return b"" if self._has_result else wire.player_lost(self.seat)
+
+    def _clear(self, view: m.View) -> list[bytes]:
+        stale = sorted(self._shots - {shot.shot for shot in view.shots})
+        self._shots.clear()
+        return [encode(m.TurnEnded(), self.dialect), *map(wire.shot_explode, stale)]
+
+    def _missed(self, view: m.View) -> list[m.Event]:
+        events: list[m.Event] = [*view.shots]
+        events += (m.AmmoChanged(weapon, 0) for weapon, left in view.ammo.items() if left == 0)
+        for seat, player in enumerate(view.players):
+            if player.status != "playing" and seat not in self._gone:
+                events.append(m.PlayerLost(seat) if player.status == "lost" else m.PlayerLeft(seat))
+        if view.phase == "over":
+            events.append(m.GameOver(view.winner))
+        return events
+
+    def _note(self, event: m.Event) -> None:
+        match event:
+            case m.Launched():
+                self._shots.add(event.shot)
+            case m.Exploded():
+                self._shots.discard(event.shot)
+            case m.PlayerLost() | m.PlayerLeft():
+                self._gone.add(event.seat)
+                self._has_result |= event.seat == self.seat
+            case m.GameOver(winner=int()):
+                self._has_result = True
+
+
+def _stage(view: m.View) -> list[bytes]:
+    return [
+        wire.world_size(view.width, view.height),
+        wire.background(BACKGROUNDS.get(view.background, DEFAULT_BACKGROUND)),
+        *(wire.beam(beam.x, beam.y, beam.angle) for beam in view.beams),
+        *(wire.worm_create(w.worm, w.seat, w.x, w.y, w.facing, w.angle) for w in view.worms),
+    ]
