@@ -129,6 +129,8 @@ def advance(battle: Battle, worm: Worm) -> bool:
 def arrive(battle: Battle, worm: Worm) -> None:
     """End the worm's walk, fall or tumble."""
     if _touches_edge(battle, worm):
+        worm.x = max(0.25, min(worm.x, battle.terrain.width - 0.25))
+        worm.y = max(0.5 - battle.terrain.height, min(worm.y, -0.5))
         kill(battle, worm)
     elif worm.motion == "airborne":
         ground = _landing(battle, worm)

@@ -65,9 +65,9 @@ def rest_if_still(battle: Battle) -> None:
     table.set_ticking(False)
     if state.phase != "settling":
         return
-    state.hand = Hand()
     state.phase = "pause"
     if len(_seats_with_worms(state)) > 1:
+        state.hand = Hand()
         battle.emit(TurnEnded())
     table.cancel_timer("stop_everything")
     table.set_timer("pause_over", PAUSE_SECONDS)
