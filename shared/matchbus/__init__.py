@@ -2,6 +2,7 @@
 
 from matchbus.api.errors import BadMap, Refused
 from matchbus.api.game import Game, command, timer
+from matchbus.api.matching import Lineup, Ticket, match_by_rating
 from matchbus.api.message import Message, Options
 from matchbus.api.seating import Seat, Seating
 from matchbus.api.table import Table
@@ -9,12 +10,15 @@ from matchbus.api.table import Table
 __all__ = [
     "BadMap",
     "Game",
+    "Lineup",
     "Message",
     "Options",
     "Refused",
     "Seat",
     "Seating",
     "Table",
+    "Ticket",
     "command",
+    "match_by_rating",
     "timer",
 ]

@@ -14,6 +14,7 @@ Name = Annotated[str, Meta(min_length=1, max_length=32, pattern=_LINE)]
 RoomName = Annotated[str, Meta(min_length=1, max_length=64, pattern=_LINE)]
 Id = Annotated[str, Meta(max_length=64)]
 SeatNumber = Annotated[int, Meta(ge=0, le=61)]
+ExitCause = Literal["left", "kicked", "gone"]
 Phase = Literal["waiting", "starting", "playing"]
 
 

@@ -1,13 +1,14 @@
 """The class a game derives from."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from importlib.resources.abc import Traversable
 from random import Random
 from typing import Any, ClassVar, Generic
 
 from typing_extensions import TypeVar
 
+from matchbus.api.matching import Lineup, Ticket, match_by_rating
 from matchbus.api.message import Message, Options
 from matchbus.api.seating import Seating
 from matchbus.api.table import Table
@@ -94,6 +95,10 @@ class Game(ABC, Generic[StateT, OptionsT]):
     def think(self, view: Any, seat: int, level: str, random: Random) -> Message:
         """Choose a bot's command from its view. Runs as a job, so it may take its time."""
         raise NotImplementedError(f"{type(self).__name__} has no bot")
+
+    def match_tickets(self, tickets: Sequence[Ticket], seating: Seating, mode: str) -> list[Lineup]:
+        """Form matches from a queue's waiting tickets. It must change nothing."""
+        return match_by_rating(tickets, seating, bots_after=15 if self.bots else None)
 
     def save(self, state: StateT) -> Any:
         """The state as plain data, of the type that `restore` declares for `saved`."""

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Raw, Struct
 
-from matchbus.model import Player, RoomSummary, RoomView
+from matchbus.model import ExitCause, Player, RoomSummary, RoomView
 from matchbus.native.base import Push
 from matchbus.runtime.records import Outcome
 
@@ -38,7 +38,7 @@ class Room(Push):
 
 
 class RoomLeft(Push):
-    why: Literal["left", "kicked", "gone"]
+    why: ExitCause
 
 
 class Rooms(Push):

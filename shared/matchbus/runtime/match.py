@@ -36,10 +36,15 @@ class Match(Table[Any]):
         self.audiences: dict[int, int] = {}
         """The audience of each private event, by its index in `events`."""
         self.bot_requests: dict[int, str] = {}
+        """The level of each bot asked for, by seat, until a command of that seat is accepted."""
+        self.bots_asked: dict[int, int] = {}
+        """How often each seat's bot has been asked, which tells a late answer from a fresh one."""
         self.outcome: Outcome | None = None
         self.details = b"null"
         self.tail: list[Input] = []
         """The inputs since `latest`, the last checkpoint."""
+        self.log: list[Input] = []
+        """The inputs since the caller last cleared this."""
         self.due = NEVER
         """When the next timer or tick runs."""
         self.time = 0
@@ -97,9 +102,13 @@ class Match(Table[Any]):
             raise Refused("bad_command", str(error)[:200]) from None
         # A refused command is a step too, so a game that changes something first still replays.
         self.tail.append(entry)
+        self.log.append(entry)
+        bot = self.bot_requests.pop(seat, None)
         try:
             self.rules.commands[type(message)](self.state, self, seat, message)
         except Refused:
+            if bot is not None:
+                self.bot_requests.setdefault(seat, bot)
             self._end_step()
             raise
         self._end_step()
@@ -108,7 +117,9 @@ class Match(Table[Any]):
         self.advance(time)
         if self.outcome is not None:
             return
-        self.tail.append((time, seat, presence.encode()))
+        entry = (time, seat, presence.encode())
+        self.tail.append(entry)
+        self.log.append(entry)
         if presence == "left":
             self.rules.game.left(self.state, self, seat)
         else:
@@ -148,6 +159,8 @@ class Match(Table[Any]):
             timers=dict(self._timers),
             ticking=self.ticking,
             next_tick=self._next_tick,
+            bot_requests=dict(self.bot_requests),
+            bots_asked=dict(self.bots_asked),
             state=_encode(self.rules.game.save(self.state)),
         )
 
@@ -161,6 +174,8 @@ class Match(Table[Any]):
         self._timers = dict(checkpoint.timers)
         self._timer_due = min(self._timers.values(), default=NEVER)
         self._next_tick = checkpoint.next_tick
+        self.bot_requests = dict(checkpoint.bot_requests)
+        self.bots_asked = dict(checkpoint.bots_asked)
         self._checkpoint_number = checkpoint.number
         self._random = None
         self.state = self.rules.game.restore(self.rules.decode_saved(checkpoint.state), self)
@@ -216,6 +231,7 @@ class Match(Table[Any]):
         if level is None:
             raise ValueError(f"seat {seat} is a human's, so ask_bot needs a level")
         self.bot_requests[seat] = level
+        self.bots_asked[seat] = self.bots_asked.get(seat, 0) + 1
 
     def checkpoint(self) -> None:
         self._steps_to_checkpoint = 0

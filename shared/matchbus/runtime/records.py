@@ -29,6 +29,8 @@ class Checkpoint(msgspec.Struct, frozen=True, kw_only=True):
     timers: dict[str, int]
     ticking: bool
     next_tick: int
+    bot_requests: dict[int, str]
+    bots_asked: dict[int, int]
     state: bytes
     """JSON."""
 

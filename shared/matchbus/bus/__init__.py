@@ -1,0 +1,1 @@
+"""How the processes talk: Redis connections, keys and messages."""

@@ -1,0 +1,170 @@
+"""A process's connections to Redis."""
+
+import asyncio
+import hashlib
+import time
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
+from importlib.resources import files
+from typing import Any
+
+import hiredis
+from redis.asyncio import RedisCluster
+from redis.asyncio.connection import AbstractConnection
+from redis.exceptions import NoScriptError, RedisClusterException, RedisError
+
+from matchbus.bus import keys
+from matchbus.bus.clients import TIMEOUT, async_client, is_cluster
+from matchbus.logs import log
+
+Argument = str | bytes | int | float
+Command = tuple[Argument, ...]
+
+REDIS_ERRORS = (RedisError, RedisClusterException, OSError)
+BLOCK_MS = 2000
+"""How long a blocking read waits; less than the time-out."""
+RETRY_SECONDS = 0.1
+
+
+class Script:
+    def __init__(self, package: str, name: str) -> None:
+        self.source = files(package).joinpath("lua", f"{name}.lua").read_bytes()
+        self.digest = hashlib.sha1(self.source).hexdigest()
+
+
+_pack: Callable[[Command], bytes] = hiredis.pack_command  # type: ignore[assignment]
+_WRITE = Script("matchbus.bus", "write")
+
+
+class Bus:
+    """`redis` serves occasional commands. Loops take a `Line` of their own."""
+
+    def __init__(self, url: str) -> None:
+        self.url = url
+        self.redis = async_client(url)
+        self.tags = keys.CLUSTER_TAGS if is_cluster(url) else (keys.HOME,)
+        self.failed_at = 0.0
+        """`time.monotonic()` of the last error."""
+
+    def line(self, tag: str = keys.HOME) -> "Line":
+        return Line(self, tag)
+
+    async def back_off(self, error: BaseException) -> None:
+        """Note a failed call and wait before it is tried again."""
+        now = time.monotonic()
+        if now - self.failed_at > 2 * TIMEOUT:
+            log.warning("redis call failed; retrying", error=repr(error)[:300])
+        self.failed_at = now
+        await asyncio.sleep(RETRY_SECONDS)
+
+    async def dial(self, tag: str) -> AbstractConnection:
+        client: Any = self.redis
+        connection: AbstractConnection
+        if isinstance(client, RedisCluster):
+            await client.initialize()
+            await client.nodes_manager.initialize()
+            node = client.get_node_from_key(tag)
+            assert node is not None
+            connection = node.connection_class(**node.connection_kwargs)
+        else:
+            connection = client.connection_pool.make_connection()
+        await connection.connect()
+        # `Line` keeps the time itself; redis-py would start a task for every send.
+        connection.socket_timeout = None
+        return connection
+
+
+class Line:
+    """One connection to the server that holds a hash tag, for one caller at a time.
+
+    It skips redis-py's pool and reply shaping, which cost more than the call itself. After an
+    error the next call finds the server anew, which follows a failover.
+    """
+
+    def __init__(self, bus: Bus, tag: str) -> None:
+        self.bus = bus
+        self.tag = tag
+        self._connection: AbstractConnection | None = None
+
+    async def call(self, *command: Argument) -> Any:
+        try:
+            async with asyncio.timeout(TIMEOUT):
+                if self._connection is None:
+                    self._connection = await self.bus.dial(self.tag)
+                connection = self._connection
+                await connection.send_packed_command([_pack(command)], False)
+                return await connection.read_response()
+        except NoScriptError:
+            raise
+        except BaseException:
+            await self.close()
+            raise
+
+    async def run(self, script: Script, script_keys: Sequence[str], *arguments: Argument) -> Any:
+        try:
+            return await self.call(
+                "EVALSHA", script.digest, len(script_keys), *script_keys, *arguments
+            )
+        except NoScriptError:
+            return await self.call(
+                "EVAL", script.source, len(script_keys), *script_keys, *arguments
+            )
+
+    async def write(
+        self, commands: Iterable[Command], guards: Sequence[Command] = ()
+    ) -> tuple[int, bytes] | None:
+        """Run `commands` as one step if every guard holds; see lua/write.lua.
+
+        Returns None if they ran, else the index of the guard that failed and what it found.
+        """
+        arguments: list[Argument] = [len(guards)]
+        for command in (*guards, *commands):
+            arguments.append(len(command))
+            arguments += command
+        failed = await self.run(_WRITE, (self.tag,), *arguments)
+        return (failed[0], failed[1]) if failed else None
+
+    async def insist(
+        self, commands: Sequence[Command], guards: Sequence[Command] = ()
+    ) -> tuple[int, bytes] | None:
+        """`write`, again and again until Redis answers. It may run twice, unless guarded."""
+        while True:
+            try:
+                return await self.write(commands, guards)
+            except REDIS_ERRORS as error:
+                await self.bus.back_off(error)
+
+    async def read_stream(self, key: str, after: bytes) -> list[tuple[bytes, list[bytes]]]:
+        """Wait a while for the entries after an id, each as its id and its field and value."""
+        reply = await self.call("XREAD", "COUNT", 256, "BLOCK", BLOCK_MS, "STREAMS", key, after)
+        return reply[0][1] if reply else []
+
+    async def listen(self, *channels: str) -> AsyncIterator[bytes | None]:
+        """Yield what is published for ever, and None each time the subscription is made anew."""
+        while True:
+            try:
+                for channel in channels:
+                    await self.call("SUBSCRIBE", channel)
+                yield None
+                async for payload in self._published():
+                    yield payload
+            except REDIS_ERRORS as error:
+                await self.close()
+                await self.bus.back_off(error)
+
+    async def _published(self) -> AsyncIterator[bytes]:
+        assert self._connection is not None
+        pinged = False
+        while True:
+            reply: Any = await self._connection.read_response(timeout=TIMEOUT)
+            if reply is None:
+                if pinged:
+                    raise TimeoutError("no answer to a subscriber's ping")
+                await self._connection.send_command("PING", check_health=False)
+            elif reply[0] == b"message":
+                yield reply[2]
+            pinged = reply is None
+
+    async def close(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection is not None:
+            await connection.disconnect(nowait=True)

@@ -1,0 +1,46 @@
+#!lua flags=allow-oom
+-- Runs commands as one step, if every guard holds. Commits, lobby changes and posts all use it.
+-- It runs when Redis is full, so that live matches go on; the lobby stops new ones before that.
+--
+-- KEYS[1]  the hash tag that all the keys share
+-- ARGV     the number of guards, then each guard and each command as its length and its words
+--
+-- A guard is an expected value ("" for none) and a command that reads one, or one of:
+--   ENTRY stream id    the stream still holds this entry
+--   BEFORE ms          Redis's clock has not passed this time
+-- Besides Redis's commands there is:
+--   ANNOUNCE counter channel payload    publish "<next value of the counter>:<payload>"
+--
+-- Returns nothing, or the 0-based index of the guard that failed and the value it found.
+
+local at = 2
+
+for guard = 0, ARGV[1] - 1 do
+  local length, first = tonumber(ARGV[at]), ARGV[at + 1]
+  if first == "ENTRY" then
+    if #redis.call("XRANGE", ARGV[at + 2], ARGV[at + 3], ARGV[at + 3]) == 0 then
+      return {guard, ""}
+    end
+  elseif first == "BEFORE" then
+    local now = redis.call("TIME")
+    if now[1] * 1000 + now[2] / 1000 > tonumber(ARGV[at + 2]) then
+      return {guard, ""}
+    end
+  else
+    local found = redis.call(unpack(ARGV, at + 2, at + length)) or ""
+    if found ~= first then
+      return {guard, found}
+    end
+  end
+  at = at + length + 1
+end
+
+while at <= #ARGV do
+  local length = tonumber(ARGV[at])
+  if ARGV[at + 1] == "ANNOUNCE" then
+    redis.call("PUBLISH", ARGV[at + 3], redis.call("INCR", ARGV[at + 2]) .. ":" .. ARGV[at + 4])
+  else
+    redis.call(unpack(ARGV, at + 1, at + length))
+  end
+  at = at + length + 1
+end

@@ -1,0 +1,162 @@
+"""What travels between gateways and shards, as MessagePack."""
+
+import msgspec
+from msgspec import Struct
+
+from matchbus.bus import keys
+from matchbus.bus.connection import Command
+from matchbus.model import Player
+from matchbus.runtime.records import Input, Outcome, Presence, Setup
+
+FORMAT_VERSION = 1
+"""Of everything stored in Redis or sent through it."""
+
+encode = msgspec.msgpack.Encoder().encode
+
+
+class Tagged(Struct, tag=True):
+    pass
+
+
+class ShardEntry(Struct, kw_only=True):
+    """A shard, as the lobby lists it for workers to adopt."""
+
+    id: str
+    game: str
+    version: int
+
+
+class Start(Tagged, kw_only=True):
+    match: str
+    room: str
+    setup: Setup
+    players: list[Player | None]
+    """By seat; None for a bot."""
+    expected: list[str]
+    """The players whose gateways the match waits for, briefly, before its clock starts."""
+    mode: str | None
+
+
+class Attach(Tagged):
+    """A connection wants a snapshot and then the events."""
+
+    match: str
+    connection: int
+    player: str
+    generation: int
+    ordered: bool
+    """Whether its client sends lost commands again, so that none may be skipped."""
+
+
+class Detach(Tagged):
+    match: str
+    connection: int
+
+
+class PresenceChange(Tagged):
+    match: str
+    player: str
+    presence: Presence
+    generation: int
+    room_version: int
+
+
+class BotMove(Tagged):
+    match: str
+    seat: int
+    request: int
+    command: bytes
+
+
+class Abort(Tagged):
+    match: str
+    code: str
+    reason: str
+
+
+Control = Start | Attach | Detach | PresenceChange | BotMove | Abort
+Play = tuple[str, int, int, int, bytes]
+"""Match, connection, the command's number, index among the connection's seats, and JSON."""
+
+
+class Post(Struct, array_like=True):
+    """One entry of a shard's inbox. `plays` are applied before `controls`."""
+
+    gateway: str = ""
+    plays: list[Play] = []
+    controls: list[Control] = []
+
+
+class Rejection(Struct, array_like=True, frozen=True):
+    number: int
+    code: str
+    reason: str
+
+
+class Snapshot(Struct, array_like=True):
+    seats: list[int]
+    acked: int
+    rejections: list[Rejection]
+    view: bytes
+
+
+class Update(Struct, array_like=True, gc=False):
+    """What happened to a match in one commit: events `after` + 1 to `seq`, then the rest."""
+
+    match: str
+    after: int
+    seq: int
+    time: int
+    events: list[bytes]
+    audiences: dict[int, int]
+    acks: dict[int, int]
+    """By connection, as are the next two."""
+    rejections: dict[int, list[Rejection]] | None = None
+    snapshots: dict[int, Snapshot] | None = None
+    outcome: Outcome | None = None
+
+
+UPDATES = b"updates"
+NOTICES = b"notices"
+"""The field of an entry in a gateway's stream says whether it lists `Update` or `Notice`."""
+
+
+class Finished(Tagged, kw_only=True):
+    """A shard tells the lobby that a match is over. The jobs that follow get this too."""
+
+    match: str
+    shard: str
+    start: Start | None
+    """None if Redis lost the match."""
+    outcome: Outcome
+    details: bytes = b"null"
+    """JSON, from the game."""
+    time: int = 0
+    """The match's length in ms."""
+    input_count: int = 0
+
+
+class LogChunk(Struct, array_like=True):
+    """Chunks may overlap after a failover of Redis, or leave a hole."""
+
+    first: int
+    """How many inputs came before these."""
+    inputs: list[Input]
+
+
+def to_gateway(tag: str, gateway: str, field: bytes, items: object) -> Command:
+    """A gateway makes its own streams and keeps them from expiring, so a dead one's go away."""
+    stream = keys.gateway_stream(tag, gateway)
+    return ("XADD", stream, "NOMKSTREAM", "MAXLEN", "~", 4096, "*", field, encode(items))
+
+
+def to_shard(shard: str, post: Post) -> Command:
+    """Only a start makes an inbox, so that a late message cannot bring back an erased one."""
+    starts = any(isinstance(control, Start) for control in post.controls)
+    making = () if starts else ("NOMKSTREAM",)
+    inbox = keys.shard(shard).inbox
+    return ("XADD", inbox, *making, "MAXLEN", "~", 10_000, "*", "post", encode(post))
+
+
+def to_lobby(tag: str, errands: object) -> Command:
+    return ("XADD", keys.lobby_stream(tag), "*", "errands", encode(errands))

@@ -1,0 +1,141 @@
+"""Which processes are alive."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterator
+
+import msgspec
+
+from matchbus.bus import keys
+from matchbus.bus.connection import REDIS_ERRORS, Bus, Line, Script
+from matchbus.bus.messages import encode
+from matchbus.settings import Role
+
+LEASE_SECONDS = 2.0
+DRAIN = b"drain"
+"""Published to a process, it does what SIGTERM does."""
+
+_HEARTBEAT = Script("matchbus.bus", "heartbeat")
+
+
+class Process(msgspec.Struct, kw_only=True, omit_defaults=True):
+    """What a process tells the others about itself."""
+
+    id: str
+    role: Role
+    hostname: str
+    pid: int
+    ports: dict[str, int] = {}
+    draining: bool = False
+    games: dict[str, int] = {}
+    """The version of each game it has."""
+    shards: list[str] = []
+    load: int = 0
+    """A worker's matches or a gateway's connections."""
+    capacity: int = 0
+    overloaded: bool = False
+
+
+class Sighting(msgspec.Struct, frozen=True):
+    process: Process
+    lease_left: float
+    """Seconds; negative once it has run out."""
+    connected: bool
+
+    @property
+    def alive(self) -> bool:
+        return self.connected and self.lease_left > 0
+
+
+_decode_process = msgspec.msgpack.Decoder(Process).decode
+
+
+async def survey(line: Line, own: Process | None = None) -> tuple[int, bool, list[Sighting]]:
+    """Renew `own`'s lease. Returns Redis's time in ms, whether `own` was listed, and everyone."""
+    now, listed, report = await line.run(
+        _HEARTBEAT,
+        (keys.PROCESSES, keys.LEASES),
+        own.id if own else "",
+        encode(own) if own else "",
+        int(LEASE_SECONDS * 1000),
+        keys.process_channel(""),
+    )
+    sightings = [
+        Sighting(_decode_process(record), lease_left / 1000, bool(listeners))
+        for record, lease_left, listeners in report
+    ]
+    return now, bool(listed), sightings
+
+
+class Registry:
+    """Keeps this process's lease, and its view of the others."""
+
+    def __init__(self, bus: Bus, own: Process) -> None:
+        self.own = own
+        self.sightings: list[Sighting] = []
+        self.on_message: Callable[[bytes], None] = lambda payload: None
+        """Called with what is published to this process."""
+        self.on_return: Callable[[], None] = lambda: None
+        """Called when the others may have given this process up, or Redis may have lost writes."""
+        self.on_drain: Callable[[], None] = lambda: None
+        self._bus = bus
+        self._line = bus.line()
+        self._lock = asyncio.Lock()
+        self._listening = asyncio.Event()
+        self._beaten_at = 0.0
+        self._steady_since = 0.0
+        self._clock_offset = 0.0
+
+    @property
+    def connected(self) -> bool:
+        return self._beaten_at > max(self._bus.failed_at, time.monotonic() - LEASE_SECONDS)
+
+    @property
+    def after_outage(self) -> bool:
+        """Whether it is too soon to take a silent process for dead: in an outage, all are."""
+        since = max(self._steady_since, self._bus.failed_at)
+        return not self.connected or self._beaten_at - since < LEASE_SECONDS
+
+    def now(self) -> int:
+        """Redis's time in ms, which is the one clock that all processes share."""
+        return int((time.monotonic() + self._clock_offset) * 1000)
+
+    def age(self, entry_id: bytes) -> float:
+        """Seconds since a stream entry was added."""
+        return max(0, self.now() - int(entry_id.partition(b"-")[0])) / 1000
+
+    def alive(self, role: Role) -> Iterator[Process]:
+        return (seen.process for seen in self.sightings if seen.alive and seen.process.role == role)
+
+    async def listen(self, *other_channels: str) -> None:
+        """Hold the subscription that shows this process is there. Runs for ever."""
+        channels = (*other_channels, keys.process_channel(self.own.id))
+        async for payload in self._bus.line().listen(*channels):
+            if payload is None:
+                self._listening.set()
+            elif payload == DRAIN:
+                self.on_drain()
+            else:
+                self.on_message(payload)
+
+    async def beat(self) -> None:
+        """Renew the lease and refresh the view, waiting for Redis if need be."""
+        await self._listening.wait()
+        async with self._lock:
+            while True:
+                try:
+                    now, listed, self.sightings = await survey(self._line, self.own)
+                    break
+                except REDIS_ERRORS as error:
+                    await self._bus.back_off(error)
+            returned = self._beaten_at > 0 and not (listed and self.connected)
+            self._beaten_at = time.monotonic()
+            self._clock_offset = now / 1000 - self._beaten_at
+        if returned:
+            self._steady_since = self._beaten_at
+            self.on_return()
+
+    async def keep_beating(self) -> None:
+        while True:
+            await self.beat()
+            await asyncio.sleep(LEASE_SECONDS / 3)

@@ -1,0 +1,53 @@
+"""Every Prometheus metric. Labels take their values from code, never from players."""
+
+from prometheus_client import Counter, Gauge, Histogram, disable_created_metrics
+
+disable_created_metrics()  # type: ignore[no-untyped-call]
+
+QUICK = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
+SLOW = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300)
+
+READY = Gauge("matchbus_ready", "1 while the process can do its work")
+
+CONNECTIONS = Gauge("matchbus_connections", "Open connections", ["protocol"])
+DISCONNECTS = Counter("matchbus_disconnects", "Connections that the gateway closed", ["cause"])
+COMMAND_LATENCY = Histogram(
+    "matchbus_command_latency_seconds",
+    "From a command's arrival to its events' departure, for one command in 16",
+    ["game"],
+    buckets=QUICK,
+)
+RESYNCS = Counter("matchbus_resyncs", "Times a gateway missed events and asked for snapshots")
+
+MATCHES = Gauge("matchbus_matches", "Running matches", ["game"])
+MATCHES_ENDED = Counter("matchbus_matches_ended", "Ended matches", ["game", "how"])
+COMMANDS = Counter("matchbus_commands", "Commands journaled", ["game"])
+WORKER_BUSY = Gauge("matchbus_worker_busy_ratio", "Share of a core that the worker uses")
+TICK_LATENESS = Histogram(
+    "matchbus_tick_lateness_seconds", "How late a shard woke, sampled", ["game"], buckets=QUICK
+)
+COMMIT_TIME = Histogram("matchbus_commit_seconds", "A commit's round trip, sampled", buckets=QUICK)
+STREAM_LAG = Histogram(
+    "matchbus_stream_lag_seconds", "An entry's age when read, sampled", ["stream"], buckets=QUICK
+)
+FAILOVER_PAUSE = Histogram(
+    "matchbus_failover_pause_seconds",
+    "From a shard's last commit under one worker to its first under the next",
+    ["cause"],
+    buckets=(0.025, 0.05, *SLOW),
+)
+
+ROOMS = Gauge("matchbus_rooms", "Rooms in all, as each lobby replica counts them")
+PLAYERS = Gauge("matchbus_players", "Players online in all, as each lobby replica counts them")
+REQUESTS = Counter("matchbus_requests", "Lobby requests served")
+REFUSALS = Counter("matchbus_refusals", "Requests refused", ["code"])
+REDIS_MEMORY = Gauge("matchbus_redis_memory_ratio", "Share of maxmemory in use; 0 with no limit")
+
+TICKETS = Gauge("matchbus_tickets", "Waiting tickets", ["game", "mode"])
+QUEUE_WAIT = Histogram(
+    "matchbus_queue_wait_seconds", "A ticket's wait for its match", ["game", "mode"], buckets=SLOW
+)
+
+JOBS = Counter("matchbus_jobs", "Job runs", ["job", "result"])
+JOB_TIME = Histogram("matchbus_job_seconds", "A job's run time", ["job"], buckets=QUICK)
+JOBS_WAITING = Gauge("matchbus_jobs_waiting", "Jobs not yet done, retries included", ["queue"])

@@ -1,0 +1,148 @@
+"""What every role's process has: Redis, a lease, probes and a way to stop."""
+
+import asyncio
+import gc
+import os
+import secrets
+import signal
+import socket
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
+from typing import Any
+
+import uvloop
+
+from matchbus import metrics
+from matchbus.bus import keys
+from matchbus.bus.connection import REDIS_ERRORS, Bus
+from matchbus.bus.messages import FORMAT_VERSION
+from matchbus.bus.registry import Process, Registry
+from matchbus.logs import configure_logs, log
+from matchbus.probes import serve_probes
+from matchbus.settings import Role, Settings
+
+
+class CannotStart(Exception):
+    """The message tells the operator what to change."""
+
+
+class Node:
+    def __init__(self, role: Role, settings: Settings) -> None:
+        self.settings = settings
+        self.id = f"{role}-{secrets.token_hex(6)}"
+        try:
+            self.bus = Bus(settings.redis_url)
+        except ValueError as error:
+            raise CannotStart(f"--redis-url: {error}") from None
+        self.process = Process(
+            id=self.id, role=role, hostname=socket.gethostname(), pid=os.getpid()
+        )
+        self.registry = Registry(self.bus, self.process)
+        self.registry.on_drain = self.drain
+        self.draining = asyncio.Event()
+        """Set by SIGTERM. SIGINT stops the process at once, and leaves its matches in Redis."""
+        self.is_ready: Callable[[], bool] = lambda: (
+            self.registry.connected and not self.draining.is_set()
+        )
+        self._tasks: set[asyncio.Task[Any]] = set()
+        self._stopped: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+
+    def spawn(self, work: Coroutine[Any, Any, object]) -> asyncio.Task[Any]:
+        """Run `work` in the background. If it fails the process exits, and is replaced."""
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._reap)
+        return task
+
+    async def join(self, *channels: str) -> None:
+        """Appear in the registry, and stay there."""
+        self.spawn(self.registry.listen(*channels))
+        await self.registry.beat()
+        # What start-up made lives for ever; the collector need not look at it again.
+        gc.freeze()
+        log.info("started", process=self.id, **self.process.ports)
+
+    def drain(self) -> None:
+        log.info("draining")
+        self.process.draining = True
+        self.draining.set()
+
+    def stop(self) -> None:
+        if not self._stopped.done():
+            self._stopped.set_result(None)
+
+    def _reap(self, task: asyncio.Task[Any]) -> None:
+        self._tasks.discard(task)
+        error = None if task.cancelled() else task.exception()
+        if error and not self._stopped.done():
+            self._stopped.set_exception(error)
+
+    async def run(self, serve: Callable[["Node"], Awaitable[None]]) -> None:
+        async def live() -> None:
+            await _check_redis(self.bus)
+            await serve(self)
+            self.stop()
+
+        def on_sigterm() -> None:
+            # Before it has joined, a process holds nothing, and may be waiting for Redis.
+            self.drain() if self.registry.sightings else self.stop()
+
+        loop = asyncio.get_running_loop()
+        loop.add_signal_handler(signal.SIGTERM, on_sigterm)
+        loop.add_signal_handler(signal.SIGINT, self.stop)
+        metrics.READY.set_function(lambda: self.is_ready())
+        try:
+            self.process.ports["metrics"] = serve_probes(self.settings, lambda: self.is_ready())
+        except OSError as error:
+            raise CannotStart(f"--metrics-port {self.settings.metrics_port}: {error}") from None
+        self.spawn(live())
+        await self._stopped
+
+
+def run_role(role: Role, settings: Settings, serve: Callable[[Node], Awaitable[None]]) -> None:
+    """Run `serve` until it returns, which it does once it has drained. Raises CannotStart."""
+
+    async def main() -> None:
+        await Node(role, settings).run(serve)
+
+    configure_logs(settings, role)
+    gc.set_threshold(20_000, 20, 20)
+    with suppress(KeyboardInterrupt):
+        uvloop.run(main())
+
+
+async def server_infos(bus: Bus, section: str) -> list[dict[str, Any]]:
+    """INFO from each primary."""
+    client: Any = bus.redis
+    if len(bus.tags) == 1:
+        return [await client.info(section)]
+    await client.initialize()
+    return [await client.info(section, target_nodes=node) for node in client.get_primaries()]
+
+
+async def _check_redis(bus: Bus) -> None:
+    while True:
+        try:
+            servers = await server_infos(bus, "server")
+            memories = await server_infos(bus, "memory")
+            if any(int(str(info["redis_version"]).split(".")[0]) < 7 for info in servers):
+                raise CannotStart("matchbus needs Redis 7 or later, or Valkey.")
+            line = bus.line()
+            stored = await line.write(
+                [("SET", keys.FORMAT, FORMAT_VERSION)], guards=[("", "GET", keys.FORMAT)]
+            )
+            await line.close()
+            break
+        except REDIS_ERRORS as error:
+            await bus.back_off(error)
+    for info in memories:
+        if info["maxmemory"] and info["maxmemory_policy"] != "noeviction":
+            raise CannotStart(
+                f"This Redis evicts keys ({info['maxmemory_policy']}), which would lose matches. "
+                "Set its maxmemory-policy to noeviction."
+            )
+    if stored and int(stored[1]) != FORMAT_VERSION:
+        raise CannotStart(
+            f"This Redis holds matchbus data in format {int(stored[1])}, and this release reads "
+            f"format {FORMAT_VERSION}."
+        )

@@ -1,0 +1,93 @@
+"""Every setting. Each is a flag and a `MATCHBUS_*` variable of the roles named beside it."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal, get_args
+
+Role = Literal["gateway", "worker", "lobby", "matchmaker", "jobs"]
+ROLES: tuple[Role, ...] = get_args(Role)
+
+PORT = (0, 65535)
+POSITIVE = (1, None)
+
+
+def setting(
+    default: Any,
+    description: str,
+    *roles: Role,
+    within: tuple[float, float | None] | None = None,
+    hidden: bool = False,
+) -> Any:
+    """Declare a setting of `roles`, or of all of them."""
+    details = {"help": description, "roles": roles or ROLES, "within": within, "hidden": hidden}
+    return field(default=default, metadata=details, repr=False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    redis_url: str = setting(
+        "",
+        "redis://, rediss:// or unix:// for one server; redis+cluster://HOST:PORT for a cluster; "
+        "redis+sentinel://HOST:PORT,HOST:PORT/NAME for Sentinel. `rediss+` adds TLS to either.",
+    )
+    metrics_host: str = setting("127.0.0.1", "Address for /metrics and the probes.")
+    metrics_port: int = setting(0, "Port for /metrics and the probes.", within=PORT)
+    log_level: Literal["debug", "info", "warning", "error"] = setting("info", "Least level logged.")
+    log_format: Literal["json", "text"] = setting("json", "Form of the log lines.")
+    maps_dir: Path | None = setting(None, "Folder of maps to offer beside the games' own.")
+    account_api: str = setting(
+        "", "Base URL of an outside account service, which replaces the built-in accounts."
+    )
+    account_api_user: str = setting("matchbus", "HTTP Basic user for the account service.")
+    account_api_password: str = setting("", "HTTP Basic password for the account service.")
+    grace_seconds: float = setting(
+        600, "How long after SIGTERM a process may serve what cannot move.", within=(0, None)
+    )
+
+    host: str = setting("127.0.0.1", "Address that players connect to.", "gateway")
+    http_port: int = setting(8081, "Port for WebSockets and the browser.", "gateway", within=PORT)
+    native_port: int = setting(7778, "Port for native TCP.", "gateway", within=PORT)
+    tcp_port: int = setting(7777, "Port for the original Worms client.", "gateway", within=PORT)
+    published_port: int = setting(
+        7779, "Port for the Worms protocol as published.", "gateway", within=PORT
+    )
+    inherited_sockets: str = setting(
+        "", "Descriptors of listeners that `matchbus up` opened.", "gateway", hidden=True
+    )
+    allowed_origins: str = setting(
+        "", "Comma-separated origins, besides our own, whose pages may connect.", "gateway"
+    )
+    max_connections: int = setting(20_000, "Connections per gateway.", "gateway", within=POSITIVE)
+    max_connections_per_address: int = setting(
+        100, "Connections from one address to one gateway.", "gateway", within=POSITIVE
+    )
+
+    max_matches: int = setting(
+        1000, "Matches a worker takes before new ones are refused.", "worker", within=POSITIVE
+    )
+    clock_speed: float = setting(
+        1, "Match seconds per real second, for tests.", "worker", within=(0.01, 1000), hidden=True
+    )
+
+    max_rooms: int = setting(50_000, "Rooms in all.", "lobby", within=POSITIVE)
+    max_rooms_per_address: int = setting(
+        50, "Rooms open that one address created.", "lobby", within=POSITIVE
+    )
+    max_room_members: int = setting(1000, "Members of one room.", "lobby", within=POSITIVE)
+    max_guests: int = setting(200_000, "New guests in all, per hour.", "lobby", within=POSITIVE)
+    max_guests_per_address: int = setting(
+        300, "New guests from one address, per hour.", "lobby", within=POSITIVE
+    )
+    max_accounts_per_address: int = setting(
+        50, "New accounts from one address, per hour.", "lobby", within=POSITIVE
+    )
+    token_days: float = setting(
+        30, "Life of an account's token. A guest's lasts one day.", "lobby", within=(0, 3650)
+    )
+
+    webhook_url: str = setting("", "URL that every finished match is posted to.")
+    webhook_secret: str = setting("", "Key that signs each post to the webhook.")
+    replay_days: float = setting(7, "How long a replay is kept.", within=(0, 3650))
+    replay_megabytes: float = setting(
+        256, "Size of all replays, past which the oldest go.", within=(0, None)
+    )
