@@ -1,0 +1,259 @@
+"""One match in a shard: its game, who is attached to it, and what they are owed."""
+
+from matchbus import Refused
+from matchbus.bus.messages import (
+    Attach,
+    BotMove,
+    LogChunk,
+    PresenceChange,
+    Rejection,
+    Snapshot,
+    Update,
+)
+from matchbus.logs import log
+from matchbus.runtime.match import NEVER, Match
+from matchbus.runtime.records import Outcome
+from matchbus.runtime.rules import Rules
+from matchbus_workers.stored import Link, Record
+from matchbus_workers.watchdog import Stuck
+
+KEPT_REJECTIONS = 16
+MAX_LOG_BYTES = 16 * 1024 * 1024
+GAME_FAULTS = (Exception, SystemExit, Stuck)
+
+
+class Actor:
+    """Times are on the shard's clock. A fault in the game ends this match and goes no further."""
+
+    match: Match
+
+    def __init__(self, record: Record) -> None:
+        self.id = record.start.match
+        self.record = record
+        self.due = NEVER
+        self.aborted: Outcome | None = None
+        self.loaded = False
+        self._by_connection: dict[int, Link] = {}
+        self._gateways: tuple[str, ...] = ()
+        self._acks: dict[int, int] = {}
+        self._rejections: dict[int, list[Rejection]] = {}
+        self._owed_snapshots: set[int] = set()
+        self._index_links()
+
+    @property
+    def outcome(self) -> Outcome | None:
+        return self.aborted or self.match.outcome
+
+    def load(self, rules: Rules) -> None:
+        """Start the game, or bring it back to where the record left it."""
+        record = self.record
+        try:
+            self.match = match = Match(rules, record.start.setup, record.checkpoint)
+            match.replay(record.tail)
+            match.advance(record.time)
+            match.take_events()
+            match.log.clear()
+            self.loaded = True
+        except GAME_FAULTS:
+            self._fail()
+
+    def abort(self, code: str, reason: str) -> None:
+        if not (self.aborted or (self.loaded and self.match.outcome)):
+            self.aborted = Outcome(aborted=code, reason=reason)
+            self.due = NEVER
+
+    def _fail(self) -> None:
+        log.exception("game failed", match=self.id, game=self.record.start.setup.game)
+        self.aborted = Outcome(aborted="game_error", reason="The game hit an error and has ended.")
+        self.due = NEVER
+
+    def advance(self, clock: int) -> None:
+        if self.aborted is None:
+            try:
+                self.match.advance(clock - self.record.offset)
+            except GAME_FAULTS:
+                self._fail()
+
+    def play(self, clock: int, connection: int, number: int, local: int, command: bytes) -> None:
+        link = self._by_connection.get(connection)
+        if link is None or number <= link.acked or self.aborted:
+            return
+        if number != link.acked + 1 and link.ordered:
+            if link.gap_after != link.acked:
+                link.gap_after = link.acked
+                self._owed_snapshots.add(connection)
+            return
+        try:
+            if local >= len(link.seats):
+                raise Refused("no_seat", "You have no such seat in this match.")
+            self.match.play((self._match_time(clock), link.seats[local], command))
+        except Refused as refusal:
+            rejection = Rejection(number, str(refusal.code), str(refusal.reason))
+            self._rejections.setdefault(connection, []).append(rejection)
+            link.rejections = [*link.rejections[1 - KEPT_REJECTIONS :], rejection]
+        except GAME_FAULTS:
+            self._fail()
+            return
+        link.acked = self._acks[connection] = number
+
+    def play_for_bot(self, clock: int, move: BotMove) -> None:
+        self.advance(clock)
+        if self.wanted_bots().get(move.seat) != move.request:
+            return
+        try:
+            self.match.play((self._match_time(clock), move.seat, move.command))
+        except Refused as refusal:
+            log.debug("bot move refused", match=self.id, code=refusal.code)
+        except GAME_FAULTS:
+            self._fail()
+
+    def attach(self, gateway: str, attach: Attach, next_start: int) -> None:
+        """`next_start` is when the clock starts if this is the last player awaited."""
+        record = self.record
+        link = record.links.setdefault(attach.player, Link(seats=[]))
+        if attach.generation < link.generation:
+            return
+        self._by_connection.pop(link.connection, None)
+        link.gateway, link.connection = gateway, attach.connection
+        link.generation, link.ordered, link.gap_after = attach.generation, attach.ordered, -1
+        self._by_connection[link.connection] = link
+        if gateway not in self._gateways:
+            self._gateways += (gateway,)
+        self._owed_snapshots.add(link.connection)
+        self._stop_awaiting(attach.player, next_start)
+
+    def detach(self, connection: int) -> None:
+        if link := self._by_connection.get(connection):
+            link.gateway = ""
+            self._index_links()
+
+    def note_presence(self, clock: int, change: PresenceChange, next_start: int) -> None:
+        link = self.record.links.get(change.player)
+        if change.presence != "here":
+            self._stop_awaiting(change.player, next_start)
+        if link is None:
+            return
+        # Leaving is final, so it counts even if it overtakes or trails other news.
+        if change.room_version <= link.room_version and change.presence != "left":
+            return
+        link.room_version = change.room_version
+        seats = link.seats if change.presence != link.presence else []
+        link.presence = change.presence
+        if change.presence == "left":
+            link.seats = []
+        # One who left may be back to watch; their own gateway detaches them.
+        if change.presence == "away" and link.generation <= change.generation:
+            self.detach(link.connection)
+        try:
+            for seat in seats if self.aborted is None else ():
+                self.match.note_presence(self._match_time(clock), seat, change.presence)
+        except GAME_FAULTS:
+            self._fail()
+
+    def _stop_awaiting(self, player: str, next_start: int) -> None:
+        record = self.record
+        if player in record.awaited:
+            record.awaited.remove(player)
+            if not record.awaited:
+                record.offset = min(record.offset, next_start)
+
+    def _match_time(self, clock: int) -> int:
+        time = clock - self.record.offset
+        return time if time > 0 else 0
+
+    def _index_links(self) -> None:
+        record = self.record
+        seated = {player.id for player in record.start.players if player}
+        record.links = {
+            player: link
+            for player, link in record.links.items()
+            if link.gateway or player in seated
+        }
+        attached = [link for link in record.links.values() if link.gateway]
+        self._by_connection = {link.connection: link for link in attached}
+        self._gateways = tuple({link.gateway: None for link in attached})
+
+    def report(self, clock: int, updates: dict[str, list[Update]]) -> None:
+        """Add what has happened since the last report to each attached gateway's list."""
+        record = self.record
+        if record.awaited and clock >= record.offset:
+            record.awaited = []
+        unusual = self._owed_snapshots or self._rejections or record.awaited or self.aborted
+        if unusual or self.match.outcome:
+            self._report_in_full(updates)
+            return
+        match = self.match
+        self.due = match.due + record.offset
+        if match.events or self._acks:
+            events, audiences = match.take_events()
+            seq = match.event_count
+            update = Update(
+                self.id, seq - len(events), seq, match.time, events, audiences, self._acks
+            )
+            self._acks = {}
+            for gateway in self._gateways:
+                updates[gateway].append(update)
+
+    def _report_in_full(self, updates: dict[str, list[Update]]) -> None:
+        # All first see the match at the same moment, so no one can miss its first move.
+        holding = bool(self.record.awaited) and not self.outcome
+        snapshots = {} if holding else self._take_snapshots()
+        events, audiences = self.match.take_events() if self.loaded else ([], {})
+        seq, time = (self.match.event_count, self.match.time) if self.loaded else (0, 0)
+        for gateway in self._gateways if not holding or events else ():
+            update = Update(self.id, seq - len(events), seq, time, events, audiences, self._acks)
+            update.rejections = self._rejections
+            update.snapshots = snapshots.get(gateway)
+            update.outcome = self.outcome
+            updates[gateway].append(update)
+        self._acks, self._rejections = {}, {}
+        self.due = (
+            NEVER if self.outcome else (0 if holding else self.match.due) + self.record.offset
+        )
+
+    def _take_snapshots(self) -> dict[str, dict[int, Snapshot]]:
+        snapshots: dict[str, dict[int, Snapshot]] = {}
+        views: dict[int | None, bytes] = {}
+        owed, self._owed_snapshots = self._owed_snapshots, set()
+        for connection in owed:
+            if link := self._by_connection.get(connection):
+                seat = link.seats[0] if link.seats else None
+                if seat not in views:
+                    views[seat] = self.view(seat)
+                snapshot = Snapshot(link.seats, link.acked, link.rejections, views[seat])
+                snapshots.setdefault(link.gateway, {})[connection] = snapshot
+        return {} if self.aborted else snapshots
+
+    def wanted_bots(self) -> dict[int, int]:
+        """The number of each open request for a bot's move, by seat."""
+        if self.outcome:
+            return {}
+        return {seat: self.match.bots_asked[seat] for seat in self.match.bot_requests}
+
+    def view(self, seat: int | None) -> bytes:
+        if self.aborted is None:
+            try:
+                return self.match.view(seat)
+            except GAME_FAULTS:
+                self._fail()
+        return b"null"
+
+    def announce(self, updates: dict[str, list[Update]]) -> None:
+        """Tell each gateway where the match stands, so that one at another point resyncs."""
+        if not self.outcome:
+            seq = self.match.event_count
+            for gateway in self._gateways:
+                updates[gateway].append(Update(self.id, seq, seq, self.match.time, [], {}, {}))
+
+    def save(self) -> LogChunk | None:
+        """Bring the record up to date, and return the inputs not yet in the match's log."""
+        record = self.record
+        if not self.loaded:
+            return None
+        match = self.match
+        record.checkpoint, record.tail, record.time = match.latest, match.tail, match.time
+        chunk = LogChunk(record.inputs_logged, match.log)
+        match.log = []
+        record.inputs_logged += len(chunk.inputs)
+        record.bytes_logged += sum(len(body) + 8 for _, _, body in chunk.inputs)
+        return chunk if chunk.inputs and record.bytes_logged <= MAX_LOG_BYTES else None

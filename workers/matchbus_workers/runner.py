@@ -1,0 +1,212 @@
+"""The loop of one shard: read the inbox, run the matches, commit."""
+
+import asyncio
+import time
+from contextlib import AbstractContextManager, nullcontext
+
+from matchbus import metrics
+from matchbus.bus import keys
+from matchbus.bus.connection import REDIS_ERRORS, Command
+from matchbus.bus.jobs import JobBroker
+from matchbus.bus.messages import ShardEntry
+from matchbus.logs import log
+from matchbus.node import Node
+from matchbus.runtime.rules import Rules
+from matchbus_workers.bots import BotDesk
+from matchbus_workers.shard import Shard
+from matchbus_workers.store import ShardStore, rebuild
+from matchbus_workers.stored import JournalEntry
+from matchbus_workers.tracing import ADOPTIONS_BEFORE_TRACING, traced
+
+UPKEEP_SECONDS = 1.0
+"""An idle shard commits this often, to store its clock and to learn if it has been fenced."""
+COMPACTION_SECONDS = 3.0
+MAX_JOURNAL_BYTES = 1024 * 1024
+STALL_SECONDS = 0.25
+"""Lateness beyond this is an outage, during which match time stands still."""
+PROVEN_SECONDS = 2.0
+"""A shard that has run this long did not kill its last worker."""
+ARRIVAL_SLACK_MS = 4
+MAX_UNREAD_POSTS = 1024
+MAX_MATCH_MS = 48 * 3600 * 1000
+SAMPLE_EVERY = 16
+
+
+class ShardRunner:
+    def __init__(
+        self, node: Node, broker: JobBroker, entry: ShardEntry, rules: Rules | None
+    ) -> None:
+        self.entry = entry
+        self.shard = Shard(entry.id, rules)
+        self.committing = False
+        self.retiring = False
+        """Set to have the shard erased once it is empty."""
+        self._node = node
+        self._broker = broker
+        self._tag = keys.shard_tag(entry.id)
+        self._store = ShardStore(node.bus.line(self._tag), entry.id, node.id)
+        self._bots = BotDesk(self.shard, broker)
+        self._posts: list[bytes] = []
+        self._cursor = ""
+        self._tracing = False
+        self._wakeup: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        self._posts_taken = asyncio.Event()
+
+    async def adopt_and_run(self) -> None:
+        """Returns if the shard has a live owner, or is erased. Raises Fenced if it is taken."""
+        try:
+            if await self._adopt():
+                reader = self._node.spawn(self._read_inbox())
+                try:
+                    await self._run()
+                finally:
+                    reader.cancel()
+        finally:
+            await self._store.line.close()
+
+    def wake(self) -> None:
+        if not self._wakeup.done():
+            self._wakeup.set_result(None)
+
+    async def _adopt(self) -> bool:
+        store, shard, registry = self._store, self.shard, self._node.registry
+        owner = await store.current_owner()
+        # Look again, since the owner may be newer than our view.
+        await registry.beat()
+        worker = owner.partition(":")[0]
+        holder = next((alive for alive in registry.alive("worker") if alive.id == worker), None)
+        handover = holder is not None and holder.id != self._node.id
+        if holder and handover:
+            if not holder.draining:
+                return False
+            await rebuild(shard, await store.read(owner, claim=False))
+        stored = await store.read(owner, claim=True, after_death=bool(owner) and not handover)
+        self._tracing = stored.adoptions >= ADOPTIONS_BEFORE_TRACING
+        shard.culprit = stored.suspect
+        with self._trace():
+            await rebuild(shard, stored)
+        for actor in shard.actors.values():
+            actor.announce(shard.updates)
+        self._cursor = stored.head.cursor
+        await store.commit(shard, None, self._cursor, compact=False)
+        if stored.head.written_at:
+            pause = max(0, time.time() - stored.head.written_at / 1000)
+            cause = "drain" if handover else "death"
+            metrics.FAILOVER_PAUSE.labels(cause).observe(pause)
+            log.info("shard adopted", shard=shard.id, matches=len(shard.actors), cause=cause)
+        return True
+
+    def _trace(self) -> AbstractContextManager[None]:
+        return traced(self.shard, self._broker.client) if self._tracing else nullcontext()
+
+    async def _read_inbox(self) -> None:
+        line = self._node.bus.line(self._tag)
+        lag = metrics.STREAM_LAG.labels("inbox")
+        cursor = self._cursor.encode()
+        reads = 0
+        try:
+            while True:
+                try:
+                    entries = await line.read_stream(self._store.keys.inbox, cursor)
+                except REDIS_ERRORS as error:
+                    await self._node.bus.back_off(error)
+                    continue
+                if not entries:
+                    continue
+                cursor = entries[-1][0]
+                self._cursor = cursor.decode()
+                self._posts += [fields[1] for _, fields in entries]
+                self.wake()
+                reads += 1
+                if reads % SAMPLE_EVERY == 1:
+                    lag.observe(self._node.registry.age(entries[0][0]))
+                if len(self._posts) > MAX_UNREAD_POSTS:
+                    self._posts_taken.clear()
+                    await self._posts_taken.wait()
+        finally:
+            await line.close()
+
+    async def _run(self) -> None:
+        shard, store = self.shard, self._store
+        loop = asyncio.get_running_loop()
+        ms_per_second = 1000 * self._node.settings.clock_speed
+        tick_ms = 1000 // shard.tick_rate + 1 if shard.tick_rate else 0
+        lateness = metrics.TICK_LATENESS.labels(self.entry.game)
+        started = expected = next_upkeep = time.monotonic()
+        next_compaction = started + COMPACTION_SECONDS
+        zero = started - shard.clock / ms_per_second
+        proven = False
+        runs = 0
+        while not (self.retiring and not shard.actors and not self._posts):
+            now = time.monotonic()
+            if now - expected > STALL_SECONDS:
+                zero += now - expected
+            clock = max(shard.clock, int((now - zero) * ms_per_second))
+            # Commands count from just before the latest tick, so that this run shows their effect.
+            at = max(shard.clock, clock - tick_ms)
+            posts, self._posts = self._posts, []
+            if len(posts) > MAX_UNREAD_POSTS:
+                self._posts_taken.set()
+
+            upkeep = now >= next_upkeep
+            also: tuple[Command, ...] = ()
+            if upkeep:
+                next_upkeep = now + UPKEEP_SECONDS
+                self._upkeep()
+                if not proven and now - started >= PROVEN_SECONDS:
+                    proven, self._tracing = True, False
+                    also = (("UNLINK", store.keys.trouble),)
+            if self._tracing:
+                with self._trace():
+                    shard.run(at, clock, posts)
+            else:
+                shard.run(at, clock, posts)
+
+            runs += 1
+            sampled = runs % SAMPLE_EVERY == 1
+            if sampled:
+                lateness.observe(max(0, now - expected))
+            if posts or shard.updates or shard.ended or upkeep:
+                compact = self._should_compact(now >= next_compaction)
+                if compact:
+                    next_compaction = now + COMPACTION_SECONDS
+                for actor in shard.ended:
+                    how = actor.outcome and actor.outcome.aborted
+                    metrics.MATCHES_ENDED.labels(self.entry.game, how or "finished").inc()
+                entry = JournalEntry(at, clock, posts) if posts else None
+                sent = time.monotonic()
+                self.committing = True
+                await store.commit(shard, entry, self._cursor, compact=compact, also=also)
+                self.committing = False
+                if sampled:
+                    metrics.COMMIT_TIME.observe(time.monotonic() - sent)
+            if shard.wanting_bots:
+                with self._trace():
+                    self._bots.ask()
+
+            # A busy gateway posts once a tick. Waiting for it lets one commit serve both.
+            earliest = clock + tick_ms + ARRIVAL_SLACK_MS if posts and tick_ms else 0
+            due = zero + (max(shard.send_time(shard.due), earliest) + 0.5) / ms_per_second
+            expected = now if self._posts else max(now, min(due, next_upkeep))
+            if not self._posts:
+                self._wakeup = loop.create_future()
+                alarm = loop.call_later(max(0.001, expected - time.monotonic()), self.wake)
+                await self._wakeup
+                alarm.cancel()
+        await store.erase()
+
+    def _should_compact(self, it_is_time: bool) -> bool:
+        if self._store.journal_bytes > MAX_JOURNAL_BYTES:
+            return True
+        # A successor that is catching up would have to begin again.
+        unsaved = self.shard.changed or self._store.journal_bytes
+        return it_is_time and bool(unsaved) and not self._node.process.draining
+
+    def _upkeep(self) -> None:
+        shard = self.shard
+        metrics.COMMANDS.labels(self.entry.game).inc(shard.commands)
+        shard.commands = 0
+        born_before = shard.clock - MAX_MATCH_MS
+        if born_before > 0:
+            old = [actor for actor in shard.actors.values() if actor.record.offset < born_before]
+            shard.abort(old, "too_long", "The match reached the server's limit of 48 hours.")

@@ -1,0 +1,182 @@
+"""The matches of one shard, in memory. Nothing here does I/O."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from math import gcd
+
+import msgspec
+
+from matchbus.bus.messages import (
+    Abort,
+    Attach,
+    BotMove,
+    Control,
+    Detach,
+    Finished,
+    Post,
+    PresenceChange,
+    Start,
+    Update,
+)
+from matchbus.logs import log
+from matchbus.runtime.match import NEVER
+from matchbus.runtime.records import Outcome
+from matchbus.runtime.rules import Rules
+from matchbus_workers.actor import Actor
+from matchbus_workers.stored import Link, Record
+
+START_HOLD_MS = 2000
+TOMBSTONES = 256
+LOST = Outcome(aborted="lost", reason="The server has no record of this match.")
+
+_decode_post = msgspec.msgpack.Decoder(Post).decode
+
+
+class Shard:
+    """Call `run`, then commit and clear `updates`, `ended` and `finished`.
+
+    With no `rules`, because no worker has the game's version any more, every match ends.
+    """
+
+    def __init__(self, shard_id: str, rules: Rules | None) -> None:
+        self.id = shard_id
+        self.rules = rules
+        self.actors: dict[str, Actor] = {}
+        self.tombstones: dict[str, Outcome] = {}
+        self.clock = 0
+        self.due = NEVER
+        """No actor needs to run before this."""
+        self.updates: dict[str, list[Update]] = defaultdict(list)
+        """By gateway."""
+        self.ended: list[Actor] = []
+        self.finished: list[Finished] = []
+        """For the lobby."""
+        self.changed: set[Actor] = set()
+        """Since the last compaction."""
+        self.wanting_bots: set[Actor] = set()
+        self.commands = 0
+        self.before_game: Callable[[str], None] | None = None
+        """Called with a match's id before its game runs, while a crash is being traced."""
+        self.culprit: str | None = None
+        self.tick_rate = rules.game.tick_rate if rules else 0
+        self._send_rate = (rules.game.send_rate if rules else 0) or self.tick_rate or 1000
+
+    def send_time(self, clock: int) -> int:
+        """The first moment from `clock` on at which the shard's matches advance together."""
+        return -(-clock * self._send_rate // 1000) * 1000 // self._send_rate
+
+    def add(self, record: Record) -> Actor:
+        actor = self.actors[record.start.match] = Actor(record)
+        if self.rules is None:
+            actor.abort("version_retired", "The server no longer has this version of the game.")
+        elif actor.id == self.culprit:
+            log.error("ending a match that crashed its workers", match=actor.id)
+            actor.abort("game_error", "The game crashed the server and has been ended.")
+        else:
+            if self.before_game:
+                self.before_game(actor.id)
+            actor.load(self.rules)
+        actor.due = self.due = 0
+        return actor
+
+    def run(self, at: int, clock: int, posts: Iterable[bytes]) -> None:
+        """Apply `posts` at `at`, then advance to `clock`. The same calls give the same state."""
+        actors, before_game = self.actors, self.before_game
+        touched: dict[Actor, None] = {}
+        for raw in posts:
+            try:
+                post = _decode_post(raw)
+            except msgspec.DecodeError as error:
+                log.error("unreadable inbox entry skipped", shard=self.id, error=str(error))
+                continue
+            self.commands += len(post.plays)
+            for match, connection, number, local, command in post.plays:
+                if actor := actors.get(match):
+                    if before_game:
+                        before_game(match)
+                    actor.play(at, connection, number, local, command)
+                    touched[actor] = None
+            for control in post.controls:
+                if actor := self._control(at, post.gateway, control):
+                    touched[actor] = None
+
+        self.clock = clock
+        horizon = ((clock + 1) * self._send_rate - 1) // 1000 * 1000 // self._send_rate
+        sweeping = self.due <= horizon
+        self._advance(touched, clock)
+        if sweeping:
+            self._advance([actor for actor in actors.values() if actor.due <= horizon], horizon)
+            self.due = min([actor.due for actor in actors.values()], default=NEVER)
+
+    def abort(self, actors: Iterable[Actor], code: str, reason: str) -> None:
+        for actor in actors:
+            actor.abort(code, reason)
+            actor.due = self.due = 0
+
+    def _advance(self, actors: Iterable[Actor], clock: int) -> None:
+        updates, before_game = self.updates, self.before_game
+        for actor in actors:
+            if before_game:
+                before_game(actor.id)
+            actor.advance(clock)
+            actor.report(clock, updates)
+            if actor.due < self.due:
+                self.due = actor.due
+            if actor.aborted or actor.match.outcome:
+                self._bury(actor)
+            elif actor.match.bot_requests:
+                self.wanting_bots.add(actor)
+        self.changed.update(actors)
+
+    def _control(self, at: int, gateway: str, control: Control) -> Actor | None:
+        actor = self.actors.get(control.match)
+        if actor is None:
+            return self._control_unknown(at, gateway, control)
+        if self.before_game:
+            self.before_game(actor.id)
+        match control:
+            case Attach():
+                actor.attach(gateway, control, self._start_time(at))
+            case Detach():
+                actor.detach(control.connection)
+            case PresenceChange():
+                actor.note_presence(at, control, self._start_time(at))
+            case BotMove():
+                actor.play_for_bot(at, control)
+            case Abort():
+                actor.abort(control.code, control.reason)
+        return actor
+
+    def _control_unknown(self, at: int, gateway: str, control: Control) -> Actor | None:
+        outcome = self.tombstones.get(control.match)
+        if isinstance(control, Start) and outcome is None:
+            return self.add(self._new_record(control, at))
+        if isinstance(control, Attach):
+            ending = Update(control.match, 0, 0, 0, [], {}, {}, outcome=outcome or LOST)
+            self.updates[gateway].append(ending)
+        if isinstance(control, Attach | Abort) and outcome is None:
+            lost = Finished(match=control.match, shard=self.id, start=None, outcome=LOST)
+            self.finished.append(lost)
+        return None
+
+    def _new_record(self, start: Start, at: int) -> Record:
+        links: dict[str, Link] = {}
+        for seat, player in enumerate(start.players):
+            if player:
+                links.setdefault(player.id, Link(seats=[])).seats.append(seat)
+        offset = self._start_time(at + START_HOLD_MS * bool(start.expected))
+        return Record(start=start, offset=offset, awaited=list(start.expected), links=links)
+
+    def _start_time(self, clock: int) -> int:
+        """Starting on a common multiple makes all of a shard's matches tick at once."""
+        step = 1000 // gcd(1000, self._send_rate)
+        return -(-clock // step) * step
+
+    def _bury(self, actor: Actor) -> None:
+        assert actor.outcome is not None
+        del self.actors[actor.id]
+        self.wanting_bots.discard(actor)
+        self.ended.append(actor)
+        self.tombstones[actor.id] = actor.outcome
+        if len(self.tombstones) > TOMBSTONES:
+            del self.tombstones[next(iter(self.tombstones))]

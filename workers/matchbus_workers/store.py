@@ -1,0 +1,232 @@
+"""Reads a shard from Redis, and turns what it did into fenced commits."""
+
+import asyncio
+import secrets
+import time
+from collections import deque
+from dataclasses import dataclass
+
+import msgspec
+
+from matchbus.bus import keys
+from matchbus.bus.connection import Command, Line, Script
+from matchbus.bus.messages import UPDATES, Finished, encode, to_gateway, to_lobby
+from matchbus.logs import log
+from matchbus_workers.actor import Actor
+from matchbus_workers.shard import TOMBSTONES, Shard
+from matchbus_workers.stored import Head, JournalEntry, Record, Tombstone
+
+LOG_SECONDS = 3 * 86400
+
+_LOAD = Script("matchbus_workers", "load")
+_decode_head = msgspec.msgpack.Decoder(Head).decode
+_decode_record = msgspec.msgpack.Decoder(Record).decode
+_decode_entry = msgspec.msgpack.Decoder(JournalEntry).decode
+_decode_tombstone = msgspec.msgpack.Decoder(Tombstone).decode
+
+
+class Fenced(Exception):
+    """Another worker owns the shard. This one has changed nothing since it took over."""
+
+
+@dataclass
+class Stored:
+    head: Head
+    adoptions: int
+    """Since the shard last ran a while without its worker dying."""
+    suspect: str | None
+    """The match whose game was running when it last died, if that was being traced."""
+    tombstones: list[Tombstone]
+    records: list[Record] | None
+    """None if those of the previous read still hold."""
+    journal: list[JournalEntry]
+
+
+class ShardStore:
+    def __init__(self, line: Line, shard_id: str, worker: str) -> None:
+        self.line = line
+        self.keys = keys.shard(shard_id)
+        self.head = Head()
+        self.journal_bytes = 0
+        self._owner = f"{worker}:{secrets.token_hex(8)}"
+        self._encoded_head = b""
+        self._entries_read = 0
+        self._recently_finished: deque[Finished] = deque(maxlen=TOMBSTONES // 4)
+
+    async def current_owner(self) -> str:
+        """A worker's id, a colon and a random epoch; or nothing."""
+        owner: bytes = await self.line.call("GET", self.keys.owner) or b""
+        return owner.decode()
+
+    async def read(self, owner: str, *, claim: bool, after_death: bool = False) -> Stored:
+        """Read what the last call has not. Raises Fenced if the owner is no longer `owner`."""
+        reply = await self.line.run(
+            _LOAD,
+            self.keys,
+            owner,
+            self._owner if claim else "",
+            int(after_death),
+            self._encoded_head,
+            self._entries_read,
+        )
+        if reply is None:
+            raise Fenced
+        self._encoded_head, (adoptions, suspect), tombstones, records, journal = reply
+        self.head = _decode_head(self._encoded_head) if self._encoded_head else Head()
+        self._entries_read = len(journal) + (self._entries_read if records is None else 0)
+        return Stored(
+            self.head,
+            int(adoptions or 0),
+            suspect.decode() if suspect else None,
+            [_decode_tombstone(raw) for raw in tombstones],
+            None if records is None else [_decode_record(raw) for raw in records],
+            [_decode_entry(raw) for raw in journal],
+        )
+
+    async def commit(
+        self,
+        shard: Shard,
+        entry: JournalEntry | None,
+        cursor: str,
+        *,
+        compact: bool,
+        also: tuple[Command, ...] = (),
+    ) -> None:
+        """Store one run of the shard and publish its events, as one step. Raises Fenced."""
+        tag = self.line.tag
+        commands = [*also, *self._bury(shard)] if shard.ended else [*also]
+        if shard.finished:
+            commands.append(to_lobby(tag, shard.finished))
+            self._recently_finished.extend(shard.finished)
+            shard.finished = []
+        for gateway, updates in shard.updates.items():
+            commands.append(to_gateway(tag, gateway, UPDATES, updates))
+        shard.updates.clear()
+        if compact:
+            commands += self._compact(shard, cursor)
+        elif entry is not None:
+            encoded = encode(entry)
+            self.journal_bytes += len(encoded)
+            commands.append(("RPUSH", self.keys.journal, encoded))
+
+        while not await self._write(commands, shard.clock, cursor, compact):
+            log.warning("redis lost commits; writing the shard again", shard=shard.id)
+            commands = [*commands, *self._rewrite(shard, cursor)]
+            compact = True
+
+    async def _write(self, commands: list[Command], clock: int, cursor: str, compact: bool) -> bool:
+        """False if Redis is behind us, as it can be after a failover."""
+        serial = self.head.serial + 1
+        compacted = serial if compact else self.head.compacted
+        self.head = Head(serial, compacted, clock, cursor, time.time_ns() // 1_000_000)
+        previous, self._encoded_head = self._encoded_head, encode(self.head)
+        failed = await self.line.insist(
+            [("SET", self.keys.head, self._encoded_head), *commands],
+            [(self._owner, "GET", self.keys.owner), (previous, "GET", self.keys.head)],
+        )
+        if failed is None:
+            return True
+        guard, found = failed
+        if guard == 0:
+            raise Fenced
+        if found == self._encoded_head:
+            return True  # It was written, and only the reply was lost.
+        self._encoded_head = found
+        return False
+
+    def _bury(self, shard: Shard) -> list[Command]:
+        commands: list[Command] = []
+        for actor in shard.ended:
+            assert actor.outcome is not None
+            commands += _save_log(shard.id, actor)
+            commands.append(("HDEL", self.keys.records, actor.id))
+            commands.append(
+                ("RPUSH", self.keys.tombstones, encode(Tombstone(actor.id, actor.outcome)))
+            )
+            finished = Finished(
+                match=actor.id,
+                shard=shard.id,
+                start=actor.record.start,
+                outcome=actor.outcome,
+                input_count=actor.record.inputs_logged,
+            )
+            if actor.loaded:
+                finished.details, finished.time = actor.match.details, actor.match.time
+            shard.finished.append(finished)
+        shard.changed.difference_update(shard.ended)
+        shard.ended = []
+        return commands
+
+    def _compact(self, shard: Shard, cursor: str) -> list[Command]:
+        """Move the journal's content into the records and logs of the matches it touched."""
+        commands: list[Command] = []
+        for actor in shard.changed:
+            commands += _save_log(shard.id, actor)
+            commands.append(("HSET", self.keys.records, actor.id, encode(actor.record)))
+        shard.changed.clear()
+        self.journal_bytes = 0
+        return [
+            *commands,
+            ("UNLINK", self.keys.journal),
+            ("XTRIM", self.keys.inbox, "MINID", cursor),
+            # Only now: the journal may hold the start of any match buried since the last time.
+            ("LTRIM", self.keys.tombstones, -TOMBSTONES, -1),
+        ]
+
+    def _rewrite(self, shard: Shard, cursor: str) -> list[Command]:
+        shard.changed.update(shard.actors.values())
+        return [
+            ("UNLINK", self.keys.records, self.keys.tombstones),
+            *(
+                ("RPUSH", self.keys.tombstones, encode(Tombstone(match, outcome)))
+                for match, outcome in shard.tombstones.items()
+            ),
+            *self._compact(shard, cursor),
+            to_lobby(self.line.tag, list(self._recently_finished)),
+        ]
+
+    async def erase(self) -> None:
+        await self.line.insist([("UNLINK", *self.keys)], [(self._owner, "GET", self.keys.owner)])
+
+
+def _save_log(shard_id: str, actor: Actor) -> list[Command]:
+    chunk = actor.save()
+    if chunk is None:
+        return []
+    key = keys.match_log(shard_id, actor.id)
+    return [("RPUSH", key, encode(chunk)), ("EXPIRE", key, LOG_SECONDS)]
+
+
+async def rebuild(shard: Shard, stored: Stored) -> None:
+    """Bring `shard` to the stored head, pausing often so that other shards keep their ticks."""
+    shard.tombstones = {tombstone.match: tombstone.outcome for tombstone in stored.tombstones}
+    if stored.records is not None:
+        shard.actors.clear()
+        shard.changed.clear()
+        shard.wanting_bots.clear()
+        shard.ended.clear()
+        for record in stored.records:
+            shard.add(record)
+            await _pause(shard)
+    # Matches that the owner ended while we were catching up with it.
+    for match in shard.tombstones.keys() & shard.actors.keys():
+        buried = shard.actors.pop(match)
+        shard.changed.discard(buried)
+        shard.wanting_bots.discard(buried)
+    for entry in [*stored.journal, JournalEntry(stored.head.clock, stored.head.clock, [])]:
+        shard.run(entry.at, entry.clock, entry.posts)
+        # All of that was published by the last owner, except the end of a match that failed now.
+        endings = {actor.id for actor in shard.ended}
+        for updates in shard.updates.values():
+            updates[:] = [
+                update for update in updates if update.outcome and update.match in endings
+            ]
+        await _pause(shard)
+    shard.finished.clear()
+    shard.commands = 0
+
+
+async def _pause(shard: Shard) -> None:
+    # While a crash is being traced, the suspect's name must not outlast its turn.
+    if shard.before_game is None:
+        await asyncio.sleep(0)

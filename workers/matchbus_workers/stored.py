@@ -1,0 +1,63 @@
+"""What a shard keeps in Redis."""
+
+from msgspec import Struct
+
+from matchbus.bus.messages import FORMAT_VERSION, Rejection, Start
+from matchbus.runtime.records import Checkpoint, Input, Outcome, Presence
+
+
+class Head(Struct, array_like=True, frozen=True):
+    """Where the last commit left the shard."""
+
+    serial: int = 0
+    compacted: int = 0
+    """The serial of the commit that last wrote the records and emptied the journal."""
+    clock: int = 0
+    cursor: str = "0-0"
+    """The last inbox entry applied."""
+    written_at: int = 0
+
+
+class JournalEntry(Struct, array_like=True):
+    """Inbox entries, applied when the shard's clock read `at`; then it ran on to `clock`."""
+
+    at: int
+    clock: int
+    posts: list[bytes]
+
+
+class Link(Struct, array_like=True):
+    """A player's standing with a match. `gateway` is empty while no connection is attached."""
+
+    seats: list[int]
+    gateway: str = ""
+    connection: int = 0
+    generation: int = 0
+    ordered: bool = True
+    acked: int = 0
+    gap_after: int = -1
+    """The value of `acked` when a skipped number last brought a snapshot."""
+    rejections: list[Rejection] = []
+    presence: Presence = "here"
+    room_version: int = 0
+
+
+class Record(Struct, kw_only=True):
+    """Everything about one match, as of the last compaction."""
+
+    format: int = FORMAT_VERSION
+    start: Start
+    offset: int
+    """The shard's clock at match time 0."""
+    awaited: list[str]
+    links: dict[str, Link]
+    checkpoint: Checkpoint | None = None
+    tail: list[Input] = []
+    time: int = 0
+    inputs_logged: int = 0
+    bytes_logged: int = 0
+
+
+class Tombstone(Struct, array_like=True):
+    match: str
+    outcome: Outcome

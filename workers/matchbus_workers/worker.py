@@ -1,0 +1,165 @@
+"""The worker role: adopts shards that have no owner, and hands its own over when told to go."""
+
+import asyncio
+import time
+from collections import Counter
+from contextlib import suppress
+
+import msgspec
+
+from matchbus import metrics
+from matchbus.bus import keys
+from matchbus.bus.connection import REDIS_ERRORS
+from matchbus.bus.jobs import JobBroker
+from matchbus.bus.messages import ShardEntry
+from matchbus.bus.registry import Process
+from matchbus.logs import log
+from matchbus.node import Node
+from matchbus.runtime.catalog import installed_games
+from matchbus_workers.runner import ShardRunner
+from matchbus_workers.store import Fenced
+from matchbus_workers.watchdog import exit_if_frozen, interrupt_stuck_games
+
+WATCH_SECONDS = 0.25
+OVERLOADED_RATIO = 0.85
+
+_decode_entry = msgspec.msgpack.Decoder(ShardEntry).decode
+
+
+class Worker:
+    def __init__(self, node: Node) -> None:
+        self._node = node
+        self._games = installed_games()
+        self._broker = JobBroker(node.settings.redis_url)
+        self._line = node.bus.line()
+        self._runners: dict[str, ShardRunner] = {}
+        self._unhosted_since: dict[str, float] = {}
+        self._nudged = asyncio.Event()
+
+    async def serve(self) -> None:
+        node = self._node
+        node.process.games = {name: rules.version for name, rules in self._games.items()}
+        node.process.capacity = node.settings.max_matches
+        node.registry.on_message = lambda _: self._nudged.set()
+        interrupt_stuck_games()
+        await node.join(keys.WORKERS_CHANNEL)
+        node.spawn(self._measure())
+        node.spawn(self._watch())
+        await node.draining.wait()
+        await self._drain()
+
+    async def _measure(self) -> None:
+        busy, cpu, wall = 0.0, time.process_time(), time.monotonic()
+        while True:
+            exit_if_frozen()
+            await asyncio.sleep(1)
+            cpu, last_cpu, wall, last_wall = time.process_time(), cpu, time.monotonic(), wall
+            busy = (busy + (cpu - last_cpu) / (wall - last_wall)) / 2
+            self._node.process.overloaded = busy > OVERLOADED_RATIO
+            metrics.WORKER_BUSY.set(busy)
+            matches: Counter[str] = Counter()
+            for runner in self._runners.values():
+                matches[runner.entry.game] += len(runner.shard.actors)
+            for game in self._games:
+                metrics.MATCHES.labels(game).set(matches[game])
+
+    async def _watch(self) -> None:
+        node = self._node
+        while True:
+            self._nudged.clear()
+            node.process.shards = list(self._runners)
+            node.process.load = sum(len(runner.shard.actors) for runner in self._runners.values())
+            await node.registry.beat()
+            try:
+                listed = [_decode_entry(raw) for raw in await self._line.call("HVALS", keys.SHARDS)]
+            except REDIS_ERRORS as error:
+                await node.bus.back_off(error)
+                continue
+            ids = {entry.id for entry in listed}
+            for runner in self._runners.values():
+                runner.retiring = runner.entry.id not in ids
+            if not node.process.draining:
+                self._adopt_share(listed)
+            # With no other worker there is no death to notice.
+            alone = not any(worker.id != node.id for worker in node.registry.alive("worker"))
+            with suppress(TimeoutError):
+                async with asyncio.timeout(WATCH_SECONDS * (2 if alone else 1)):
+                    await self._nudged.wait()
+
+    def _adopt_share(self, listed: list[ShardEntry]) -> None:
+        """Every worker deals the ownerless shards out the same way, and takes its own."""
+        registry = self._node.registry
+        workers = list(registry.alive("worker"))
+        takers = [worker for worker in workers if not worker.draining]
+        held = {shard for worker in takers for shard in worker.shards}
+        if registry.after_outage:
+            held.update(
+                shard
+                for seen in registry.sightings
+                for shard in seen.process.shards
+                if not seen.alive
+            )
+        draining = {shard for worker in workers if worker.draining for shard in worker.shards}
+        shares = {worker.id: len(worker.shards) for worker in takers}
+        unhosted, self._unhosted_since = self._unhosted_since, {}
+        for entry in sorted(listed, key=lambda entry: entry.id):
+            if entry.id in held:
+                continue
+            able = [worker for worker in takers if _hosts(worker, entry)]
+            if not able and entry.id not in draining:
+                since = self._unhosted_since[entry.id] = unhosted.get(entry.id, time.monotonic())
+                if time.monotonic() - since > self._node.settings.grace_seconds:
+                    able = takers
+            if able:
+                chosen = min(
+                    able, key=lambda worker: (worker.overloaded, shares[worker.id], worker.id)
+                )
+                shares[chosen.id] += 1
+                if chosen.id == self._node.id and entry.id not in self._runners:
+                    rules = self._games[entry.game] if _hosts(chosen, entry) else None
+                    runner = ShardRunner(self._node, self._broker, entry, rules)
+                    self._runners[entry.id] = runner
+                    self._node.spawn(self._run(runner))
+
+    async def _run(self, runner: ShardRunner) -> None:
+        try:
+            await runner.adopt_and_run()
+        except Fenced:
+            log.info("shard taken by another worker", shard=runner.entry.id)
+        except REDIS_ERRORS as error:
+            await self._node.bus.back_off(error)
+        finally:
+            del self._runners[runner.entry.id]
+
+    async def _drain(self) -> None:
+        node = self._node
+        deadline = time.monotonic() + node.settings.grace_seconds
+        await node.registry.beat()
+        with suppress(*REDIS_ERRORS):
+            await node.bus.redis.publish(keys.WORKERS_CHANNEL, "look")
+        while self._has_matches() and time.monotonic() < deadline:
+            await asyncio.sleep(0.05)
+        for runner in self._runners.values():
+            if not any(
+                not worker.draining and _hosts(worker, runner.entry)
+                for worker in node.registry.alive("worker")
+            ):
+                actors = runner.shard.actors.values()
+                runner.shard.abort(actors, "server_stopped", "The server stopped before the end.")
+                runner.wake()
+        # Let the last commits land, or a successor finish taking over.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(5):
+                while self._has_matches():
+                    await asyncio.sleep(0.05)
+
+    def _has_matches(self) -> bool:
+        return any(runner.shard.actors or runner.committing for runner in self._runners.values())
+
+
+def _hosts(worker: Process, entry: ShardEntry) -> bool:
+    return worker.games.get(entry.game) == entry.version
+
+
+async def serve(node: Node) -> None:
+    await Worker(node).serve()
