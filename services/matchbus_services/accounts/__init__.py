@@ -1,0 +1,1 @@
+"""Built-in accounts, and the outside account service that can replace them."""

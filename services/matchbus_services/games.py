@@ -1,0 +1,109 @@
+"""The games that rooms can be made for, with their maps."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from matchbus import Refused, Seating
+from matchbus.logs import log
+from matchbus.model import GameInfo
+from matchbus.runtime.catalog import installed_games
+from matchbus.runtime.maps import load_maps, map_files
+from matchbus.runtime.rules import Rules
+
+MAX_SEATS = 62
+
+
+@dataclass(frozen=True)
+class Plan:
+    options: dict[str, Any]
+    """Checked, with defaults filled in."""
+    seating: Seating
+    map: Any
+
+
+class Games:
+    def __init__(self, maps_dir: Path | None) -> None:
+        self.rules = installed_games()
+        self._maps_dir = maps_dir
+        self._maps: dict[str, dict[str, Any]] = {}
+        self._seen: object = None
+        self.infos = b""
+        """JSON of the `GameInfo` list."""
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Read the maps again if a file in `--maps-dir` has changed."""
+        seen = self._map_stamps()
+        if seen == self._seen:
+            return
+        self._seen = seen
+        for name, rules in self.rules.items():
+            shelf = load_maps(rules, self._maps_dir)
+            self._maps[name] = shelf.maps
+            for problem in shelf.problems:
+                log.warning("map skipped", game=name, problem=problem)
+        self.infos = msgspec.json.encode([self._info(rules) for rules in self.rules.values()])
+
+    def _map_stamps(self) -> object:
+        folder = self._maps_dir
+        try:
+            return [
+                (stat.st_ino, stat.st_mtime_ns, stat.st_size, file.name)
+                for rules in self.rules.values()
+                for file in (map_files(rules, folder) if folder else ())
+                if (path := Path(str(file))).exists() and (stat := path.stat())
+            ]
+        except OSError:
+            return self._seen
+
+    def find(self, name: str) -> Rules:
+        if name not in self.rules:
+            raise Refused("no_such_game", f"The games here are {', '.join(self.rules)}.")
+        return self.rules[name]
+
+    def plan(self, game: str, given: Mapping[str, Any]) -> Plan:
+        """Raises Refused if the options make no playable room."""
+        rules = self.find(game)
+        options = rules.read_options(given)
+        plain = _plain(options, "bad_options")
+        chosen_map = None
+        if rules.game.map_suffixes:
+            chosen_map = self._maps[game].get(plain.get("map", ""))
+            if chosen_map is None:
+                raise Refused("no_such_map", "There is no map of that name.")
+        seating = rules.game.seating(options, chosen_map)
+        if not 1 <= seating.fewest <= seating.most <= MAX_SEATS:
+            raise Refused("bad_options", f"A match needs 1 to {MAX_SEATS} seats.")
+        return Plan(plain, seating, chosen_map)
+
+    def choices(self, game: str, given: Mapping[str, Any]) -> dict[str, Any]:
+        """Checked, with defaults filled in. Raises Refused."""
+        return _plain(self.find(game).read_choices(given), "bad_choices")
+
+    def _info(self, rules: Rules) -> GameInfo:
+        game = rules.game
+        return GameInfo(
+            name=rules.name,
+            title=rules.title,
+            version=rules.version,
+            options=msgspec.json.schema(rules.options_type),
+            choices=msgspec.json.schema(game.choices),
+            modes={mode: dict(options) for mode, options in game.modes.items()},
+            bots=list(game.bots),
+            maps=list(self._maps[rules.name]),
+            page=f"/games/{rules.name}/" if game.page else None,
+        )
+
+
+def _plain(value: object, code: str) -> dict[str, Any]:
+    try:
+        plain: dict[str, Any] = msgspec.msgpack.decode(
+            msgspec.msgpack.encode(msgspec.json.decode(msgspec.json.encode(value)))
+        )
+    except OverflowError:
+        raise Refused(code, "A number is too large.") from None
+    return plain

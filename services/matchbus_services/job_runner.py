@@ -1,0 +1,68 @@
+"""The jobs role: dramatiq workers for the jobs it is given."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+
+import dramatiq
+
+from matchbus import metrics
+from matchbus.bus import keys
+from matchbus.bus.connection import REDIS_ERRORS
+from matchbus.bus.jobs import Job, JobBroker, JobContext, Queue
+from matchbus.node import Node
+from matchbus.runtime.catalog import installed_games
+from matchbus.settings import Settings
+
+THREADS: dict[Queue, int] = {"bots": 2, "results": 2, "outbound": 8}
+
+
+def _declare(broker: JobBroker, context: JobContext, job: Job) -> None:
+    def run(payload: str) -> None:
+        started, result = time.monotonic(), "failed"
+        try:
+            job.run(context, payload)
+            result = "done"
+        finally:
+            metrics.JOBS.labels(job.name, result).inc()
+            metrics.JOB_TIME.labels(job.name).observe(time.monotonic() - started)
+
+    dramatiq.actor(
+        actor_name=job.name, queue_name=job.queue, broker=broker, max_retries=job.retries
+    )(run)
+
+
+def _start_worker(settings: Settings, queue: Queue, jobs: Sequence[Job]) -> dramatiq.Worker:
+    broker = JobBroker(settings.redis_url)
+    for job in jobs:
+        if job.queue == queue:
+            _declare(broker, JobContext(settings, broker.client), job)
+    broker.emit_after("process_boot")
+    worker = dramatiq.Worker(broker, worker_threads=THREADS[queue], worker_timeout=1000)
+    worker.start()
+    return worker
+
+
+async def _count_waiting(node: Node) -> None:
+    line = node.bus.line()
+    while True:
+        try:
+            for queue in THREADS:
+                names = (f"{keys.JOBS}:{queue}.msgs", f"{keys.JOBS}:{queue}.DQ.msgs")
+                metrics.JOBS_WAITING.labels(queue).set(
+                    sum([await line.call("HLEN", name) for name in names])
+                )
+        except REDIS_ERRORS as error:
+            await node.bus.back_off(error)
+        await asyncio.sleep(5)
+
+
+async def serve(node: Node, jobs: Sequence[Job]) -> None:
+    installed_games()
+    workers = [_start_worker(node.settings, queue, jobs) for queue in THREADS]
+    await node.join()
+    node.spawn(node.registry.keep_beating())
+    node.spawn(_count_waiting(node))
+    await node.draining.wait()
+    grace_ms = int(node.settings.grace_seconds * 1000)
+    await asyncio.gather(*(asyncio.to_thread(worker.stop, grace_ms) for worker in workers))

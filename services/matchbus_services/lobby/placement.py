@@ -1,0 +1,75 @@
+"""Which shard a new match goes to."""
+
+import secrets
+
+from matchbus import Refused
+from matchbus.bus import keys
+from matchbus.bus.messages import ShardEntry, encode
+from matchbus_services.lobby.desk import Desk
+from matchbus_services.lobby.documents import ShardPlace, shards_key
+
+MATCHES_PER_SHARD = 100
+EMPTY_SHARD_MS = 60_000
+
+
+async def _places(desk: Desk, game: str, version: int) -> list[ShardPlace]:
+    return await desk.ledger.get(shards_key(game, version), list[ShardPlace]) or []
+
+
+async def take_place(desk: Desk, game: str, version: int) -> str:
+    """Count one more match into a shard, opening one if need be. Raises Refused."""
+    workers = [worker for worker in desk.node.registry.alive("worker") if not worker.draining]
+    able = [worker for worker in workers if worker.games.get(game) == version]
+    if not able:
+        raise Refused("no_worker", "No server is available for this game. Try again shortly.")
+
+    # Workers report their loads late, so count from our own books.
+    hosted = {(name, number) for worker in able for name, number in worker.games.items()}
+    await desk.ledger.fetch(shards_key(*pair) for pair in hosted)
+    running = 0
+    for pair in hosted:
+        running += sum(place.matches for place in await _places(desk, *pair))
+    if running >= sum(worker.capacity for worker in able) or all(w.overloaded for w in able):
+        raise Refused("server_full", "The servers are full. Try again shortly.")
+
+    places = await _places(desk, game, version)
+    crowded = {
+        shard
+        for worker in able
+        if worker.overloaded or worker.load >= worker.capacity
+        for shard in worker.shards
+    }
+    free = [p for p in places if p.matches < MATCHES_PER_SHARD and p.id not in crowded]
+    if free:
+        place = max(free, key=lambda place: place.matches)
+    else:
+        place = ShardPlace(f"{secrets.choice(desk.node.bus.tags)}.{secrets.token_hex(6)}", 0)
+        places.append(place)
+        entry = ShardEntry(id=place.id, game=game, version=version)
+        desk.ledger.run("HSET", keys.SHARDS, place.id, encode(entry))
+        desk.ledger.run("PUBLISH", keys.WORKERS_CHANNEL, "look")
+    place.matches += 1
+    desk.ledger.put(shards_key(game, version), places)
+    return place.id
+
+
+async def free_place(desk: Desk, game: str, version: int, shard: str) -> None:
+    places = await _places(desk, game, version)
+    for place in places:
+        if place.id == shard:
+            place.matches -= 1
+            place.empty_since = desk.now
+            desk.ledger.put(shards_key(game, version), places)
+
+
+async def retire_empty_shards(desk: Desk, game: str, version: int) -> None:
+    """Unlist them. Their workers then erase them."""
+    places = await _places(desk, game, version)
+    old = [p for p in places if p.matches == 0 and desk.now - p.empty_since > EMPTY_SHARD_MS]
+    if not old:
+        return
+    desk.ledger.run("HDEL", keys.SHARDS, *(place.id for place in old))
+    if kept := [place for place in places if place not in old]:
+        desk.ledger.put(shards_key(game, version), kept)
+    else:
+        desk.ledger.delete(shards_key(game, version))

@@ -1,0 +1,30 @@
+"""Watches how full Redis is."""
+
+import asyncio
+
+from matchbus import metrics
+from matchbus.bus.connection import REDIS_ERRORS, Bus
+from matchbus.node import server_infos
+
+SHORT_RATIO = 0.8
+
+
+class MemoryGauge:
+    def __init__(self, bus: Bus) -> None:
+        self.short = False
+        self._bus = bus
+
+    async def watch(self) -> None:
+        while True:
+            try:
+                infos = await server_infos(self._bus, "memory")
+            except REDIS_ERRORS as error:
+                await self._bus.back_off(error)
+                continue
+            ratios = [
+                info["used_memory"] / info["maxmemory"] for info in infos if info["maxmemory"]
+            ]
+            ratio = max(ratios, default=0)
+            self.short = ratio >= SHORT_RATIO
+            metrics.REDIS_MEMORY.set(ratio)
+            await asyncio.sleep(2 if ratio < SHORT_RATIO / 2 else 0.5)

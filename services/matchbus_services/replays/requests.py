@@ -1,0 +1,3 @@
+from matchbus_services.lobby.desk import Handler
+
+HANDLERS: dict[type, Handler] = {}
