@@ -1,1 +1,7 @@
-"""The original Blokus server's WebSocket protocol. See docs/protocols/blokus.md."""
+"""The Blokus WebSocket protocol."""
+
+from matchbus_gateway.wire import Opener
+
+
+def opener(query: dict[str, list[str]]) -> Opener:
+    raise NotImplementedError

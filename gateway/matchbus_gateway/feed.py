@@ -1,0 +1,111 @@
+"""A match's events, from the gateway's stream to the sessions that follow it."""
+
+import time
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Generic, TypeVar
+
+from matchbus import metrics
+from matchbus.bus.messages import Attach, Detach, Snapshot, Update
+from matchbus.bus.rooms import Room
+from matchbus.logs import log
+from matchbus_gateway.posting import ShardPoster
+
+if TYPE_CHECKING:
+    from matchbus_gateway.session import Session
+
+SessionT = TypeVar("SessionT", bound="Session")
+
+
+class Audience(ABC, Generic[SessionT]):
+    """The sessions of one protocol that follow one match. It transcodes each event once."""
+
+    def __init__(self, feed: "Feed") -> None:
+        self.feed = feed
+        self.sessions: dict[int, SessionT] = {}
+        """By connection: those that have had a snapshot and every event since."""
+
+    @abstractmethod
+    def welcome(self, session: SessionT, snapshot: Snapshot, update: Update) -> None:
+        """Show the whole match as of `update.seq`: at its start, and again for each resync.
+
+        After a gap the audience is a new one, so what it keeps is never out of step.
+        """
+
+    @abstractmethod
+    def present(self, update: Update) -> None:
+        """Show the next events, and answer the commands in `acks` and `rejections`."""
+
+
+class Feed:
+    def __init__(self, room: Room, poster: ShardPoster) -> None:
+        assert room.match is not None
+        self.match = room.match.id
+        self.shard = room.match.shard
+        self.game = room.game
+        self.poster = poster
+        self.sessions: dict[int, Session] = {}
+        self.timed: tuple[int, int, float] | None = None
+        """The connection, number and arrival time of a command that is being timed."""
+        self._seq = -1
+        self._audiences: dict[type, Audience[Session]] = {}
+
+    def attach(self, session: "Session") -> None:
+        """Ask for a snapshot, which lets the session in."""
+        assert session.player is not None
+        self.sessions[session.id] = session
+        attach = Attach(
+            self.match, session.id, session.player.id, session.generation, session.resends
+        )
+        self.poster.post_for(self.shard).controls.append(attach)
+
+    def detach(self, session: "Session", *, tell_shard: bool) -> None:
+        del self.sessions[session.id]
+        if audience := self._audiences.get(session.audience_class):
+            audience.sessions.pop(session.id, None)
+            if not audience.sessions:
+                del self._audiences[session.audience_class]
+        if tell_shard:
+            self.poster.post_for(self.shard).controls.append(Detach(self.match, session.id))
+
+    def apply(self, update: Update) -> None:
+        try:
+            if update.after == self._seq:
+                for audience in tuple(self._audiences.values()):
+                    audience.present(update)
+            elif self._audiences and update.outcome is None:
+                self._resync()
+            self._seq = update.seq
+            if self.timed is not None:
+                self._observe_latency(update)
+            if update.snapshots:
+                self._welcome(update, update.snapshots)
+            if update.outcome is not None:
+                for session in list(self.sessions.values()):
+                    session.end_match(update.outcome)
+        except Exception:
+            log.exception("presenting a match failed", match=self.match)
+            for session in list(self.sessions.values()):
+                session.dismiss("server_error", "The server failed.", retry=True)
+
+    def _resync(self) -> None:
+        metrics.RESYNCS.inc()
+        self._audiences.clear()
+        for session in self.sessions.values():
+            self.attach(session)
+
+    def _welcome(self, update: Update, snapshots: dict[int, Snapshot]) -> None:
+        for connection, snapshot in snapshots.items():
+            if session := self.sessions.get(connection):
+                kind = session.audience_class
+                if kind not in self._audiences:
+                    self._audiences[kind] = kind(self)
+                session.take_seats(snapshot)
+                self._audiences[kind].sessions[connection] = session
+                self._audiences[kind].welcome(session, snapshot, update)
+
+    def _observe_latency(self, update: Update) -> None:
+        assert self.timed is not None
+        connection, number, arrived = self.timed
+        if update.acks.get(connection, 0) >= number:
+            metrics.COMMAND_LATENCY.labels(self.game).observe(time.monotonic() - arrived)
+            self.timed = None

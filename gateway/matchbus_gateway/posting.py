@@ -1,0 +1,81 @@
+"""Batches what sessions send to shards and to the lobby."""
+
+import asyncio
+import time
+
+from matchbus.bus import keys
+from matchbus.bus.connection import REDIS_ERRORS, Line
+from matchbus.bus.messages import Post, to_lobby, to_shard
+
+MAX_WAITING_PLAYS = 10_000
+ERRANDS_PER_ENTRY = 32
+
+
+class ShardPoster:
+    """Sends one inbox entry per shard per flush, for the shards of one tag and tick rate.
+
+    A game that ticks gains nothing from hearing more often than it ticks, so flushes are a tick
+    apart at least. Otherwise each follows the last at once.
+    """
+
+    def __init__(self, line: Line, gateway: str, tick_rate: int) -> None:
+        self._line = line
+        self._gateway = gateway
+        self._interval = 1 / tick_rate if tick_rate else 0
+        self._posts: dict[str, Post] = {}
+        self._filled = asyncio.Event()
+
+    def post_for(self, shard: str) -> Post:
+        post = self._posts.get(shard)
+        if post is None:
+            post = self._posts[shard] = Post(self._gateway)
+            self._filled.set()
+        return post
+
+    async def run(self) -> None:
+        next_flush = 0.0
+        while True:
+            await self._filled.wait()
+            if self._interval:
+                now = time.monotonic()
+                if now < next_flush:
+                    await asyncio.sleep(next_flush - now)
+                next_flush = max(next_flush, now) + self._interval
+            self._filled.clear()
+            posts, self._posts = self._posts, {}
+            commands = [to_shard(shard, post) for shard, post in posts.items()]
+            while True:
+                try:
+                    await self._line.write(commands)
+                    break
+                except REDIS_ERRORS as error:
+                    await self._line.bus.back_off(error)
+                    # A resync follows the outage, and clients that can then send these again.
+                    for post in self._posts.values():
+                        del post.plays[MAX_WAITING_PLAYS:]
+
+
+class LobbyPoster:
+    """It is bounded by the connections, as each has one call under way."""
+
+    def __init__(self, line: Line) -> None:
+        self._line = line
+        self._errands: list[object] = []
+        self._filled = asyncio.Event()
+        self.idle = True
+
+    def send(self, errand: object) -> None:
+        self._errands.append(errand)
+        self.idle = False
+        self._filled.set()
+
+    async def run(self) -> None:
+        while True:
+            await self._filled.wait()
+            self._filled.clear()
+            errands, self._errands = self._errands, []
+            starts = range(0, len(errands), ERRANDS_PER_ENTRY)
+            await self._line.insist(
+                [to_lobby(keys.HOME, errands[at : at + ERRANDS_PER_ENTRY]) for at in starts]
+            )
+            self.idle = not self._errands

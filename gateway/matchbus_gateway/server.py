@@ -1,0 +1,70 @@
+"""The gateway role."""
+
+import asyncio
+import time
+from functools import partial
+from importlib.resources.abc import Traversable
+
+from picows import ws_create_server
+
+from matchbus.native.base import MAX_MESSAGE_BYTES
+from matchbus.node import Node
+from matchbus.runtime.catalog import installed_games
+from matchbus_gateway import worms
+from matchbus_gateway.gateway import Gateway
+from matchbus_gateway.listeners import BACKLOG, allow_open_files, open_listeners
+from matchbus_gateway.native.session import TcpSession
+from matchbus_gateway.pages import Pages
+from matchbus_gateway.routes import Router
+from matchbus_gateway.wire import Opener, TcpWire
+
+TCP_PROTOCOLS: dict[str, Opener] = {
+    "native_port": TcpSession,
+    "tcp_port": worms.open_original,
+    "published_port": worms.open_published,
+}
+MOVED_PER_ROUND = 200
+"""Sessions sent away every 50 ms while draining, so that they do not all come back at once."""
+
+
+async def serve(node: Node, web_client: Traversable) -> None:
+    settings = node.settings
+    allow_open_files(settings.max_connections + 1024)
+    listeners = open_listeners(settings)
+    for name, listener in listeners.items():
+        node.process.ports[name.removesuffix("_port")] = listener.getsockname()[1]
+    games = installed_games().items()
+    game_pages = {f"/games/{name}/": rules.game.page for name, rules in games if rules.game.page}
+    gateway = Gateway(node)
+    node.is_ready = gateway.is_ready
+
+    await ws_create_server(
+        Router(gateway, Pages({"/": web_client, **game_pages})).route,
+        sock=listeners["http_port"],
+        backlog=BACKLOG,
+        max_frame_size=MAX_MESSAGE_BYTES,
+        read_buffer_init_size=2048,
+        enable_auto_pong=False,
+    )
+    for name, opener in TCP_PROTOCOLS.items():
+        await asyncio.get_running_loop().create_server(
+            partial(TcpWire, gateway, opener), sock=listeners[name], backlog=BACKLOG
+        )
+    await gateway.start()
+    await node.draining.wait()
+    await _drain(gateway)
+
+
+async def _drain(gateway: Gateway) -> None:
+    """Move everyone who can come back. The others may finish their match."""
+    deadline = time.monotonic() + gateway.node.settings.grace_seconds
+    while (gateway.sessions or not gateway.lobby.idle) and time.monotonic() < deadline + 2:
+        overdue = time.monotonic() > deadline
+        leaving = [
+            session
+            for session in gateway.sessions.values()
+            if session.wire.open and (overdue or session.can_move())
+        ]
+        for session in leaving[:MOVED_PER_ROUND]:
+            session.dismiss("restarting", "This server is restarting.", retry=True)
+        await asyncio.sleep(0.05)
