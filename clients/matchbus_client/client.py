@@ -1,0 +1,150 @@
+"""The native protocol's requests, as methods."""
+
+from collections.abc import Mapping, Sequence
+from types import NoneType
+from typing import Any, Self
+
+from matchbus.model import GameInfo, OnlinePlayer, Player, RoomSettings, RoomSummary, RoomView
+from matchbus.native import matchmaking, pushes, requests
+from matchbus.native.base import Request
+from matchbus_client.connection import Connection
+from matchbus_client.match import Match
+
+DEFAULT_SETTINGS = RoomSettings()
+
+
+class Client(Connection):
+    """Use as `async with Client(url) as client`. Each request may raise Refused or Disconnected."""
+
+    _returned: Match | None = None
+
+    async def __aenter__(self) -> Self:
+        await self.open()
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        await self.close()
+
+    async def sign_in_guest(self, name: str) -> Player:
+        return await self._greet(requests.SignInGuest(name))
+
+    async def sign_in(self, name: str, password: str, *, register: bool = False) -> Player:
+        return await self._greet(requests.SignIn(name, password, register))
+
+    async def sign_in_credentials(self, player_id: int, access_token: str, client: str) -> Player:
+        return await self._greet(requests.SignInCredentials(player_id, access_token, client))
+
+    async def resume(self, token: str) -> Player:
+        return await self._greet(requests.Resume(token))
+
+    async def sign_out(self) -> None:
+        await self._do(requests.SignOut())
+        self.player = self.token = None
+
+    async def games(self) -> list[GameInfo]:
+        return await self.request(requests.ListGames(), list[GameInfo])
+
+    async def rooms(self, game: str | None = None, *, watch: bool = False) -> list[RoomSummary]:
+        """With `watch`, `Rooms` pushes follow until the connection drops."""
+        return await self.request(requests.ListRooms(game, watch), list[RoomSummary])
+
+    async def find_players(self, name: str = "") -> list[OnlinePlayer]:
+        return await self.request(requests.FindPlayers(name), list[OnlinePlayer])
+
+    async def create_room(
+        self,
+        game: str,
+        options: Mapping[str, Any] | None = None,
+        settings: RoomSettings = DEFAULT_SETTINGS,
+        *,
+        sit: bool = True,
+        bots: Sequence[str] = (),
+        start: bool = False,
+    ) -> RoomView:
+        return await self._enter(
+            requests.CreateRoom(game, dict(options or {}), settings, sit, list(bots), start)
+        )
+
+    async def join_room(self, room: str, *, sit: bool = True) -> RoomView:
+        return await self._enter(requests.JoinRoom(room, sit))
+
+    async def observe(self, room: str) -> RoomView:
+        return await self._enter(requests.Observe(room))
+
+    async def leave_room(self) -> None:
+        await self._do(requests.LeaveRoom())
+
+    async def configure_room(
+        self, options: dict[str, Any] | None = None, settings: RoomSettings | None = None
+    ) -> None:
+        await self._do(requests.ConfigureRoom(options, settings))
+
+    async def sit(
+        self,
+        seat: int | None = None,
+        *,
+        team: int | None = None,
+        choices: dict[str, Any] | None = None,
+        extra: bool = False,
+    ) -> None:
+        await self._do(requests.Sit(seat, team, choices, extra))
+
+    async def stand(self, seat: int | None = None) -> None:
+        await self._do(requests.Stand(seat))
+
+    async def set_bot(self, seat: int, level: str | None) -> None:
+        await self._do(requests.SetBot(seat, level))
+
+    async def kick(self, player: str) -> None:
+        await self._do(requests.Kick(player))
+
+    async def start_match(self) -> Match:
+        await self._do(requests.StartMatch())
+        return await self.next_match()
+
+    async def next_match(self) -> Match:
+        """Wait for a match that this has not returned before."""
+        match = await self.until(lambda: self.match if self.match is not self._returned else None)
+        self._returned = match
+        return match
+
+    async def say(self, text: str, *, to: str | None = None) -> None:
+        await self._do(requests.Say(text, to))
+
+    async def invite(self, player: str, room: str | None = None) -> None:
+        await self._do(requests.Invite(player, room))
+
+    async def join_queue(
+        self,
+        game: str,
+        mode: str | None = None,
+        *,
+        local_seats: int = 1,
+        choices: Sequence[dict[str, Any]] = (),
+    ) -> None:
+        await self._do(matchmaking.JoinQueue(game, mode, local_seats, list(choices)))
+
+    async def leave_queue(self) -> None:
+        await self._do(matchmaking.LeaveQueue())
+
+    async def leaderboard(
+        self, game: str, mode: str | None = None, *, offset: int = 0, limit: int = 50
+    ) -> list[matchmaking.Standing]:
+        request = matchmaking.GetLeaderboard(game, mode, offset, limit)
+        return await self.request(request, list[matchmaking.Standing])
+
+    async def history(
+        self, player: str | None = None, *, offset: int = 0, limit: int = 20
+    ) -> list[matchmaking.PastMatch]:
+        request = matchmaking.GetHistory(player, offset, limit)
+        return await self.request(request, list[matchmaking.PastMatch])
+
+    async def _do(self, request: Request) -> None:
+        await self.request(request, NoneType)
+
+    async def _greet(self, greeting: requests.Greeting) -> Player:
+        return (await self.request(greeting, pushes.Welcome)).player
+
+    async def _enter(self, request: Request) -> RoomView:
+        await self._do(request)
+        return await self.until(lambda: self.room)

@@ -1,0 +1,217 @@
+"""Requests, pushes and reconnection: the part of the client that knows no lobby."""
+
+import asyncio
+import random
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import msgspec
+
+from matchbus import Message, Refused
+from matchbus.model import Player, RoomView
+from matchbus.native import ServerMessage, pushes, requests
+from matchbus.native.base import MAX_MESSAGE_BYTES, Push, Request
+from matchbus_client.match import Match
+from matchbus_client.transport import Disconnected, Transport, open_transport
+
+T = TypeVar("T")
+PushT = TypeVar("PushT", bound=Push)
+
+KEPT_PUSHES = 1000
+FINAL_REFUSALS = ("bad_token", "banned", "replaced", "bad_version")
+
+_decode = msgspec.json.Decoder(ServerMessage).decode
+_encode = msgspec.json.Encoder().encode
+
+
+class Connection:
+    """Once signed in, it resumes by itself, at each of `urls` in turn, for `reconnect_seconds`."""
+
+    def __init__(self, urls: str | Sequence[str], *, reconnect_seconds: float = 120) -> None:
+        self.player: Player | None = None
+        self.token: str | None = None
+        self.room: RoomView | None = None
+        self.match: Match | None = None
+        """The running match, or the last one."""
+        self.reconnections = 0
+        self.on_push: Callable[[Push], None] | None = None
+        """Called with everything the server sends, as it arrives."""
+        self._urls = deque([urls] if isinstance(urls, str) else urls)
+        self._reconnect_seconds = reconnect_seconds
+        self._transport: Transport | None = None
+        self._resuming: asyncio.Task[None] | None = None
+        self._error: Disconnected | None = None
+        self._last_id = 0
+        self._waiting: dict[int, asyncio.Future[msgspec.Raw]] = {}
+        self._greeting_id = 0
+        self._pushes: deque[Push] = deque(maxlen=KEPT_PUSHES)
+        self._changed = asyncio.Event()
+
+    async def open(self) -> None:
+        """Connect to the first URL that answers. Raises Disconnected."""
+        for remaining in reversed(range(len(self._urls))):
+            try:
+                self._transport = await open_transport(self._urls[0], self._receive, self._lost)
+                return
+            except Disconnected:
+                self._urls.rotate(-1)
+                if not remaining:
+                    raise
+
+    async def close(self) -> None:
+        """Drop the connection. The player keeps their place for a while; `sign_out` gives it up."""
+        self._give_up(Disconnected("the client was closed"))
+        if self._resuming:
+            self._resuming.cancel()
+        if self._transport:
+            self._transport.close()
+        await asyncio.sleep(0)
+
+    async def request(self, request: Request, result: type[T]) -> T:
+        """Send any request. Raises Refused, or Disconnected if its answer is lost."""
+        await self.until(lambda: self._resuming is None)
+        return msgspec.json.decode(await self._call(request), type=result)
+
+    async def until(self, condition: Callable[[], T | None]) -> T:
+        """Wait until `condition()`, tried after each push, is true. Raises Disconnected."""
+        while not (value := condition()):
+            if self._error:
+                raise self._error
+            self._changed.clear()
+            await self._changed.wait()
+        return value
+
+    async def receive(self, kind: type[PushT]) -> PushT:
+        """Take the oldest unread push of a kind, such as `Chat`. The last 1,000 are kept."""
+        push = await self.until(
+            lambda: next((p for p in self._pushes if isinstance(p, kind)), None)
+        )
+        self._pushes.remove(push)
+        return push
+
+    async def _call(self, request: Request) -> msgspec.Raw:
+        if self._transport is None or self._error:
+            raise self._error or Disconnected("not connected")
+        request.id = self._last_id = self._last_id + 1
+        if isinstance(request, requests.Greeting):
+            self._greeting_id = request.id
+        self._send(request)
+        answer = self._waiting[request.id] = asyncio.get_running_loop().create_future()
+        result: msgspec.Raw = await answer
+        return result
+
+    def _send(self, message: Message) -> None:
+        encoded = _encode(message)
+        if len(encoded) > MAX_MESSAGE_BYTES:
+            raise Refused("too_long", f"A message is {MAX_MESSAGE_BYTES} bytes at most.")
+        if self._transport:
+            self._transport.send(encoded)
+
+    def _play(self, play: Message) -> None:
+        # While resuming it waits for the snapshot, after which the match sends it again.
+        if self._resuming is None or self._greeting_id == 0:
+            self._send(play)
+
+    def _receive(self, data: bytes) -> None:
+        try:
+            push = _decode(data)
+        except msgspec.ValidationError:
+            return  # A newer server's push.
+        if self.on_push:
+            self.on_push(push)
+        if isinstance(push, pushes.Update | pushes.Ack | pushes.Rejected):
+            if self.match:
+                self.match.receive(push)
+            return
+        self._changed.set()
+        match push:
+            case pushes.Reply() | pushes.Refusal():
+                self._answer(push)
+            case pushes.Snapshot() if self._follows(push.match) and self.match:
+                self.match.receive(push)
+            case pushes.Snapshot():
+                self.match = Match(push, self._play)
+            case pushes.Ended() if self._follows(push.match) and self.match:
+                self.match.end(push.outcome)
+            case pushes.Room():
+                self.room = push.room
+            case pushes.RoomLeft():
+                self._set_room(None)
+                self._pushes.append(push)
+            case pushes.Goodbye(retry=False):
+                self._give_up(Disconnected(f"{push.reason} ({push.code})"))
+            case _:
+                self._pushes.append(push)
+
+    def _follows(self, match: str) -> bool:
+        return self.match is not None and self.match.id == match and self.match.running
+
+    def _answer(self, push: pushes.Reply | pushes.Refusal) -> None:
+        if isinstance(push, pushes.Reply) and push.id == self._greeting_id:
+            welcome = msgspec.json.decode(push.result, type=pushes.Welcome)
+            self.player, self.token, self._greeting_id = welcome.player, welcome.token, 0
+            self._set_room(welcome.room)
+        answer = self._waiting.pop(push.id or 0, None)
+        if answer is None or answer.done():
+            return
+        if isinstance(push, pushes.Reply):
+            answer.set_result(push.result)
+        else:
+            answer.set_exception(Refused(push.code, push.reason))
+
+    def _set_room(self, room: RoomView | None) -> None:
+        """A match that is not this room's any more will send no `ended`."""
+        self.room = room
+        if self.match and (room is None or room.match != self.match.id):
+            last = room.last_match if room else None
+            ended_meanwhile = last and last.match == self.match.id
+            gone = Refused("not_in_match", "You are no longer in the match.")
+            self.match.end(last.outcome if last and ended_meanwhile else gone)
+
+    def _lost(self) -> None:
+        self._transport = None
+        self._fail_requests(self._error or Disconnected("the connection was lost"))
+        if self.token is None or not self._reconnect_seconds:
+            self._give_up(Disconnected("the connection was lost"))
+        elif self._error is None and self._resuming is None:
+            self._greeting_id = -1
+            self._resuming = asyncio.create_task(self._resume(self.token))
+
+    async def _resume(self, token: str) -> None:
+        deadline, pause = time.monotonic() + self._reconnect_seconds, 0.05
+        while self._error is None:
+            self._urls.rotate(-1)
+            self._greeting_id = -1
+            try:
+                if self._transport is None:
+                    await self.open()
+                await self._call(requests.Resume(token))
+                if self._transport is not None:
+                    self.reconnections += 1
+                    break
+            except (Disconnected, Refused) as error:
+                final = isinstance(error, Refused) and error.code in FINAL_REFUSALS
+                if final or time.monotonic() > deadline:
+                    self._give_up(Disconnected(f"could not resume: {error}"))
+                if self._transport:
+                    self._transport.close()
+            await asyncio.sleep(random.uniform(pause / 2, pause))
+            pause = min(2 * pause, 1)
+        self._resuming = None
+        self._changed.set()
+
+    def _fail_requests(self, error: Disconnected) -> None:
+        waiting: dict[int, Any] = self._waiting
+        self._waiting = {}
+        for answer in waiting.values():
+            if not answer.done():
+                answer.set_exception(error)
+
+    def _give_up(self, error: Disconnected) -> None:
+        self._error = self._error or error
+        self._fail_requests(self._error)
+        if self.match:
+            self.match.end(self._error)
+        self._changed.set()

@@ -1,0 +1,150 @@
+"""A match as one client follows it."""
+
+import asyncio
+from collections import deque
+from collections.abc import AsyncIterator, Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import msgspec
+
+from matchbus import Message, Refused
+from matchbus.native import pushes, requests
+from matchbus.runtime.records import Outcome
+
+T = TypeVar("T")
+
+MAX_UNREAD = 10_000
+
+
+@dataclass(frozen=True)
+class Reset:
+    """Stands among the events where some were missed. Take the state from `Match.view` again."""
+
+    snapshot: pushes.Snapshot
+
+
+class Match:
+    def __init__(self, snapshot: pushes.Snapshot, send: Callable[[Message], None]) -> None:
+        self.id = snapshot.match
+        self.game = snapshot.game
+        self.seats = snapshot.seats
+        self.seq = snapshot.seq
+        self.outcome: Outcome | None = None
+        self._snapshot = snapshot
+        self._send = send
+        self._number = snapshot.acked
+        self._pending: dict[int, tuple[requests.Play, asyncio.Future[None]]] = {}
+        self._unread: deque[pushes.Update | pushes.Snapshot] = deque()
+        self._overrun = False
+        self._changed = asyncio.Event()
+        self._error: Exception | None = None
+
+    @property
+    def running(self) -> bool:
+        return self.outcome is None and self._error is None
+
+    def view(self, kind: type[T]) -> T:
+        """The view that the events read next apply to: the first, or that of the last `Reset`."""
+        return msgspec.json.decode(self._snapshot.view, type=kind)
+
+    def play(self, command: Message | Mapping[str, Any], local: int = 0) -> "asyncio.Future[None]":
+        """Send a command. It is applied exactly once, whatever connections drop meanwhile.
+
+        The future is done once the command is journaled, or raises Refused.
+        """
+        done: asyncio.Future[None] = asyncio.get_running_loop().create_future()
+        if not self.running:
+            _fail(done, self._error or Refused("match_over", "The match is over."))
+            return done
+        self._number += 1
+        play = requests.Play(self._number, msgspec.Raw(msgspec.json.encode(command)), local)
+        try:
+            self._send(play)
+        except Refused:
+            self._number -= 1
+            raise
+        self._pending[play.n] = play, done
+        return done
+
+    async def events(self, kind: Any = Any) -> AsyncIterator[Any]:
+        """Yield each event, decoded as `kind` (a union of `Message` types), until the end."""
+        decode = msgspec.json.Decoder(list[kind]).decode
+        while True:
+            if self._overrun:
+                raise RuntimeError(f"more than {MAX_UNREAD} updates went unread, and were dropped")
+            if self._unread:
+                push = self._unread.popleft()
+                if isinstance(push, pushes.Snapshot):
+                    self._snapshot = push
+                    yield Reset(push)
+                else:
+                    for event in decode(push.events):
+                        yield event
+            elif self.outcome:
+                return
+            else:
+                await self._wait()
+
+    async def result(self) -> Outcome:
+        """Wait for the end. Raises Disconnected, or Refused if the player leaves first."""
+        while self.outcome is None:
+            await self._wait()
+        return self.outcome
+
+    async def _wait(self) -> None:
+        if self._error:
+            raise self._error
+        self._changed.clear()
+        await self._changed.wait()
+
+    def receive(self, push: pushes.Update | pushes.Snapshot | pushes.Ack | pushes.Rejected) -> None:
+        if isinstance(push, pushes.Ack):
+            self._acknowledge(push.n)
+        elif isinstance(push, pushes.Rejected):
+            if pending := self._pending.pop(push.n, None):
+                _fail(pending[1], Refused(push.code, push.reason))
+        else:
+            self.seq = push.seq
+            self._overrun = self._overrun or len(self._unread) >= MAX_UNREAD
+            if not self._overrun:
+                self._unread.append(push)
+            self._changed.set()
+            if isinstance(push, pushes.Snapshot):
+                self._resync(push)
+
+    def _resync(self, snapshot: pushes.Snapshot) -> None:
+        self.seats = snapshot.seats
+        for rejected in snapshot.rejected:
+            self.receive(rejected)
+        self._acknowledge(snapshot.acked)
+        # If Redis lost commands that it had acknowledged, the numbers go back with it.
+        waiting, self._pending, self._number = self._pending.values(), {}, snapshot.acked
+        for play, done in waiting:
+            self._number = play.n = self._number + 1
+            self._pending[play.n] = play, done
+            self._send(play)
+
+    def _acknowledge(self, number: int) -> None:
+        while self._pending and (first := next(iter(self._pending))) <= number:
+            done = self._pending.pop(first)[1]
+            if not done.done():
+                done.set_result(None)
+
+    def end(self, ending: Outcome | Exception) -> None:
+        if not self.running:
+            return
+        if isinstance(ending, Outcome):
+            self.outcome = ending
+        else:
+            self._error = ending
+        for _, done in self._pending.values():
+            _fail(done, self._error or Refused("match_over", "The match is over."))
+        self._pending.clear()
+        self._changed.set()
+
+
+def _fail(future: "asyncio.Future[None]", error: Exception) -> None:
+    if not future.done():
+        future.set_exception(error)
+        future.exception()  # A caller need not wait for each command, so this is not an oversight.

@@ -1,0 +1,108 @@
+"""One socket that carries native messages, as JSON on this side whatever is on the wire."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Protocol, cast
+from urllib.parse import urlsplit
+
+from picows import WSCloseCode, WSError, WSFrame, WSListener, WSMsgType, WSTransport, ws_connect
+
+from matchbus.native import tcp
+
+MAX_PUSH_BYTES = 64 * 1024 * 1024
+CONNECT_SECONDS = 5
+
+
+class Disconnected(ConnectionError):
+    """The connection is gone. A request that was under way may or may not have been done."""
+
+
+class Transport(Protocol):
+    def send(self, message: bytes) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class _WebSocket(WSListener):
+    _socket: WSTransport
+
+    def __init__(self, on_message: Callable[[bytes], None], on_close: Callable[[], None]) -> None:
+        self._on_message = on_message
+        self._on_close = on_close
+        self._fragments = b""
+
+    def on_ws_connected(self, transport: WSTransport) -> None:
+        self._socket = transport
+
+    def on_ws_frame(self, transport: WSTransport, frame: WSFrame) -> None:
+        if frame.msg_type in (WSMsgType.TEXT, WSMsgType.CONTINUATION):
+            self._fragments += frame.get_payload_as_bytes()
+            if frame.fin:
+                message, self._fragments = self._fragments, b""
+                self._on_message(message)
+        elif frame.msg_type == WSMsgType.CLOSE:
+            self.close()
+
+    def on_ws_disconnected(self, transport: WSTransport) -> None:
+        self._on_close()
+
+    def send(self, message: bytes) -> None:
+        if not (self._socket.is_close_frame_sent or self._socket.is_disconnected):
+            self._socket.send(WSMsgType.TEXT, message)
+
+    def close(self) -> None:
+        self._socket.send_close(WSCloseCode.OK)
+        self._socket.disconnect()
+
+
+class _Tcp(asyncio.Protocol):
+    _socket: asyncio.Transport
+
+    def __init__(self, on_message: Callable[[bytes], None], on_close: Callable[[], None]) -> None:
+        self._on_message = on_message
+        self._on_close = on_close
+        self._deframer = tcp.Deframer(MAX_PUSH_BYTES)
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._socket = cast(asyncio.Transport, transport)
+
+    def data_received(self, data: bytes) -> None:
+        for body in self._deframer.feed(data):
+            self._on_message(tcp.to_json(body))
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._on_close()
+
+    def send(self, message: bytes) -> None:
+        if not self._socket.is_closing():
+            self._socket.write(tcp.to_frame(message))
+
+    def close(self) -> None:
+        self._socket.close()
+
+
+async def open_transport(
+    url: str, on_message: Callable[[bytes], None], on_close: Callable[[], None]
+) -> Transport:
+    """`url` is `ws://HOST:PORT/v1/ws`, `wss://...` or `tcp://HOST:PORT`. Raises Disconnected."""
+    parts = urlsplit(url)
+    if parts.scheme not in ("ws", "wss", "tcp") or not parts.hostname:
+        raise ValueError(f"{url!r} is not a ws://, wss:// or tcp:// URL")
+    try:
+        async with asyncio.timeout(CONNECT_SECONDS):
+            if parts.scheme == "tcp":
+                plain = _Tcp(on_message, on_close)
+                loop = asyncio.get_running_loop()
+                await loop.create_connection(lambda: plain, parts.hostname, parts.port or 7778)
+                return plain
+            websocket = _WebSocket(on_message, on_close)
+            await ws_connect(
+                lambda: websocket,
+                url,
+                max_frame_size=MAX_PUSH_BYTES,
+                enable_auto_ping=True,
+                auto_ping_idle_timeout=15,
+            )
+            return websocket
+    except (OSError, WSError) as error:
+        raise Disconnected(f"cannot connect to {url}: {error or 'timed out'}") from error
