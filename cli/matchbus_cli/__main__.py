@@ -1,0 +1,3 @@
+from matchbus_cli.main import main
+
+main(prog_name="matchbus")

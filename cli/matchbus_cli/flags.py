@@ -1,0 +1,108 @@
+"""Turns `Settings` into flags and variables."""
+
+import os
+from collections.abc import Callable, Collection
+from dataclasses import Field, fields
+from pathlib import Path
+from typing import Any, Literal, TypeVar, get_args, get_origin
+from urllib.parse import urlsplit
+
+import click
+
+from matchbus.settings import Role, Settings
+
+FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
+
+URL_FILE = "redis-url"
+"""In the data folder while `matchbus up` runs, so that other commands find its Redis."""
+
+
+def variable(name: str) -> str:
+    return f"MATCHBUS_{name.upper()}"
+
+
+def flag(name: str, **details: Any) -> Callable[[FunctionT], FunctionT]:
+    """An option that is also a `MATCHBUS_*` variable."""
+    return click.option(
+        f"--{name.replace('_', '-')}", envvar=variable(name), show_envvar=True, **details
+    )
+
+
+def _flag_type(field: Field[Any]) -> click.ParamType[Any]:
+    low, high = field.metadata["within"] or (None, None)
+    if field.type is int:
+        return click.IntRange(low, high)
+    if field.type is float:
+        return click.FloatRange(low, high)
+    if get_origin(field.type) is Literal:
+        return click.Choice(get_args(field.type))
+    if field.type is str:
+        return click.STRING
+    return click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
+
+
+def setting_flags(
+    *, roles: Collection[Role] = (), names: Collection[str] = (), **defaults: object
+) -> Callable[[FunctionT], FunctionT]:
+    """Give a command the flags of every setting of `roles`, and those in `names`."""
+
+    def decorate(function: FunctionT) -> FunctionT:
+        for field in reversed(fields(Settings)):
+            if field.name in names or set(roles) & set(field.metadata["roles"]):
+                function = flag(
+                    field.name,
+                    type=_flag_type(field),
+                    default=defaults.get(field.name, field.default),
+                    help=field.metadata["help"],
+                    hidden=field.metadata["hidden"],
+                )(function)
+        return function
+
+    return decorate
+
+
+def read_settings(given: dict[str, Any]) -> Settings:
+    settings = Settings(**given)
+    for name in ("account_api", "webhook_url"):
+        url = getattr(settings, name)
+        if url and not (urlsplit(url).scheme in ("http", "https") and urlsplit(url).hostname):
+            raise click.UsageError(
+                f"--{name.replace('_', '-')} must be an http:// or https:// URL."
+            )
+    if settings.webhook_url and not settings.webhook_secret:
+        raise click.UsageError("--webhook-url needs --webhook-secret, to sign its posts.")
+    return settings
+
+
+def as_variables(settings: Settings) -> dict[str, str]:
+    """Secrets go to child processes this way, since anyone can read a command line."""
+    values = {field.name: getattr(settings, field.name) for field in fields(Settings)}
+    return {variable(name): str(value) for name, value in values.items() if value is not None}
+
+
+data_dir_flag = flag(
+    "data_dir",
+    type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
+    default=lambda: (
+        Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "matchbus"
+    ),
+    show_default="~/.local/share/matchbus",
+    help="Where `matchbus up` keeps its own Redis.",
+)
+
+
+def redis_flags(function: FunctionT) -> FunctionT:
+    """`--redis-url` and `--data-dir`, for commands that work on a running server."""
+    return setting_flags(names=("redis_url",))(data_dir_flag(function))
+
+
+def find_redis(redis_url: str, data_dir: Path) -> str:
+    if redis_url:
+        return redis_url
+    try:
+        return (data_dir / URL_FILE).read_text()
+    except FileNotFoundError:
+        raise click.ClickException(
+            f"No `matchbus up` is running on {data_dir}. "
+            "Start one, or give --data-dir or --redis-url."
+        ) from None

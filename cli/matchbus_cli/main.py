@@ -1,0 +1,39 @@
+"""The `matchbus` command. A subcommand is imported only when it runs, for a quick start."""
+
+from importlib import import_module
+from importlib.util import find_spec
+
+import click
+
+from matchbus.settings import ROLES
+
+MODULES: dict[str, str] = {
+    "up": "up",
+    **{str(role): "roles" for role in ROLES},
+    "status": "status",
+    "admin": "admin",
+    "accounts": "accounts",
+    "maps": "maps",
+    "replay": "replay",
+    "new-game": "new_game",
+    "loadtest": "loadtest",
+}
+"""Each module has a click command named like its subcommand."""
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return [name for name, module in MODULES.items() if find_spec(f"matchbus_cli.{module}")]
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in MODULES:
+            return None
+        module = import_module(f"matchbus_cli.{MODULES[cmd_name]}")
+        command: click.Command = getattr(module, cmd_name.replace("-", "_"))
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"max_content_width": 100, "show_default": True})
+@click.version_option(package_name="matchbus")
+def main() -> None:
+    """A backend for multiplayer games on which a live match survives any crash or deploy."""

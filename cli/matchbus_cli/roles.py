@@ -1,0 +1,75 @@
+"""One subcommand per role. Each imports only its own code."""
+
+from collections.abc import Awaitable, Callable
+from importlib.resources import files
+from typing import Any
+
+import click
+
+from matchbus.node import CannotStart, Node, run_role
+from matchbus.settings import Role
+from matchbus_cli.flags import read_settings, setting_flags
+
+Serve = Callable[[Node], Awaitable[None]]
+
+
+def _role(role: Role) -> Callable[[Callable[[], Serve]], click.Command]:
+    def make(load: Callable[[], Serve]) -> click.Command:
+        @click.command(role, help=load.__doc__)
+        @setting_flags(roles=(role,))
+        def command(**given: Any) -> None:
+            settings = read_settings(given)
+            if not settings.redis_url:
+                raise click.UsageError(
+                    "A single role needs --redis-url. `matchbus up` runs it all."
+                )
+            try:
+                run_role(role, settings, load())
+            except CannotStart as error:
+                raise click.ClickException(str(error)) from None
+
+        return command
+
+    return make
+
+
+@_role("gateway")
+def gateway() -> Serve:
+    """Hold players' sockets, and serve the browser client."""
+    from matchbus_gateway.server import serve
+
+    return lambda node: serve(node, files("matchbus_client") / "web")
+
+
+@_role("worker")
+def worker() -> Serve:
+    """Run matches."""
+    from matchbus_workers.worker import serve
+
+    return serve
+
+
+@_role("lobby")
+def lobby() -> Serve:
+    """Serve sign-ins, rooms and chat."""
+    from matchbus_services.lobby.service import serve
+
+    return serve
+
+
+@_role("matchmaker")
+def matchmaker() -> Serve:
+    """Form matches from the queues."""
+    from matchbus_services.matchmaker.service import serve
+
+    return serve
+
+
+@_role("jobs")
+def jobs() -> Serve:
+    """Run bots, results, ratings, replays and webhooks."""
+    from matchbus_services.job_runner import serve
+    from matchbus_services.jobs import JOBS
+    from matchbus_workers.bots import THINK
+
+    return lambda node: serve(node, (THINK, *JOBS))

@@ -1,0 +1,136 @@
+"""`matchbus up`: every role, and a Redis for them, as children of one process."""
+
+import http.client
+import os
+import signal
+import socket
+import sys
+import threading
+from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import click
+import psutil
+
+from matchbus.node import CannotStart
+from matchbus.settings import ROLES, Settings
+from matchbus_cli.flags import as_variables, data_dir_flag, flag, read_settings, setting_flags
+from matchbus_cli.merged_metrics import serve_merged_metrics
+from matchbus_cli.private_redis import private_redis
+from matchbus_cli.supervisor import Child, stop
+from matchbus_gateway.listeners import open_listeners
+
+
+@click.command()
+@data_dir_flag
+@flag(
+    "workers",
+    type=click.IntRange(1, 64),
+    default=1,
+    help="Worker processes; each uses a core at most.",
+)
+@setting_flags(roles=ROLES, log_level="warning", log_format="text")
+def up(data_dir: Path, workers: int, **given: Any) -> None:
+    """Run everything, with a Redis of its own unless --redis-url is given.
+
+    Running matches are kept when it stops, and go on when it starts again.
+    """
+    settings = read_settings(given)
+    stopping = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda *_: stopping.set())
+
+    with ExitStack() as stack:
+        # We hold the ports, so they stay the same, and connections wait, while a gateway restarts.
+        try:
+            listeners = open_listeners(settings)
+        except CannotStart as error:
+            raise click.ClickException(str(error)) from None
+        ports = {name: listener.getsockname()[1] for name, listener in listeners.items()}
+        servers: list[Child] = []
+        if not settings.redis_url:
+            redis = stack.enter_context(private_redis(data_dir))
+            settings = replace(settings, redis_url=redis.url)
+            servers.append(Child("redis", redis.command, dict(os.environ)))
+            stack.callback(stop, servers, signal.SIGTERM)
+            while not (redis.answers() or stopping.wait(0.01)):
+                if servers[0].process.poll() is not None:
+                    raise click.ClickException(f"Redis could not start. See {redis.log}.")
+        roles: list[Child] = []
+        metrics_port = serve_merged_metrics(settings, roles)
+        stack.callback(stop, roles, signal.SIGINT)
+        _start_roles(
+            roles, settings, workers, [listener.fileno() for listener in listeners.values()]
+        )
+
+        while not _is_ready(settings.host, ports["http_port"]):
+            if stopping.wait(0.05):
+                return
+            for child in (*servers, *roles):
+                if (status := child.process.poll()) is not None and status > 0:
+                    raise click.ClickException(f"The {child.name} could not start.")
+                child.revive()
+        _print_addresses(settings, ports, metrics_port)
+        while not stopping.wait(0.1):
+            for child in (*servers, *roles):
+                child.revive()
+
+
+def _start_roles(
+    started: list[Child], settings: Settings, workers: int, sockets: list[int]
+) -> None:
+    theirs = replace(
+        settings,
+        metrics_host="127.0.0.1",
+        metrics_port=0,
+        inherited_sockets=",".join(map(str, sockets)),
+    )
+    environment = os.environ | as_variables(theirs)
+    for role in ROLES:
+        command = [sys.executable, "-P", "-m", "matchbus_cli", role]
+        for _ in range(workers if role == "worker" else 1):
+            started.append(Child(role, command, environment, sockets if role == "gateway" else ()))
+
+
+def _local(host: str) -> str:
+    return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+
+
+def _is_ready(host: str, port: int) -> bool:
+    connection = http.client.HTTPConnection(_local(host), port, timeout=0.5)
+    with suppress(OSError, http.client.HTTPException), closing(connection):
+        connection.request("GET", "/readyz")
+        return connection.getresponse().status == http.client.OK
+    return False
+
+
+def _lan_addresses() -> list[str]:
+    return [
+        address.address
+        for addresses in psutil.net_if_addrs().values()
+        for address in addresses
+        if address.family == socket.AF_INET and not address.address.startswith(("127.", "169.254."))
+    ]
+
+
+def _print_addresses(settings: Settings, ports: dict[str, int], metrics_port: int) -> None:
+    def at(host: str, port: int) -> str:
+        return f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+
+    host, http_port = _local(settings.host), ports["http_port"]
+    shared = _lan_addresses() if host != settings.host else []
+    lines = [
+        ("Play", f"http://{at(host, http_port)}/"),
+        *(("Share", f"http://{at(address, http_port)}/") for address in shared),
+        ("Native WebSocket", f"ws://{at(host, http_port)}/v1/ws"),
+        ("Native TCP", f"tcp://{at(host, ports['native_port'])}"),
+        ("Blokus protocol", f"ws://{at(host, http_port)}/"),
+        ("Worms client", at(host, ports["tcp_port"])),
+        ("Worms, published", at(host, ports["published_port"])),
+        ("Metrics", f"http://{at(_local(settings.metrics_host), metrics_port)}/metrics"),
+    ]
+    table = "\n".join(f"  {label:<18}{address}" for label, address in lines)
+    click.echo(f"matchbus is ready. Ctrl-C stops it.\n\n{table}\n")
