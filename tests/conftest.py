@@ -1,0 +1,54 @@
+import itertools
+import os
+
+import pytest
+from hypothesis import settings
+
+from matchbus_client import Client
+from tests.support.stack import Stack
+from tests.support.tally import GAMES
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+_names = (f"guest{number}" for number in itertools.count(1))
+
+
+@pytest.fixture(scope="session")
+def stack():
+    """Shared by every test that harms no process: two gateways, and one of each other role."""
+    with Stack(gateway=2, games=GAMES) as running:
+        yield running
+
+
+@pytest.fixture
+async def guest():
+    """`await guest(url)` gives a signed-in client, which is closed after the test."""
+    clients = []
+
+    async def connect(urls, name=None, **options):
+        client = Client(urls, **options)
+        clients.append(client)
+        await client.open()
+        await client.sign_in_guest(name or next(_names))
+        return client
+
+    yield connect
+    for client in clients:
+        await client.close()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report():
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+    return report

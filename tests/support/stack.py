@@ -1,0 +1,224 @@
+"""A real Redis and real role processes for tests and benchmarks."""
+
+import asyncio
+import os
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import msgspec
+import psutil
+import redis
+
+from matchbus.bus import keys
+from matchbus.bus.clients import sync_client
+from matchbus.bus.registry import Process
+from matchbus_cli.private_redis import find_server
+
+ROOT = Path(__file__).parents[2]
+PATIENCE = 60
+
+
+def wait_for(condition, what="a condition", seconds=PATIENCE):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"timed out waiting for {what}"
+        time.sleep(0.02)
+    return value
+
+
+async def eventually(condition, what="a condition", seconds=PATIENCE):
+    """`wait_for` that lets clients run meanwhile. The condition may be a coroutine function."""
+    deadline = time.monotonic() + seconds
+    while True:
+        value = condition()
+        if value := await value if asyncio.iscoroutine(value) else value:
+            return value
+        assert time.monotonic() < deadline, f"timed out waiting for {what}"
+        await asyncio.sleep(0.02)
+
+
+def http_get(port, path):
+    """The status and body; status 0 if nothing answers."""
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    try:
+        with opener.open(f"http://127.0.0.1:{port}{path}", timeout=10) as response:
+            return response.status, response.read().decode()
+    except urllib.error.HTTPError as error:
+        return error.code, error.read().decode()
+    except OSError:
+        return 0, ""
+
+
+@dataclass
+class RoleProcess:
+    role: str
+    popen: subprocess.Popen
+    log: Path
+    id: str = ""
+    ports: dict = field(default_factory=dict)
+    """`metrics`, and for a gateway `http`, `native`, `tcp` and `published`."""
+
+    @property
+    def ws_url(self):
+        return f"ws://127.0.0.1:{self.ports['http']}/v1/ws"
+
+    @property
+    def tcp_url(self):
+        return f"tcp://127.0.0.1:{self.ports['native']}"
+
+    @property
+    def running(self):
+        return self.popen.poll() is None
+
+    def kill(self):
+        self.popen.kill()
+        self.popen.wait()
+
+    def signal(self, number):
+        self.popen.send_signal(number)
+
+
+class Stack:
+    """`with Stack(gateway=2, worker=2) as stack:` starts one of each role unless told otherwise.
+
+    `settings` go to every process, by setting name. `games` adds entry points, as name to
+    "module:Class". With `redis_url`, it starts no Redis of its own.
+    """
+
+    def __init__(self, settings=None, games=None, redis_url=None, redis_options=(), **counts):
+        self._temporary = tempfile.TemporaryDirectory(prefix="matchbus-test-")
+        self.folder = Path(self._temporary.name)
+        self.redis_url = redis_url or f"unix://{self.folder}/socket"
+        self.redis_process = None
+        self.processes = []
+        self.settings = dict(settings or {})
+        self._own_redis = redis_url is None
+        self._redis_options = redis_options
+        self._counts = {"gateway": 1, "worker": 1, "lobby": 1, "matchmaker": 1, "jobs": 1} | counts
+        self._games = games or {}
+
+    def __enter__(self):
+        try:
+            if self._own_redis:
+                self.start_redis()
+            self.redis = sync_client(self.redis_url)
+            started = [self.launch(role) for role, n in self._counts.items() for _ in range(n)]
+            for process in started:
+                self.wait_until_registered(process)
+            for gateway in self.all("gateway") if self.all("lobby") and self.all("worker") else ():
+                self.wait_until_ready(gateway)
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *error):
+        for process in self.processes:
+            process.kill()
+        if self.redis_process:
+            self.redis_process.kill()
+            self.redis_process.wait()
+        if errors := self.logged_errors():
+            print("\n".join(errors[:50]), file=sys.stderr)
+        self._temporary.cleanup()
+
+    def start_redis(self):
+        options = ["--port", "0", "--unixsocket", f"{self.folder}/socket", "--dir", self.folder]
+        options += ["--appendonly", "yes", "--save", "", *self._redis_options]
+        self.redis_process = subprocess.Popen([find_server(), *options], stdout=subprocess.DEVNULL)
+
+        def answers():
+            try:
+                return redis.Redis.from_url(self.redis_url).ping()
+            except redis.RedisError:
+                return False
+
+        wait_for(answers, "Redis")
+
+    def environment(self, games=None, **settings):
+        """For a `matchbus` command that belongs to this stack."""
+        plugins = Path(tempfile.mkdtemp(dir=self.folder)) / "test_games-0.dist-info"
+        plugins.mkdir()
+        (plugins / "METADATA").write_text("Name: test-games\nVersion: 0\n")
+        entries = "".join(f"{name} = {path}\n" for name, path in (games or self._games).items())
+        (plugins / "entry_points.txt").write_text(f"[matchbus.games]\n{entries}")
+        ports = dict.fromkeys(("http_port", "native_port", "tcp_port", "published_port"), 0)
+        values = {"redis_url": self.redis_url, **ports, **self.settings, **settings}
+        variables = {f"MATCHBUS_{name.upper()}": str(value) for name, value in values.items()}
+        paths = [plugins.parent, ROOT, *filter(None, [os.environ.get("PYTHONPATH")])]
+        return os.environ | variables | {"PYTHONPATH": os.pathsep.join(map(str, paths))}
+
+    def launch(self, role, module="matchbus_cli", **settings):
+        """Start a process without waiting for it. `module` may be one that patches the product."""
+        log = self.folder / f"{role}-{len(self.processes)}.log"
+        with log.open("w") as output:
+            popen = subprocess.Popen(
+                [sys.executable, "-m", module, role],
+                env=self.environment(**settings),
+                stdout=output,
+                stderr=output,
+            )
+        self.processes.append(RoleProcess(role, popen, log))
+        return self.processes[-1]
+
+    async def add(self, role, **settings):
+        """Start one more process, and wait until it has registered."""
+        process = self.launch(role, **settings)
+        await asyncio.to_thread(self.wait_until_registered, process)
+        return process
+
+    def run(self, *arguments, **options):
+        """Run a `matchbus` command against this stack."""
+        command = [sys.executable, "-m", "matchbus_cli", *map(str, arguments)]
+        return subprocess.run(
+            command, env=self.environment(), capture_output=True, text=True, **options
+        )
+
+    def registered(self):
+        return [
+            msgspec.msgpack.decode(raw, type=Process) for raw in self.redis.hvals(keys.PROCESSES)
+        ]
+
+    def wait_until_registered(self, process):
+        def record():
+            assert process.running, process.log.read_text()
+            return next((p for p in self.registered() if p.pid == process.popen.pid), None)
+
+        found = wait_for(record, f"the {process.role} to register")
+        process.id, process.ports = found.id, found.ports
+
+    def wait_until_ready(self, gateway):
+        wait_for(lambda: http_get(gateway.ports["http"], "/readyz")[0] == 200, "readiness")
+
+    def all(self, role):
+        return [process for process in self.processes if process.role == role and process.running]
+
+    @property
+    def gateway(self):
+        return self.all("gateway")[0]
+
+    def worker_of(self, room_id):
+        """The worker that owns the shard of a room's running match."""
+        room = msgspec.msgpack.decode(self.redis.get(keys.room(room_id)))
+        owner = self.redis.get(keys.shard(room["match"]["shard"]).owner).decode()
+        return next(worker for worker in self.processes if owner.startswith(f"{worker.id}:"))
+
+    def cpu_seconds(self):
+        """User plus system time so far, by role, Redis included."""
+        pids = [(process.role, process.popen.pid) for process in self.processes if process.running]
+        totals = {}
+        for role, pid in [*pids, *([("redis", self.redis_process.pid)] if self._own_redis else [])]:
+            totals[role] = totals.get(role, 0) + sum(psutil.Process(pid).cpu_times()[:2])
+        return totals
+
+    def logged_errors(self):
+        """The log lines at level error, and any that are not JSON."""
+        lines = [
+            line for process in self.processes for line in process.log.read_text().splitlines()
+        ]
+        return [line for line in lines if '"level": "error"' in line or not line.startswith("{")]
