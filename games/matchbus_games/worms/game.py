@@ -19,7 +19,8 @@ class Worms(Game[Battle, m.WormsOptions]):
     events = get_args(m.Event)
     tick_rate = TICK_RATE
     send_rate = 30
-    maps = files("matchbus_games.worms") / "maps"
+    maps = files(__package__) / "maps"
+    page = files(__package__) / "page"
     map_suffixes = ".yaml", ".yml"
 
     def read_map(self, content: bytes) -> mapfile.Map:
