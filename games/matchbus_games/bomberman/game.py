@@ -1,6 +1,7 @@
 """Bomberman's face to the platform: commands, the tick, and comings and goings."""
 
 from collections.abc import Mapping
+from importlib.resources import files
 from typing import Any, ClassVar
 
 from matchbus import Game, Refused, Seating, command
@@ -32,6 +33,7 @@ class Bomberman(Game[Arena, Ruleset]):
     modes: ClassVar[Mapping[str, Mapping[str, Any]]] = {mode: {"mode": mode} for mode in VARIANTS}
     tick_rate = TICK_RATE
     checkpoint_every = 512
+    page = files(__package__) / "page"
 
     def seating(self, options: Ruleset, map: Any) -> Seating:
         most = options.max_players
