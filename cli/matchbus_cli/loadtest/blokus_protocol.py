@@ -1,0 +1,159 @@
+"""Tables that play Blokus over the original server's WebSocket protocol."""
+
+import asyncio
+from contextlib import AsyncExitStack
+from random import Random
+from typing import TypeVar
+
+import msgspec
+import pybase64
+
+from matchbus import Refused
+from matchbus_cli.loadtest.meter import Meter, Plan, Schedule
+from matchbus_client.transport import Disconnected, Transport, open_transport
+from matchbus_games.blokus import bots
+from matchbus_games.blokus.board import Board
+from matchbus_gateway.blokus.envelope import frame
+
+T = TypeVar("T")
+
+SEATS = 4
+SETUP_SECONDS = 15
+
+
+class _Numbered(msgspec.Struct):
+    id: int
+
+
+class _Position(msgspec.Struct, rename="camel"):
+    player_turn: _Numbered
+
+
+class _Frame(msgspec.Struct):
+    data: str
+
+
+class _Connection:
+    transport: Transport
+
+    def __init__(self) -> None:
+        self._frames: asyncio.Queue[bytes | None] = asyncio.Queue()
+
+    async def open(self, url: str) -> None:
+        self.transport = await open_transport(url, self._frames.put_nowait, self._closed)
+
+    def _closed(self) -> None:
+        self._frames.put_nowait(None)
+
+    def send(self, name: str, data_type: str = "", payload: object = None) -> None:
+        encoded = None if payload is None else msgspec.json.encode(payload)
+        self.transport.send(frame(name, data_type, encoded))
+
+    async def until(self, *names: str) -> tuple[str, bytes]:
+        while (text := await self._frames.get()) is not None:
+            name = text[9 : text.index(b'"', 9)].decode()
+            if name in names:
+                return name, text
+        raise Disconnected("the connection was lost")
+
+    async def fetch(self, name: str) -> int:
+        """Requests run in order, so the answer also says that those before it are done."""
+        self.send(name)
+        return _payload((await self.until(name))[1], _Numbered).id
+
+
+def _payload(text: bytes, kind: type[T]) -> T:
+    data = msgspec.json.decode(text, type=_Frame).data
+    return msgspec.json.decode(pybase64.b64decode(data), type=kind)
+
+
+async def play_table(number: int, plan: Plan, meter: Meter) -> None:
+    """Four accounts if there are credentials for them; else a guest's demo against three bots."""
+    random = Random(number)
+    credentials = plan.credentials[SEATS * number :][:SEATS]
+    async with AsyncExitStack() as stack:
+        connections = [_Connection() for _ in credentials or range(1)]
+        for connection in connections:
+            await connection.open(plan.url)
+            stack.callback(connection.transport.close)
+        for connection, login in zip(connections, credentials, strict=False):
+            connection.send("Authenticate", "string", login)
+            if await connection.fetch("FetchClient") < 1:
+                raise Refused("bad_credentials", "The server refused a line of --credentials.")
+        while True:
+            async with asyncio.timeout(SETUP_SECONDS):
+                await (_start_game(connections) if credentials else _start_demo(connections[0]))
+            meter.running.add(number)
+            await (_play_game if credentials else _play_demo)(connections, plan, meter, random)
+            meter.match_finished()
+
+
+async def _start_game(connections: list[_Connection]) -> None:
+    master = connections[0]
+    master.send("CreateLobby")
+    lobby = await master.fetch("FetchLobby")
+    for seat, connection in enumerate(connections):
+        if seat:
+            connection.send("JoinLobby", "int", lobby)
+            await connection.until("JoinLobbyConfirmed")
+        connection.send("Sit", "int", seat)
+        await connection.fetch("FetchLobby")
+    master.send("Start")
+    for connection in connections:
+        await connection.until("Refresh")
+
+
+async def _start_demo(connection: _Connection) -> None:
+    connection.send("CreateDemo")
+    await connection.until("Refresh")
+
+
+async def _play_game(
+    connections: list[_Connection], plan: Plan, meter: Meter, random: Random
+) -> None:
+    """A move counts as answered when all four hold its board."""
+    schedule, board, turn = Schedule(plan.rate, random), Board.after(), 0
+    while board.can_move(turn):
+        move = bots.easy(board, turn, random)
+        origin = {"X": move.x, "Y": move.y}
+        piece = {
+            "id": move.piece,
+            "origin": origin,
+            "rotation": move.rotation,
+            "flipped": move.flipped,
+        }
+        meter.sent(key := object(), await schedule.next())
+        connections[turn].send("PlacePiece", "Piece", piece)
+        answer, _ = await connections[turn].until(
+            "PlacementConfirmed", "PlacementRefused", "GameOver"
+        )
+        if answer == "PlacementRefused":
+            raise Refused("move_refused", "The server refused a legal move.")
+        if answer == "GameOver":
+            # The original server can end a game while a seat still has a move.
+            meter.unanswered.pop(key, None)
+            connections = [other for other in connections if other is not connections[turn]]
+            break
+        board.place(turn, move)
+        for connection in connections:
+            _, refresh = await connection.until("Refresh")
+        meter.answered(key)
+        turn = _payload(refresh, _Position).player_turn.id
+    for connection in connections:
+        await connection.until("GameOver")
+
+
+async def _play_demo(
+    connections: list[_Connection], plan: Plan, meter: Meter, random: Random
+) -> None:
+    guest, turn = connections[0], 0
+    while True:
+        if turn == 0:
+            meter.sent(guest, await Schedule(plan.rate, random).next())
+            guest.send("PlaceRandom")
+        name, text = await guest.until("Refresh", "GameOver")
+        if name == "GameOver":
+            meter.unanswered.pop(guest, None)
+            return
+        meter.answered(guest)
+        turn = _payload(text, _Position).player_turn.id

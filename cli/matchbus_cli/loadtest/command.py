@@ -1,0 +1,127 @@
+"""The load test's flags, progress and report."""
+
+import asyncio
+import gc
+import json
+import time
+from typing import IO, Any
+from urllib.parse import urlsplit
+
+import click
+import msgspec
+import uvloop
+from rich.console import Console
+from rich.markup import escape
+from rich.table import Table
+
+from matchbus import Refused
+from matchbus.runtime.catalog import installed_games
+from matchbus_cli.flags import flag
+from matchbus_cli.loadtest.blokus_protocol import SEATS
+from matchbus_cli.loadtest.meter import Meter, Plan
+from matchbus_cli.loadtest.run import TABLES, CannotLoad, run_load
+from matchbus_gateway.listeners import allow_open_files
+
+RATES = {"blokus": 2, "bomberman": 10, "worms": 10}
+SCHEMES = {"native": ("ws", "wss", "tcp"), "blokus": ("ws", "wss"), "worms": ("tcp",)}
+
+
+@click.command()
+@click.argument("game", type=click.Choice(list(RATES)))
+@flag("url", default="ws://127.0.0.1:8081/v1/ws", help="ws://, wss:// or tcp:// address.")
+@flag("protocol", type=click.Choice(list(TABLES)), default="native", help="Or the game's own.")
+@flag("matches", type=click.IntRange(1, 20_000), default=10, help="Matches kept running.")
+@flag("seconds", type=click.FloatRange(0.1, 86_400), default=10, help="From when all are running.")
+@flag(
+    "rate",
+    type=click.FloatRange(0, 100),
+    help="Commands a second from each player who may act; 0 plays Blokus without pauses.",
+    show_default="blokus 2, else 10",
+)
+@flag("options", default="{}", help="The rooms' options, as JSON.")
+@flag(
+    "credentials",
+    type=click.File("r", encoding="utf-8-sig"),
+    help="For --protocol blokus: lines from `matchbus accounts add`, four a match. "
+    "Without them each match is a demo against bots.",
+)
+@flag("json", is_flag=True, help="Print the result as JSON.")
+def loadtest(
+    game: str, rate: float | None, options: str, credentials: IO[str] | None, **given: Any
+) -> None:
+    """Play real games against a server, and report throughput, latency and errors.
+
+    Latency runs from when a command was due, so a server that stalls cannot hide it.
+    The exit status is 1 if there were errors.
+    """
+    as_json = given.pop("json")
+    plan = Plan(
+        game=game,
+        rate=RATES[game] if rate is None else rate,
+        options=_read_options(game, options),
+        credentials=_read_credentials(credentials, given["matches"]) if credentials else [],
+        **given,
+    )
+    if plan.protocol not in ("native", game):
+        raise click.UsageError(f"The {plan.protocol} protocol cannot play {game}.")
+    if urlsplit(plan.url).scheme not in SCHEMES[plan.protocol] or not urlsplit(plan.url).hostname:
+        raise click.UsageError(f"--url must start with {SCHEMES[plan.protocol][0]}://HOST.")
+    if not plan.rate and game != "blokus":
+        raise click.UsageError("Only Blokus can be played without pauses.")
+
+    allow_open_files(10 * plan.matches + 1024)
+    gc.set_threshold(100_000, 50, 100)
+    try:
+        summary = uvloop.run(_run_with_progress(plan))
+    except CannotLoad as error:
+        raise click.ClickException(str(error)) from None
+    click.echo(json.dumps(summary)) if as_json else _print_table(summary)
+    raise SystemExit(bool(summary["errors"]))
+
+
+def _read_options(game: str, text: str) -> dict[str, Any]:
+    try:
+        options = msgspec.json.decode(text, type=dict[str, Any])
+        installed_games()[game].read_options(options)
+    except (msgspec.DecodeError, Refused) as error:
+        raise click.BadParameter(str(error), param_hint="--options") from None
+    return options
+
+
+def _read_credentials(file: IO[str], matches: int) -> list[dict[str, Any]]:
+    try:
+        lines = msgspec.json.Decoder(dict[str, Any]).decode_lines(file.read())
+    except ValueError as error:
+        raise click.BadParameter(str(error), param_hint="--credentials") from None
+    if len(lines) < SEATS * matches:
+        message = f"{matches} matches need {SEATS * matches} lines, and it has {len(lines)}."
+        raise click.BadParameter(message, param_hint="--credentials")
+    return [{key: value for key, value in line.items() if key != "password"} for line in lines]
+
+
+async def _run_with_progress(plan: Plan) -> dict[str, Any]:
+    meter, console = Meter(), Console(stderr=True)
+    marks: list[float] = []
+    load = asyncio.create_task(run_load(plan, meter, mark=lambda: marks.append(time.monotonic())))
+    with console.status("") as status:
+        while not (await asyncio.wait([load], timeout=0.5 if console.is_terminal else 2))[0]:
+            line = f"{len(meter.running)}/{plan.matches} matches"
+            if marks:
+                elapsed = min(plan.seconds, time.monotonic() - marks[0])
+                line += f", {elapsed:.0f}/{plan.seconds:g} s, {meter.commands} commands"
+            line += f", {meter.errors.total()} errors"
+            status.update(line) if console.is_terminal else click.echo(line, err=True)
+    return load.result()
+
+
+def _print_table(summary: dict[str, Any]) -> None:
+    table = Table(f"{summary['game']} over {summary['protocol']}", "")
+    table.columns[1].justify = "right"
+    for name, value in summary.items():
+        if isinstance(value, int | float):
+            table.add_row(name.replace("_", " "), f"{value:,}")
+    for name, value in summary["latency_ms"].items():
+        table.add_row(f"latency {name}, ms", "-" if value is None else f"{value:,.1f}")
+    for cause, count in summary["error_causes"].items():
+        table.add_row(f"error: {escape(cause)}", f"{count:,}")
+    Console().print(table)

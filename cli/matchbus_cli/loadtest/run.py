@@ -1,0 +1,116 @@
+"""Starts a load test's tables, measures for a while, and sums up."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from typing import Any
+
+from matchbus import Refused
+from matchbus_cli.loadtest import blokus_protocol, native, worms_protocol
+from matchbus_cli.loadtest.meter import Meter, Plan
+
+TABLES = {
+    "native": native.play_table,
+    "blokus": blokus_protocol.play_table,
+    "worms": worms_protocol.play_table,
+}
+STARTING_AT_ONCE = 20
+START_STALL_SECONDS = 20
+LATE_ANSWER_SECONDS = 3
+
+
+class CannotLoad(Exception):
+    """The matches could not all be started."""
+
+
+def describe(error: BaseException) -> str:
+    while isinstance(error, BaseExceptionGroup):
+        error = error.exceptions[0]
+    return str(error) or type(error).__name__
+
+
+async def _keep_table(number: int, plan: Plan, meter: Meter) -> None:
+    while True:
+        try:
+            await TABLES[plan.protocol](number, plan, meter)
+        except* (Refused, OSError, EOFError) as errors:
+            meter.errors[describe(errors)] += 1
+        await asyncio.sleep(1)
+
+
+async def run_load(
+    plan: Plan,
+    meter: Meter,
+    *,
+    warm_up: float = 0,
+    mark: Callable[[], None] = lambda: None,
+) -> dict[str, Any]:
+    """`mark` is called as measuring starts and as it stops. Raises CannotLoad."""
+    tables: list[asyncio.Task[None]] = []
+    try:
+        await _start_tables(plan, meter, tables)
+        await asyncio.sleep(warm_up)
+        mark()
+        meter.measuring, started = True, time.monotonic()
+        await asyncio.wait(tables, timeout=plan.seconds, return_when=asyncio.FIRST_EXCEPTION)
+        meter.measuring, seconds = False, time.monotonic() - started
+        mark()
+        deadline = time.monotonic() + LATE_ANSWER_SECONDS
+        while meter.unanswered and time.monotonic() < deadline:
+            await asyncio.sleep(0.02)
+        _raise_failure(tables)
+        for key in list(meter.unanswered):
+            meter.answered(key)
+            meter.errors["a command got no answer"] += 1
+        return _summary(plan, meter, seconds)
+    finally:
+        for table in tables:
+            table.cancel()
+        await asyncio.gather(*tables, return_exceptions=True)
+
+
+async def _start_tables(plan: Plan, meter: Meter, tables: list[asyncio.Task[None]]) -> None:
+    running, progress_at = 0, time.monotonic()
+    while running < plan.matches:
+        while len(tables) < min(plan.matches, running + STARTING_AT_ONCE):
+            tables.append(asyncio.create_task(_keep_table(len(tables), plan, meter)))
+        await asyncio.sleep(0.01)
+        _raise_failure(tables)
+        if len(meter.running) > running:
+            running, progress_at = len(meter.running), time.monotonic()
+        all_fail = not running and meter.errors.total() >= 2 * len(tables)
+        if all_fail or time.monotonic() - progress_at > START_STALL_SECONDS:
+            cause = meter.errors.most_common(1)[0][0] if meter.errors else "no answer"
+            raise CannotLoad(f"Only {running} of {plan.matches} matches started: {cause}")
+
+
+def _raise_failure(tables: list[asyncio.Task[None]]) -> None:
+    for table in tables:
+        if table.done():
+            table.result()
+
+
+def _summary(plan: Plan, meter: Meter, seconds: float) -> dict[str, Any]:
+    ordered = sorted(meter.latencies)
+
+    def percentile(share: float) -> float | None:
+        return round(1000 * ordered[int(share * (len(ordered) - 1))], 2) if ordered else None
+
+    return {
+        "game": plan.game,
+        "protocol": plan.protocol,
+        "matches": plan.matches,
+        "seconds": round(seconds, 2),
+        "commands": meter.commands,
+        "commands_per_second": round(meter.commands / seconds, 1),
+        "refused_by_rules": meter.refused,
+        "matches_finished": meter.finished,
+        "errors": meter.errors.total(),
+        "error_causes": dict(meter.errors),
+        "latency_ms": {
+            "p50": percentile(0.5),
+            "p90": percentile(0.9),
+            "p99": percentile(0.99),
+            "max": percentile(1),
+        },
+    }
