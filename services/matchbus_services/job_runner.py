@@ -14,7 +14,7 @@ from matchbus.node import Node
 from matchbus.runtime.catalog import installed_games
 from matchbus.settings import Settings
 
-THREADS: dict[Queue, int] = {"bots": 2, "results": 2, "outbound": 8}
+THREADS: dict[Queue, int] = {"bots": 2, "results": 2, "outbound": 8, "replays": 1}
 
 
 def _declare(broker: JobBroker, context: JobContext, job: Job) -> None:

@@ -152,6 +152,7 @@ class ShardStore:
             )
             if actor.loaded:
                 finished.details, finished.time = actor.match.details, actor.match.time
+                finished.event_count = actor.match.event_count
             shard.finished.append(finished)
         shard.changed.difference_update(shard.ended)
         shard.ended = []

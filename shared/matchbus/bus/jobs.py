@@ -14,7 +14,7 @@ from matchbus.bus import keys
 from matchbus.bus.clients import sync_client
 from matchbus.settings import Settings
 
-Queue = Literal["bots", "results", "outbound"]
+Queue = Literal["bots", "results", "outbound", "replays"]
 """Each has its own threads, so a slow webhook holds up no rating and no bot."""
 
 

@@ -134,6 +134,7 @@ class Finished(Tagged, kw_only=True):
     time: int = 0
     """The match's length in ms."""
     input_count: int = 0
+    event_count: int = 0
 
 
 class LogChunk(Struct, array_like=True):
