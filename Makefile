@@ -9,6 +9,9 @@ run: setup redis
 test: setup redis
 	PATH="$$PATH:$(CURDIR)/.venv/redis/bin" $(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
+bench: setup redis
+	PATH="$$PATH:$(CURDIR)/.venv/redis/bin" $(BIN)/python -m benchmarks.compare $(ARGS)
+
 lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

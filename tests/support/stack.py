@@ -208,6 +208,11 @@ class Stack:
         owner = self.redis.get(keys.shard(room["match"]["shard"]).owner).decode()
         return next(worker for worker in self.processes if owner.startswith(f"{worker.id}:"))
 
+    def pids(self):
+        """The role and id of each running process, Redis included."""
+        pids = [(process.role, process.popen.pid) for process in self.processes if process.running]
+        return [*pids, ("redis", self.redis_process.pid)] if self._own_redis else pids
+
     def cpu_seconds(self):
         """User plus system time so far, by role, Redis included."""
         pids = [(process.role, process.popen.pid) for process in self.processes if process.running]

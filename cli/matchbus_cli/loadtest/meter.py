@@ -10,6 +10,8 @@ from random import Random
 from typing import Any
 
 from matchbus import Refused
+from matchbus.native.base import Push
+from matchbus.native.pushes import Update
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +38,8 @@ class Meter:
         """Commands to which the protocol gives no answer."""
         self.refused = 0
         self.finished = 0
+        self.updates = 0
+        """Native `update` pushes, as one player of each table gets them."""
         self.unanswered: dict[object, float] = {}
         """When each command that was sent while measuring was due."""
 
@@ -64,6 +68,9 @@ class Meter:
             self.answered(command)
         else:
             self.unanswered.pop(command, None)
+
+    def note_push(self, push: Push) -> None:
+        self.updates += self.measuring and type(push) is Update
 
     def match_finished(self) -> None:
         self.finished += self.measuring

@@ -36,6 +36,7 @@ async def play_table(number: int, plan: Plan, meter: Meter) -> None:
             return client
 
         clients = [await connect(0)]
+        clients[0].on_push = meter.note_push
         room = await clients[0].create_room(plan.game, plan.options)
         for seat in range(1, room.seating.most):
             clients.append(await connect(seat))

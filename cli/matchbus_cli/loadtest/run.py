@@ -104,6 +104,7 @@ def _summary(plan: Plan, meter: Meter, seconds: float) -> dict[str, Any]:
         "commands": meter.commands,
         "commands_per_second": round(meter.commands / seconds, 1),
         "refused_by_rules": meter.refused,
+        "updates": meter.updates,
         "matches_finished": meter.finished,
         "errors": meter.errors.total(),
         "error_causes": dict(meter.errors),

@@ -138,7 +138,8 @@ async def _play_match(
                 if fields[0] == connection.player:
                     player.start_turn(fields[0])
             elif opcode == PLAYER_WON:
-                return forget_refused()
+                forget_refused()
+                return
             elif opcode == WEAPON_HELD and not fields[0]:
                 player.end_turn()
                 forget_refused()

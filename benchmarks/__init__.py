@@ -1,0 +1,1 @@
+"""Benchmarks. They need Linux. See docs/performance.md."""

@@ -1,0 +1,141 @@
+"""`make bench`: each workload on matchbus and on its peer, back to back."""
+
+import gc
+import json
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import click
+import uvloop
+from rich.console import Console
+from rich.table import Table
+
+from benchmarks import peers, workloads
+from benchmarks.floor import floor
+from matchbus_gateway.listeners import allow_open_files
+
+Run = Callable[[], Coroutine[Any, Any, dict[str, Any]]]
+
+
+@dataclass(frozen=True)
+class Workload:
+    ours: Run
+    peer_name: str
+    peer: Run | None
+    figures: dict[str, str]
+    """What to compare, with its unit."""
+
+
+async def _bomberman_and_floor() -> dict[str, Any]:
+    ours = await workloads.bomberman(200)
+    return ours | {"floor": (await floor(200, ours["updates_per_match_second"]))["cpu"]}
+
+
+def _workloads(
+    drivers: Path | None, worms: Path | None, worms_map: Path | None, blokus: Path | None
+) -> dict[str, Workload]:
+    per_second, per_move = "CPU ms per match-second", "CPU ms per move"
+    return {
+        "bomberman": Workload(
+            _bomberman_and_floor,
+            "Colyseus",
+            (lambda: peers.colyseus(drivers, 200)) if drivers else None,
+            {"cpu": per_second, "floor": "the same, sockets alone"},
+        ),
+        "bomberman-latency": Workload(
+            lambda: workloads.bomberman(100),
+            "Colyseus",
+            (lambda: peers.colyseus(drivers, 100)) if drivers else None,
+            {"p50": "p50 ms", "p99": "p99 ms", "cpu": per_second},
+        ),
+        "worms": Workload(
+            lambda: workloads.worms(worms_map),
+            "original",
+            (lambda: peers.original_worms(worms, worms_map)) if worms and worms_map else None,
+            {"cpu": per_second, "p99": "p99 ms"},
+        ),
+        "blokus-protocol": Workload(
+            workloads.blokus_protocol,
+            "original",
+            (lambda: peers.original_blokus(blokus)) if blokus else None,
+            {"cpu": per_move},
+        ),
+        "blokus-native": Workload(
+            workloads.blokus_native,
+            "boardgame.io",
+            (lambda: peers.boardgame_io(drivers)) if drivers else None,
+            {"cpu": per_move},
+        ),
+        "idle-connections": Workload(
+            workloads.idle_connections,
+            "Colyseus",
+            (lambda: peers.colyseus_idle(drivers)) if drivers else None,
+            {"kb": "kB per connection"},
+        ),
+        "idle-matches": Workload(workloads.idle_matches, "", None, {"percent": "% of a core"}),
+    }
+
+
+def _compare(name: str, workload: Workload, runs: int) -> list[dict[str, Any]]:
+    pairs = []
+    for _ in range(runs):
+        pairs.append(
+            (uvloop.run(workload.ours()), uvloop.run(workload.peer()) if workload.peer else {})
+        )
+        click.echo(f"{name}: {json.dumps(pairs[-1])}", err=True)
+    rows = []
+    for figure, unit in workload.figures.items():
+        row = {
+            "workload": name,
+            "figure": unit,
+            "matchbus": median(ours[figure] for ours, _ in pairs),
+        }
+        if figure in pairs[0][1]:
+            row["peer"] = workload.peer_name
+            row["peer's"] = median(theirs[figure] for _, theirs in pairs)
+            row["ratio"] = median(ours[figure] / theirs[figure] for ours, theirs in pairs)
+        rows.append(row)
+    return rows
+
+
+_PATH = click.Path(exists=True, resolve_path=True, path_type=Path)
+
+
+@click.command()
+@click.argument("names", nargs=-1, type=click.Choice(list(_workloads(None, None, None, None))))
+@click.option("--peers", "drivers", type=_PATH, help="Folder of the installed Node drivers.")
+@click.option("--worms-server", type=_PATH, help="The original Worms server. Needs --worms-map.")
+@click.option("--worms-map", type=_PATH, help="A map file in the original server's own folder.")
+@click.option("--blokus-server", type=_PATH, help="The original Blokus server.")
+@click.option("--runs", type=click.IntRange(1), default=3, help="Figures are medians of this many.")
+@click.option("--json", "as_json", is_flag=True)
+def compare(
+    names: tuple[str, ...],
+    drivers: Path | None,
+    worms_server: Path | None,
+    worms_map: Path | None,
+    blokus_server: Path | None,
+    runs: int,
+    as_json: bool,
+) -> None:
+    """Run the named workloads, or all. One whose peer is not given has no ratio."""
+    allow_open_files(30_000)
+    gc.set_threshold(100_000, 50, 100)
+    known = _workloads(drivers, worms_server, worms_map, blokus_server)
+    rows = [row for name in names or known for row in _compare(name, known[name], runs)]
+    if as_json:
+        click.echo(json.dumps(rows))
+        return
+    columns = ("workload", "figure", "matchbus", "peer", "peer's", "ratio")
+    table = Table(*columns)
+    for row in rows:
+        values = [row.get(column, "") for column in columns]
+        table.add_row(*(value if isinstance(value, str) else f"{value:.3g}" for value in values))
+    Console(width=110).print(table)
+
+
+if __name__ == "__main__":
+    compare()
