@@ -22,7 +22,7 @@ from tests.worms.arena import MAPS, RULES, Arena, random_turn
 from tests.worms.strict import StrictClient, message, pack
 
 FIELD_COUNTS = {2: 1, 3: 0, 4: 0, 5: 1, 6: 1, 7: 1, 8: 0, 9: 0, 11: 0, 12: 1, 13: 1, 14: 2}
-DIALECTS = pytest.mark.parametrize("dialect", [ORIGINAL, PUBLISHED], ids=lambda it: it.name)
+DIALECTS = pytest.mark.parametrize("dialect", [ORIGINAL, PUBLISHED], ids=["original", "published"])
 
 
 def random_stream(random):
@@ -107,17 +107,18 @@ def test_long_map_names_stay_apart():
 
 class Viewer:
     def __init__(self, arena, dialect, seat):
-        self.screen = Screen(dialect, seat)
+        self.seat = seat
+        self.screen = Screen(dialect)
         self.client = StrictClient(published=dialect is PUBLISHED)
         self.client.feed(wire.player_id(seat))
         self.client.names = dict.fromkeys(range(10), "someone")
         self.resync(arena)
 
     def resync(self, arena):
-        self.client.feed(self.screen.show(arena.view(self.screen.seat)))
+        self.client.feed(self.screen.show(arena.view(self.seat)))
 
     def receive(self, events, audiences):
-        own = b"[%s]" % b",".join(visible(events, audiences, 1 << self.screen.seat))
+        own = visible(events, audiences, 1 << self.seat)
         self.client.feed(self.screen.update(transcode(own, self.screen.dialect)))
 
 
@@ -148,8 +149,9 @@ def test_random_matches_with_every_weapon_end_and_break_no_client(dialect):
                 viewer.receive(*batch)
         assert len({worm.seat for worm in arena.view().worms if worm.hp}) <= 1
         for viewer in viewers:
-            won = arena.state.winner == viewer.screen.seat
-            assert (viewer.client.result, viewer.screen.close()) == ("won" if won else "lost", b"")
+            won = arena.state.winner == viewer.seat
+            assert viewer.client.result == ("won" if won else "lost")
+            assert viewer.screen.close(viewer.seat, arena.match.outcome.ranks) == b""
             held.update(viewer.client.seen("weapon_held"))
     assert held - {(0,)} == {(weapon,) for weapon in range(1, 11)}
 
@@ -183,3 +185,12 @@ def test_the_original_client_is_spared_when_many_things_move(dialect, per_tick):
     positions = viewer.client.seen("worm_pos")
     assert len(positions) == 10 * per_tick
     assert {worm for worm, *_ in positions} == set(range(1, 21))
+
+
+@pytest.mark.parametrize(
+    ("ranks", "sent"),
+    [([2, 1], message(16, 1)), ([1, 1], message(15, 0)), ([], message(15, 0))],
+    ids=["won", "drawn", "aborted"],
+)
+def test_a_client_that_missed_the_end_gets_a_result(ranks, sent):
+    assert Screen(ORIGINAL).close(0, ranks) == sent

@@ -1,13 +1,6 @@
-"""The Worms binary protocol."""
+"""The binary protocol of the original Worms client. See docs/protocols/worms.md."""
 
-from matchbus_gateway.gateway import Gateway
-from matchbus_gateway.session import Session
-from matchbus_gateway.wire import Wire
+from matchbus_gateway.worms.session import OriginalSession, PublishedSession
 
-
-def open_original(gateway: Gateway, wire: Wire) -> Session:
-    raise NotImplementedError
-
-
-def open_published(gateway: Gateway, wire: Wire) -> Session:
-    raise NotImplementedError
+open_original = OriginalSession
+open_published = PublishedSession

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 
 class Dialect(NamedTuple):
-    name: str
     updates_rooms: bool
     """Opcodes 18 and 19, whose fields the original client does not read."""
     puts_weapon_away: bool
@@ -15,14 +14,12 @@ class Dialect(NamedTuple):
 
 
 ORIGINAL = Dialect(
-    "worms",
     updates_rooms=False,
     puts_weapon_away=True,
     single_aim_steps=False,
     positions_per_tick=2,
 )
 PUBLISHED = Dialect(
-    "worms-published",
     updates_rooms=True,
     puts_weapon_away=False,
     single_aim_steps=True,

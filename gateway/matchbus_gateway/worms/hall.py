@@ -1,12 +1,21 @@
 """The maps and rooms that one client has been told of."""
 
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 from matchbus.model import RoomSummary
-from matchbus_games.worms.messages import WormsOptions
+from matchbus_gateway.hall import RoomChange
 from matchbus_gateway.worms import wire
 from matchbus_gateway.worms.dialect import Dialect
+
+GAME = "worms"
+
+
+class Listing(NamedTuple):
+    number: int
+    label: str
+    players: int
 
 
 def map_label(file_name: str) -> str:
@@ -25,40 +34,57 @@ def readable(sent: bytes, most: int, otherwise: str) -> str:
 class Hall:
     def __init__(self, dialect: Dialect) -> None:
         self._dialect = dialect
-        self._listed: dict[str, RoomSummary] = {}
-        self._labels: dict[str, int] = {}
-        """The number of the room behind each name in the client's list."""
+        self._listed: dict[str, Listing] = {}
+        self._labels: set[str] = set()
 
-    def room_id(self, number: int) -> str | None:
-        return next((room.id for room in self._listed.values() if room.number == number), None)
+    def change(self, changes: Iterable[RoomChange]) -> bytes:
+        parts = []
+        for change in changes:
+            if change.after:
+                parts.append(self._show(change.after))
+            elif change.before:
+                parts.append(self._remove(change.before.id))
+        return b"".join(parts)
 
-    def change(self, changed: Iterable[RoomSummary], removed: Iterable[str]) -> bytes:
-        return b"".join([*map(self._remove, removed), *map(self._show, changed)])
+    def catch_up(self, rooms: Mapping[str, RoomSummary], *, anew: bool) -> bytes:
+        """Bring the client's list up to date; with `anew`, add every open room again."""
+        open_rooms = {id: room for id, room in rooms.items() if _is_open(room)}
+        parts = [self._remove(id) for id in list(self._listed) if id not in open_rooms]
+        if anew:
+            self._listed.clear()
+            self._labels.clear()
+        return b"".join([*parts, *map(self._show, open_rooms.values())])
 
     def _show(self, room: RoomSummary) -> bytes:
-        players = len(room.players)
-        if room.phase != "waiting" or players >= room.capacity:
+        if not _is_open(room):
             return self._remove(room.id)
+        players = len(room.players)
         known = self._listed.get(room.id)
-        self._listed[room.id] = room
         if known is None:
-            map = map_label(room.options.get("map", WormsOptions().map))
-            return wire.room_add(room.number, self._label(room), players, room.capacity, map)
-        if self._dialect.updates_rooms and players != len(known.players):
+            label = self._new_label(room)
+            self._listed[room.id] = Listing(room.number, label, players)
+            map = map_label(room.options["map"])
+            return wire.room_add(room.number, label, players, room.capacity, map)
+        self._listed[room.id] = known._replace(players=players)
+        if self._dialect.updates_rooms and players != known.players:
             return wire.room_count(room.number, players)
         return b""
 
     def _remove(self, room_id: str) -> bytes:
-        room = self._listed.pop(room_id, None)
-        if room is None:
+        known = self._listed.pop(room_id, None)
+        if known is None:
             return b""
-        self._labels = {label: n for label, n in self._labels.items() if n != room.number}
-        return wire.room_remove(room.number) if self._dialect.updates_rooms else b""
+        self._labels.discard(known.label)
+        return wire.room_remove(known.number) if self._dialect.updates_rooms else b""
 
-    def _label(self, room: RoomSummary) -> str:
+    def _new_label(self, room: RoomSummary) -> str:
         """The original client finds a room by its name, so open rooms must not share one."""
         label = wire.cut(room.name)
         if label in self._labels:
             label = wire.cut(room.name, f" #{room.number}")
-        self._labels[label] = room.number
+        self._labels.add(label)
         return label
+
+
+def _is_open(room: RoomSummary) -> bool:
+    return room.game == GAME and room.phase == "waiting" and len(room.players) < room.capacity

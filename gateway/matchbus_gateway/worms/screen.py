@@ -17,11 +17,10 @@ BACKGROUNDS = {
 
 
 class Screen:
-    def __init__(self, dialect: Dialect, seat: int) -> None:
+    def __init__(self, dialect: Dialect) -> None:
         self.dialect = dialect
-        self.seat = seat
         self._started = False
-        self._has_result = False
+        self._has_winner = False
         self._shots: set[int] = set()
         self._gone: set[int] = set()
 
@@ -51,9 +50,11 @@ class Screen:
             parts.append(encode(event, self.dialect))
         return b"".join(parts)
 
-    def close(self) -> bytes:
-        """The protocol has no draw and no abort: a player who has had no result has lost."""
-        return b"" if self._has_result else wire.player_lost(self.seat)
+    def close(self, own_seat: int, ranks: list[int]) -> bytes:
+        """The result, unless the events gave it. The protocol has no draw or abort, only losses."""
+        if self._has_winner or own_seat in self._gone:
+            return b""
+        return wire.player_won(ranks.index(1)) if ranks.count(1) == 1 else wire.player_lost(own_seat)
 
     def _clear(self, view: m.View) -> list[bytes]:
         stale = sorted(self._shots - {shot.shot for shot in view.shots})
@@ -78,9 +79,8 @@ class Screen:
                 self._shots.discard(event.shot)
             case m.PlayerLost() | m.PlayerLeft():
                 self._gone.add(event.seat)
-                self._has_result |= event.seat == self.seat
             case m.GameOver(winner=int()):
-                self._has_result = True
+                self._has_winner = True
 
 
 def _stage(view: m.View) -> list[bytes]:

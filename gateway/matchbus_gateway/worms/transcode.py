@@ -21,11 +21,11 @@ class Batch(NamedTuple):
     """The events that a later resync or the match's end must allow for."""
 
 
-def transcode(events: bytes | msgspec.Raw, dialect: Dialect) -> Batch:
+def transcode(events: list[bytes], dialect: Dialect) -> Batch:
     parts = []
     notable: list[m.Event] = []
     budget = dialect.positions_per_tick
-    for event in _decode(events):
+    for event in _decode(b"[%b]" % b",".join(events)):
         if type(event) is not m.Moved:
             parts.append(encode(event, dialect))
             if isinstance(event, _NOTABLE):
