@@ -78,7 +78,7 @@ class Blokus(Game[State, BlokusOptions]):
     def concede(self, state: State, table: BlokusTable, seat: int, _: Concede) -> None:
         if state.status[seat] == "conceded":
             raise Refused("conceded", "You have already conceded.")
-        _retire(state, table, seat)
+        _retire(state, table, seat, left=False)
 
     @timer
     def clock(self, state: State, table: BlokusTable) -> None:
@@ -87,7 +87,7 @@ class Blokus(Game[State, BlokusOptions]):
 
     def left(self, state: State, table: BlokusTable, seat: int) -> None:
         if state.status[seat] == "playing":
-            _retire(state, table, seat)
+            _retire(state, table, seat, left=True)
 
     def think(self, view: View, seat: int, level: str, random: Random) -> PlacePiece:
         return BOTS[level](Board.after(view.moves), seat, random)
@@ -109,13 +109,13 @@ def _place(state: State, table: BlokusTable, seat: int, put: PlacePiece, by: Cho
     table.emit(Placed(move, state.board.scores[seat], state.turn, state.round, blocked))
 
 
-def _retire(state: State, table: BlokusTable, seat: int) -> None:
+def _retire(state: State, table: BlokusTable, seat: int, *, left: bool) -> None:
     state.status[seat] = "conceded"
     ms, blocked = 0, []
     if seat == state.turn:
         ms = _stop_clock(state, table, seat)
         blocked = _pass_turn(state, table, seat)
-    table.emit(Conceded(seat, ms, state.turn, state.round, blocked))
+    table.emit(Conceded(seat, left, ms, state.turn, state.round, blocked))
 
 
 def _stop_clock(state: State, table: BlokusTable, seat: int) -> int:

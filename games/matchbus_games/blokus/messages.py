@@ -70,6 +70,8 @@ class Placed(Message):
 
 class Conceded(Message):
     seat: int
+    left: bool
+    """The player conceded by leaving the match."""
     ms: int
     """How long the turn took, or 0 if it was not this seat's turn."""
     turn: int | None

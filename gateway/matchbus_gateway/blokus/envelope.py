@@ -6,6 +6,8 @@ from typing import Any, Final, Self, TypeVar
 import msgspec
 import pybase64
 
+from matchbus_gateway.wire import websocket_frame
+
 PayloadT = TypeVar("PayloadT")
 
 _INTEGER: Final = re.compile(rb"[+-]?[0-9]+")
@@ -33,18 +35,19 @@ class Envelope(msgspec.Struct, frozen=True, gc=False):
     def payload(self, kind: type[PayloadT]) -> PayloadT | None:
         """The payload as a struct with lower-case field names, or None if it is no such thing."""
         try:
-            return msgspec.convert(_read_object(self._bytes() or b""), kind)
+            return msgspec.convert(_read_object(self.content() or b""), kind)
         except msgspec.ValidationError:
             return None
 
     def integer(self) -> int:
         """As the original reads it: -1 if not sent as an integer, and 0 if not digits."""
-        digits = self._bytes()
+        digits = self.content()
         if self.data_type != "int" or digits is None or len(digits) > _MAX_DIGITS:
             return -1
         return int(digits) if _INTEGER.fullmatch(digits) else 0
 
-    def _bytes(self) -> bytes | None:
+    def content(self) -> bytes | None:
+        """None if `data` is no base64."""
         try:
             return pybase64.b64decode(self.data, validate=True)
         except ValueError:
@@ -75,8 +78,9 @@ def to_json(value: object) -> bytes:
 def frame(
     name: str, data_type: str = "", payload: bytes | None = None, callback: str = ""
 ) -> bytes:
-    head = b'{"type":"%b","dataType":"%b","data":' % (name.encode(), data_type.encode())
+    """A server's message, ready for the socket."""
+    head = b'{"type":"%b","dataType":%b,"data":' % (name.encode(), to_json(data_type))
     tail = b',"callbackId":%b}' % to_json(callback)
     if payload is None:
-        return head + b"null" + tail
-    return b"".join((head, b'"', pybase64.b64encode(payload), b'"', tail))
+        return websocket_frame(head + b"null" + tail)
+    return websocket_frame(b"".join((head, b'"', pybase64.b64encode(payload), b'"', tail)))
