@@ -30,9 +30,9 @@ class AccountApi(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
-    def result_of(self, player_id):
+    def result_of(self, player_id, since=0):
         """The latest game's `manager/game` call and its four histories, once all are in."""
-        histories = [call.body for call in self.calls if call.path == "history"]
+        histories = [call.body for call in self.calls[since:] if call.path == "history"]
         ids = [body["game_id"] for body in histories if body["player_id"] == player_id]
         own = [body for body in histories if body["game_id"] in ids[-1:]]
         if len(own) < 4:

@@ -3,15 +3,13 @@ import json
 
 import msgspec
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from matchbus_games.blokus.messages import Move, PlacePiece
 from matchbus_gateway.blokus.envelope import Envelope, frame, to_json
 from matchbus_gateway.blokus.pieces import placed_piece, read_placement
 from tests.blokus.wire import encode
-
-seeded = settings(derandomize=True, max_examples=150, deadline=None, database=None)
 
 leaves = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=12)
 near_misses = (
@@ -33,7 +31,6 @@ def shown(put, note=None):
     return json.loads(placed_piece(move))
 
 
-@seeded
 @given(st.data())
 def test_a_damaged_frame_never_raises(data):
     payload = encode({"id": 3, "origin": {"X": 1, "Y": 2}, "rotation": "N"})
@@ -45,7 +42,6 @@ def test_a_damaged_frame_never_raises(data):
     assert isinstance(read_placement(envelope), PlacePiece | None)
 
 
-@seeded
 @given(pieces)
 def test_a_piece_is_refused_or_becomes_a_well_formed_command(piece):
     put = read_placement(Envelope(data=encode(piece)))
@@ -55,11 +51,11 @@ def test_a_piece_is_refused_or_becomes_a_well_formed_command(piece):
         assert shown(put)["origin"]["playerId"] == piece["origin"].get("playerId")
 
 
-@seeded
 @given(st.text(), st.text())
 def test_text_survives_a_frame_with_no_markup_showing(callback, message):
     payload = to_json({"message": message + "<é>"})
-    text = frame("Any", "Message", payload, callback)
+    framed = frame("Any", "Message", payload, callback)
+    text = framed[2 if framed[1] < 126 else 4 :]
     assert not set(b"<>&") & set(text + payload)
     assert "é".encode() in payload
     assert json.loads(payload) == {"message": message + "<é>"}

@@ -127,7 +127,15 @@ def test_conceding_keeps_the_score_and_rounds_go_on_without_the_last_seat():
     match = new_match()
     send(match, 3, "concede")
     assert events(match) == [
-        {"type": "conceded", "seat": 3, "left": False, "ms": 0, "turn": 0, "round": 1, "blocked": []}
+        {
+            "type": "conceded",
+            "seat": 3,
+            "left": False,
+            "ms": 0,
+            "turn": 0,
+            "round": 1,
+            "blocked": [],
+        }
     ]
     with pytest.raises(Refused, match="already"):
         send(match, 3, "concede")

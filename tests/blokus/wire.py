@@ -3,7 +3,9 @@
 import asyncio
 import base64
 import json
+from contextlib import suppress
 
+from websockets import ConnectionClosed
 from websockets.asyncio.client import connect
 
 WAIT_SECONDS = 60
@@ -22,6 +24,10 @@ def envelope(type, payload=None, callback=""):
 
 def decoded(frame):
     return None if frame["data"] is None else json.loads(base64.b64decode(frame["data"]))
+
+
+def credentials(account, token="good"):
+    return {"player_id": account, "access-token": token, "client": "dev"}
 
 
 def piece(move):
@@ -46,6 +52,7 @@ class Wire:
     def __init__(self, socket):
         self.socket = socket
         self.lists = {}
+        self.id = -1
 
     @classmethod
     async def open(cls, url, **options):
@@ -99,3 +106,55 @@ class Wire:
             while not self.lists.keys() >= set(names):
                 await self._read()
         return self.lists
+
+    async def destroy(self):
+        with suppress(ConnectionClosed):
+            await self.send("DestroyClient")
+        await self.socket.wait_closed()
+
+
+async def open_lobby(master, *others):
+    await master.send("CreateLobby")
+    lobby = (await master.ask("FetchLobby"))["id"]
+    for wire in others:
+        await wire.send("JoinLobby", lobby)
+        await wire.until("JoinLobbyConfirmed")
+    return lobby
+
+
+async def start_game(players):
+    """Seat the players in order, with AIs after them. Returns the first Board."""
+    await open_lobby(*players)
+    for seat, wire in enumerate(players):
+        await wire.send("Sit", seat)
+        await wire.drain()
+    for seat in range(len(players), 4):
+        await players[0].send("SitAI", seat)
+    await players[0].send("Start")
+    for wire in players:
+        await wire.until("Start")
+        board = await wire.expect("Refresh")
+        await wire.expect("BroadcastClients")
+    return board
+
+
+async def play(players, move):
+    """Make an oracle move. Returns the `Refresh` frame, which must be the same for all."""
+    await players[move["seat"]].send("PlacePiece", piece(move))
+    await players[move["seat"]].expect("PlacementConfirmed")
+    first, *others = [await wire.next() for wire in players]
+    assert first["type"] == "Refresh"
+    assert all(other == first for other in others)
+    return first
+
+
+async def play_randomly(wire, seat, board):
+    """Let the server choose this seat's moves until the game is over. Returns the last Board."""
+    while True:
+        if board["playerTurn"]["id"] == seat:
+            await wire.send("PlaceRandom")
+        frame = await wire.next()
+        if frame["type"] == "GameOver":
+            return board
+        assert frame["type"] == "Refresh"
+        board = decoded(frame)

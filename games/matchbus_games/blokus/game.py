@@ -1,5 +1,6 @@
 """Turns, the clock and the end of the game."""
 
+from importlib.resources import files
 from random import Random
 
 import msgspec
@@ -40,6 +41,7 @@ class Blokus(Game[State, BlokusOptions]):
     seats = SEATS
     events = (Placed, Conceded)
     bots = tuple(BOTS)
+    page = files(__package__) / "page"
 
     def start(self, table: BlokusTable) -> State:
         state = State(Board.after(), [], ["playing"] * SEATS, [0] * SEATS)

@@ -100,3 +100,5 @@ class Details(Struct):
 
     moves: list[Move]
     thinking_ms: list[int]
+    pieces: tuple[tuple[Cell, ...], ...] = PIECES
+    """So that a reader can draw the moves without this package."""

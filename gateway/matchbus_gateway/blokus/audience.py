@@ -68,5 +68,5 @@ class BlokusAudience(Audience["BlokusSession"]):
 
 
 def _draw(room: Room, snapshot: Snapshot) -> Picture:
-    client_ids = [known_as(seat and seat.player, room)[0] for seat in room.seats]
+    client_ids = [known_as(seat.player if seat else None, room)[0] for seat in room.seats]
     return Picture(_decode_view(snapshot.view), room.serial, client_ids)
