@@ -121,8 +121,11 @@ class Client(Connection):
         *,
         local_seats: int = 1,
         choices: Sequence[dict[str, Any]] = (),
+        timeout_seconds: float = 120,
     ) -> None:
-        await self._do(matchmaking.JoinQueue(game, mode, local_seats, list(choices)))
+        await self._do(
+            matchmaking.JoinQueue(game, mode, local_seats, list(choices), timeout_seconds)
+        )
 
     async def leave_queue(self) -> None:
         await self._do(matchmaking.LeaveQueue())

@@ -54,7 +54,9 @@ class Screen:
         """The result, unless the events gave it. The protocol has no draw or abort, only losses."""
         if self._has_winner or own_seat in self._gone:
             return b""
-        return wire.player_won(ranks.index(1)) if ranks.count(1) == 1 else wire.player_lost(own_seat)
+        return (
+            wire.player_won(ranks.index(1)) if ranks.count(1) == 1 else wire.player_lost(own_seat)
+        )
 
     def _clear(self, view: m.View) -> list[bytes]:
         stale = sorted(self._shots - {shot.shot for shot in view.shots})

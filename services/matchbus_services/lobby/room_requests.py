@@ -25,6 +25,14 @@ async def find_room(desk: Desk, room_id: str) -> Room:
     return room
 
 
+async def _room_to_enter(desk: Desk, room_id: str) -> Room:
+    room = await find_room(desk, room_id)
+    master = await desk.visit(room.master)
+    if master and master.ticket:
+        raise Refused("party_queued", "That room's players are waiting for a match together.")
+    return room
+
+
 async def own_room(desk: Desk, asker: Asker, *, as_master: bool = False) -> Room:
     room = await desk.room(asker.visit.room)
     if room is None:
@@ -71,7 +79,7 @@ async def create_room(desk: Desk, asker: Asker, request: requests.CreateRoom) ->
 async def join_room(desk: Desk, asker: Asker, request: requests.JoinRoom) -> None:
     if asker.visit.room == request.room:
         return
-    room = await find_room(desk, request.room)
+    room = await _room_to_enter(desk, request.room)
     _check_waiting(room)
     admit(desk, room, asker.visit)
     if request.sit:
@@ -83,7 +91,7 @@ async def join_room(desk: Desk, asker: Asker, request: requests.JoinRoom) -> Non
 
 async def observe(desk: Desk, asker: Asker, request: requests.Observe) -> None:
     if asker.visit.room != request.room:
-        room = await find_room(desk, request.room)
+        room = await _room_to_enter(desk, request.room)
         admit(desk, room, asker.visit)
         save_room(desk, room, relist=False)
 
