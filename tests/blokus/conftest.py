@@ -27,7 +27,8 @@ def server(api):
     }
     with Stack(settings, games=GAMES, gateway=2, worker=2, matchmaker=0) as running:
         yield running
-        assert running.logged_errors() == []
+        # Some tests take the account service down.
+        assert [line for line in running.logged_errors() if "post_result" not in line] == []
 
 
 @pytest.fixture

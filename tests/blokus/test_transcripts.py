@@ -116,13 +116,13 @@ async def test_edge_cases(replay):
 
 
 async def test_demo(replay, api):
-    lines = transcript("demo-game")
+    lines, calls_before = transcript("demo-game"), len(api.calls)
     await replay.run(lines[:22])
     await replay.run(lines[22:25], boards_exactly=False)
     wire = replay.wires["A"]
     board = await play_randomly(wire, 0, await wire.ask("Fetch"))
     await replay.run(lines[115:])
-    _, histories = await eventually(lambda: api.result_of(-1))
+    _, histories = await eventually(lambda: api.result_of(-1, since=calls_before))
     assert [(body["player_id"], body["score"]) for body in histories] == [
         (-1 - player["id"], player["score"]) for player in board["players"]
     ]
