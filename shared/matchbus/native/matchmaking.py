@@ -22,6 +22,7 @@ class JoinQueue(Request):
     mode: Id | None = None
     local_seats: Annotated[int, Meta(ge=1, le=8)] = 1
     choices: Annotated[list[dict[str, Any]], Meta(max_length=8)] = []
+    timeout_seconds: Annotated[float, Meta(gt=0, le=600)] = 120
 
 
 class LeaveQueue(Request):
@@ -53,7 +54,7 @@ class QueueStatus(Push):
     mode: str
     waited_seconds: float
     waiting: int
-    """Tickets in this queue."""
+    """Tickets in this queue, or 0 once this one has left it."""
 
 
 class Standing(Struct, frozen=True):
@@ -66,6 +67,8 @@ class Standing(Struct, frozen=True):
 class PastSeat(Struct, frozen=True):
     name: str
     player: str | None
+    """The player's id, or None for a bot."""
+    team: int | None
     rating_change: float | None
 
 
@@ -73,6 +76,7 @@ class PastMatch(Struct, frozen=True):
     match: str
     game: str
     mode: str | None
+    """The queue that formed the match, if one did."""
     ended_at: float
     """Unix time."""
     seconds: float
