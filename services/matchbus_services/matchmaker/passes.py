@@ -45,12 +45,12 @@ class QueueKeeper:
 
     async def make_pass(self) -> int:
         """Returns how many tickets are left waiting."""
-        stubs = await self._read()
+        stubs = await self.read_stubs()
         now = self._node.registry.now()
         await self._in_batches([s.id for s in stubs if s.until <= now], self._time_out)
         stubs = [stub for stub in stubs if stub.until > now]
         self._servers_full = False
-        seated = list(chain(*await self._in_batches(self._lineups(stubs, now), self._seat)))
+        seated = list(chain(*await self._in_batches(self.lineups(stubs, now), self._seat)))
         for waited in seated:
             metrics.QUEUE_WAIT.labels(self.queue.game, self.queue.mode).observe(waited)
         waiting = len(stubs) - len(seated)
@@ -63,7 +63,7 @@ class QueueKeeper:
         self._last_pass = now
         return waiting
 
-    async def _read(self) -> list[Stub]:
+    async def read_stubs(self) -> list[Stub]:
         """In pieces, so that a long queue does not hold Redis up."""
         found: dict[bytes, bytes] = {}
         cursor = b"0"
@@ -73,7 +73,7 @@ class QueueKeeper:
             if cursor == b"0":
                 return list(map(_decode_stub, found.values()))
 
-    def _lineups(self, stubs: list[Stub], now: int) -> list[Lineup]:
+    def lineups(self, stubs: list[Stub], now: int) -> list[Lineup]:
         if not stubs:
             return []
         tickets = [Ticket(s.id, s.size, s.rating, max(0, now - s.since) / 1000) for s in stubs]

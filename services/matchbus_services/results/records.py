@@ -38,6 +38,10 @@ def history_key(player: str) -> str:
     return keys.home(f"history:{player}")
 
 
+LASTING_KEYS: Final = (ratings_key("*"), leaderboard_key("*"), history_key("*"))
+"""Patterns of what a backup holds."""
+
+
 def record(redis: Redis, finished: Finished) -> PastMatch:
     """Store the result and change the ratings, unless that is done. Returns what was stored."""
     while True:

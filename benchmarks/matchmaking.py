@@ -1,0 +1,167 @@
+"""The matchmaker's speed and the evenness of its matches.
+
+python -m benchmarks.matchmaking [--json]
+"""
+
+import asyncio
+import json
+import resource
+import sys
+import time
+from random import Random
+from statistics import fmean, median, quantiles
+
+import uvloop
+
+from matchbus import Lineup, Seating, Ticket, match_by_rating
+from matchbus.bus.messages import encode
+from matchbus.native.matchmaking import QueueStatus
+from matchbus.node import Node
+from matchbus.settings import Settings
+from matchbus_client import Client
+from matchbus_services.games import Games
+from matchbus_services.matchmaker.passes import QueueKeeper
+from matchbus_services.matchmaker.queues import Queue, Stub
+from matchbus_services.memory import MemoryGauge
+from tests.support.stack import Stack, eventually
+
+GAME = "bomberman"
+CROWD = 2000
+PAIRS, PAIRS_PER_SECOND = 500, 50
+
+
+async def sign_in(stack, count):
+    async def one(number):
+        client = Client(stack.gateway.tcp_url)
+        await client.open()
+        await client.sign_in_guest(f"player{number}")
+        return client
+
+    clients = []
+    for first in range(0, count, 100):
+        clients += await asyncio.gather(*map(one, range(first, first + 100)))
+    return clients
+
+
+async def get_matched(client, mode):
+    await client.join_queue(GAME, mode)
+    while (await client.receive(QueueStatus)).state != "matched":
+        pass
+
+
+async def leave(client):
+    await client.next_match()
+    await client.leave_room()
+
+
+async def latency(clients):
+    """From a pair's requests to `matched`, as pairs arrive at random."""
+    random, times = Random(1), []
+
+    async def one(client):
+        started = time.perf_counter()
+        await get_matched(client, "duel")
+        times.append(1000 * (time.perf_counter() - started))
+        await leave(client)
+
+    async with asyncio.TaskGroup() as group:
+        for pair in range(PAIRS):
+            await asyncio.sleep(random.expovariate(PAIRS_PER_SECOND))
+            for client in clients[2 * pair : 2 * pair + 2]:
+                group.create_task(one(client))
+    return {"p50_ms": median(times), "p99_ms": quantiles(times, n=100)[98]}
+
+
+async def throughput(stack, clients, mode):
+    """Tickets per CPU second, from the request until the match is started, when all queue at once."""
+    runs = []
+    for _ in range(3):
+        await eventually(lambda: not stack.redis.keys("*:running:*"), "the matches to end")
+        before = stack.cpu_seconds()
+        await asyncio.gather(*(get_matched(client, mode) for client in clients))
+        await asyncio.gather(*(c.until(lambda c=c: c.room and c.room.match) for c in clients))
+        runs.append({role: cpu - before[role] for role, cpu in stack.cpu_seconds().items()})
+        await asyncio.gather(*map(leave, clients))
+
+    def rate(*roles):
+        return median(len(clients) / sum(run[role] for role in roles) for run in runs)
+
+    return {
+        "matchmaker": rate("matchmaker"),
+        "with_lobby_and_redis": rate("matchmaker", "lobby", "redis"),
+        "every_process": rate(*runs[0]),
+    }
+
+
+async def pass_cost(stack, mode):
+    """CPU to read a queue from Redis and choose its lineups. One ticket in five is a pair."""
+    node = Node("matchmaker", Settings(redis_url=stack.redis_url))
+    queue, random = Queue(GAME, mode), Random(2)
+    keeper = QueueKeeper(node, Games(None), MemoryGauge(node.bus), queue)
+    costs = {}
+    for count in (5000, 50_000):
+        stubs = [
+            Stub(f"{n:016x}", 1 + (n % 5 == 0), random.gauss(2500, 400), -random.randrange(9000), 1)
+            for n in range(count)
+        ]
+        stack.redis.hset(queue.key, mapping={stub.id: encode(stub) for stub in stubs})
+        runs = []
+        for _ in range(5):
+            started = time.process_time()
+            lineups = keeper.lineups(await keeper.read_stubs(), 0)
+            runs.append(1000 * (time.process_time() - started))
+        assert len(lineups) > count / 5
+        costs[f"ms_for_{count}"] = median(runs)
+    return costs | {"ratio": costs["ms_for_50000"] / costs["ms_for_5000"]}
+
+
+def first_come_first_served(tickets, seating):
+    starts = range(0, len(tickets) - seating.most + 1, seating.most)
+    return [Lineup([tickets[start : start + seating.most]]) for start in starts]
+
+
+def evenness(rule, seats, per_second):
+    """A simulated hour of arrivals whose ratings have a standard deviation of 400."""
+    random, seating = Random(3), Seating(fewest=seats, most=seats)
+    waiting, gaps, waits, now = {}, [], [], 0.0
+    while now < 3600:
+        now += random.expovariate(per_second)
+        waiting[str(now)] = random.gauss(2500, 400), now
+        tickets = [Ticket(id, 1, rating, now - since) for id, (rating, since) in waiting.items()]
+        for lineup in rule(tickets, seating):
+            (group,) = lineup.teams
+            gaps.append(max(t.rating for t in group) - min(t.rating for t in group))
+            waits += [now - waiting.pop(ticket.id)[1] for ticket in group]
+    return {"mean_gap": fmean(gaps), "mean_wait_s": fmean(waits)}
+
+
+async def measure():
+    report = {}
+    with Stack({"max_matches": CROWD}) as stack:
+        clients = await sign_in(stack, CROWD)
+        report["latency"] = await latency(clients)
+        for mode in ("deathmatch", "duel"):
+            report[f"tickets per CPU second, {mode}"] = await throughput(stack, clients, mode)
+        await asyncio.gather(*(client.close() for client in clients))
+        stack.all("matchmaker")[0].kill()
+        for mode in ("deathmatch", "team_deathmatch"):
+            report[f"pass, {mode}"] = await pass_cost(stack, mode)
+    for seats in (2, 4):
+        for rule in (match_by_rating, first_come_first_served):
+            report[f"{seats} seats, 5 tickets/s, {rule.__name__}"] = evenness(rule, seats, 5)
+    return {row: {key: round(n, 1) for key, n in found.items()} for row, found in report.items()}
+
+
+def main():
+    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+    report = uvloop.run(measure())
+    if "--json" in sys.argv:
+        print(json.dumps(report))
+        return
+    for row, figures in report.items():
+        print(f"{row:48}", "  ".join(f"{name} {value:,}" for name, value in figures.items()))
+
+
+if __name__ == "__main__":
+    main()
