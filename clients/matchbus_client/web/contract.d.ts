@@ -1,0 +1,66 @@
+/** What a game's `game.js` exports, and what the hall gives it. */
+
+import type { Outcome, Values } from "./protocol.js";
+
+export interface GamePage {
+  /** Draw a match in `root`, an empty element that fills the window below the hall's bar. */
+  mount(root: HTMLElement, context: Context): Hooks;
+  strings?: Strings;
+  /** Files of the page's folder: a square icon, a 2:1 picture for the hall, and a stylesheet. */
+  icon?: string;
+  cover?: string;
+  stylesheet?: string;
+}
+
+/**
+ * Texts by language and key, with `{name}` for a value. The hall reads these keys, all optional:
+ * `tagline`, `option.FIELD`, `option.FIELD.VALUE`, `option.FIELD.help`, the same three for
+ * `choice`, `mode.NAME`, `bot.LEVEL`, `refusal.CODE`, and `ending.REASON`.
+ */
+export type Strings = Record<string, Record<string, string>>;
+
+export interface Seat {
+  name: string;
+  /** The bot's level, or null for a human. */
+  bot: string | null;
+  team: number | null;
+  choices: Values;
+  /** The connection has dropped, or the player has left. */
+  away: boolean;
+}
+
+export interface Context {
+  /** Always current, so read it when drawing. */
+  readonly seats: Seat[];
+  /** The seats played here. There are none for an observer or in a replay. */
+  readonly mine: number[];
+  readonly options: Values;
+  readonly replay: boolean;
+  /** Aborted when the page is taken down. Pass it to `addEventListener`. */
+  readonly signal: AbortSignal;
+  /**
+   * Send a command for seat `mine[local]`, exactly once. It resolves to whether the game took
+   * it, and the hall shows a refusal in the player's language.
+   */
+  play(command: object, local?: number): Promise<boolean>;
+  /** Match time in ms. It runs between updates, and follows a replay's pause, speed and seek. */
+  now(): number;
+  /** The recent round trip to the server, in ms. */
+  latency(): number;
+  /** One of the page's `strings`, in the player's language. */
+  t(key: string, values?: Record<string, string | number>): string;
+  /** Call `draw` on each animation frame until the page is taken down. */
+  everyFrame(draw: () => void): void;
+}
+
+export interface Hooks {
+  /** Replace all state with `view`. It comes first, and again after a reconnection or a seek. */
+  snapshot(view: any, time: number): void;
+  /** The next events. With `skipping`, a replay is seeking, so start no animation. */
+  update(events: any[], time: number, skipping: boolean): void;
+  /** Someone in `context.seats` went away or came back. */
+  seatsChanged?(): void;
+  /** The hall lays the result over the page a moment later. */
+  ended?(outcome: Outcome): void;
+  destroy?(): void;
+}

@@ -1,0 +1,318 @@
+/** The native protocol in a browser: requests, resume, and commands that apply exactly once. */
+
+/** @import { Follower, Outcome, Player, Pushes, Room, Snapshot, Welcome } from "./protocol.js" */
+
+const PING_MS = 2000;
+const UNANSWERED_PINGS = 5;
+const MAX_MESSAGE_BYTES = 16 * 1024;
+const FINAL_REFUSALS = ["bad_token", "banned", "replaced", "bad_version"];
+
+/** The server's "no", or `disconnected` if its answer was lost. */
+export class Refused extends Error {
+  /** @param {{code: string, reason: string}} refusal */
+  constructor({ code, reason }) {
+    super(reason);
+    this.code = code;
+  }
+}
+
+const disconnected = () => new Refused({ code: "disconnected", reason: "There is no connection." });
+const matchOver = () => new Refused({ code: "match_over", reason: "The match is over." });
+
+/** @typedef {{resolve: (result?: any) => void, reject: (error: Refused) => void}} Waiter */
+
+/** Connects at once, and after any drop connects and resumes by itself. */
+export class Client {
+  /** @type {"connecting" | "open" | "reconnecting" | "closed"} */
+  state = "connecting";
+  /** @type {Player | null} */
+  player = null;
+  /** @type {Room | null} */
+  room = null;
+  /** The running match, or the room's last. @type {Match | null} */
+  match = null;
+  /** The recent round trip, in ms. */
+  latency = 0;
+
+  #url;
+  #events = new EventTarget();
+  /** @type {WebSocket | null} */
+  #socket = null;
+  /** @type {Map<number, Waiter>} */
+  #waiting = new Map();
+  #lastId = 0;
+  #failures = 0;
+  #silence = 0;
+  #pings = setInterval(() => this.#ping(), PING_MS);
+
+  /** @param {{url?: string, token?: string | null}} [options] `token` resumes an earlier visit. */
+  constructor({ url = `${location.origin.replace("http", "ws")}/v1/ws`, token = null } = {}) {
+    this.#url = url;
+    this.token = token;
+    this.#connect();
+  }
+
+  /**
+   * Listen to a type of push, or to `state`, `player` or `match`.
+   * @template {keyof Pushes} Type
+   * @param {Type} type
+   * @param {(push: Pushes[Type]) => void} listener
+   * @param {AddEventListenerOptions} [options]
+   */
+  on(type, listener, options) {
+    const call = (/** @type {Event} */ event) => listener(/** @type {any} */ (event).detail);
+    this.#events.addEventListener(type, call, options);
+  }
+
+  /**
+   * Send a request, such as `sign_in_guest`, and get its result. Rejects with `Refused`.
+   * @param {string} type
+   * @param {object} [fields]
+   * @returns {Promise<any>}
+   */
+  async request(type, fields) {
+    if (this.state === "connecting") {
+      await new Promise((resolve) => this.on("state", resolve, { once: true }));
+    }
+    if (this.state !== "open") throw disconnected();
+    return this.#call(type, fields);
+  }
+
+  /** Drop the connection for good. The player keeps their place for a while. */
+  close() {
+    clearInterval(this.#pings);
+    this.#setState("closed");
+    this.#drop();
+  }
+
+  #connect() {
+    if (this.state === "closed") return;
+    this.#silence = 0;
+    this.#socket = new WebSocket(this.#url);
+    this.#socket.onopen = () => this.#opened();
+    this.#socket.onclose = () => this.#drop();
+    this.#socket.onmessage = ({ data }) => this.#receive(JSON.parse(data));
+  }
+
+  async #opened() {
+    const socket = this.#socket;
+    try {
+      if (this.token) await this.#call("resume", { token: this.token });
+    } catch (error) {
+      if (socket !== this.#socket) return;
+      const { code, message } = /** @type {Refused} */ (error);
+      if (!FINAL_REFUSALS.includes(code)) return this.#drop();
+      this.#welcome(null);
+      this.#emit("goodbye", { code, reason: message, retry: false });
+    }
+    this.#failures = 0;
+    this.#setState("open");
+    this.#ping();
+  }
+
+  #drop() {
+    const socket = this.#socket;
+    if (!socket) return;
+    socket.onopen = socket.onclose = socket.onmessage = this.#socket = null;
+    socket.close();
+    this.match?.suspend();
+    for (const waiter of this.#waiting.values()) waiter.reject(disconnected());
+    this.#waiting.clear();
+    if (this.state === "closed") return;
+    this.#setState("reconnecting");
+    const pause = Math.min(100 * 2 ** this.#failures++, 2000);
+    setTimeout(() => this.#connect(), pause * (0.5 + Math.random() / 2));
+  }
+
+  /** A browser can take minutes to notice a dead link, so silence counts as a drop. */
+  #ping() {
+    if (++this.#silence > UNANSWERED_PINGS) return this.#drop();
+    if (this.state !== "open") return;
+    const sent = performance.now();
+    const measure = () => {
+      const trip = performance.now() - sent;
+      this.latency = this.latency ? (this.latency + trip) / 2 : trip;
+    };
+    this.#call("ping").then(measure, () => {});
+  }
+
+  /** @param {string} type @param {object} [fields] */
+  #call(type, fields) {
+    return new Promise((resolve, reject) => {
+      const id = ++this.#lastId;
+      this.#send({ ...fields, type, id });
+      const answer = (/** @type {any} */ result) => {
+        if (type === "resume" || type.startsWith("sign_")) this.#welcome(result);
+        resolve(result);
+      };
+      this.#waiting.set(id, { resolve: answer, reject });
+    });
+  }
+
+  /** @param {object} message */
+  #send(message) {
+    // Half a surrogate pair, as from a cut emoji, is not JSON that the server can read.
+    const text = JSON.stringify(message, (_, v) => (typeof v === "string" ? v.toWellFormed() : v));
+    if (new TextEncoder().encode(text).length > MAX_MESSAGE_BYTES) {
+      throw new Refused({ code: "too_long", reason: "The message is too long." });
+    }
+    this.#socket?.send(text);
+  }
+
+  /** @param {any} push */
+  #receive(push) {
+    this.#silence = 0;
+    if (push.type === "reply" || push.type === "refusal") {
+      const waiter = this.#waiting.get(push.id);
+      this.#waiting.delete(push.id);
+      if (push.type === "reply") waiter?.resolve(push.result);
+      else waiter?.reject(new Refused(push));
+    } else if (push.type === "snapshot" && !(this.match?.running && this.match.id === push.match)) {
+      this.match?.end(null);
+      this.match = new Match(push, (play) => this.#send(play));
+      this.#emit("match", this.match);
+    } else if (push.type === "room" || push.type === "room_left") {
+      this.#setRoom(push.room ?? null);
+    } else if (push.type === "goodbye" && !push.retry) {
+      this.close();
+    } else {
+      this.match?.receive(push);
+    }
+    this.#emit(push.type, push);
+  }
+
+  /** @param {Welcome | null} welcome */
+  #welcome(welcome) {
+    this.player = welcome?.player ?? null;
+    this.token = welcome?.token ?? null;
+    this.#setRoom(welcome?.room ?? null);
+    this.#emit("player", this.player);
+  }
+
+  /** A match that is no longer the room's will send no `ended`. @param {Room | null} room */
+  #setRoom(room) {
+    this.room = room;
+    if (!this.match || this.match.id === room?.match) return;
+    const outcome = room?.last_match?.match === this.match.id ? room.last_match.outcome : null;
+    this.match.end(outcome);
+    if (!outcome) this.match = null;
+  }
+
+  /** @param {Client["state"]} state */
+  #setState(state) {
+    if (state === this.state) return;
+    this.state = state;
+    this.#emit("state", state);
+  }
+
+  /** @param {string} type @param {unknown} detail */
+  #emit(type, detail) {
+    this.#events.dispatchEvent(new CustomEvent(type, { detail }));
+  }
+}
+
+/** A match as one client follows it. */
+export class Match {
+  running = true;
+  /** This connection's seats; an observer has none. @type {number[]} */
+  seats = [];
+  /** @type {Outcome | null} */
+  outcome = null;
+
+  #send;
+  #connected = false;
+  #number = 0;
+  /** @type {(Waiter & {play: {type: "play", n: number, command: object, local: number}})[]} */
+  #pending = [];
+  /** @type {Follower | null} */
+  #follower = null;
+  /** @type {((follower: Follower) => void)[]} */
+  #backlog = [];
+
+  /** @param {Snapshot} snapshot @param {(play: object) => void} send */
+  constructor(snapshot, send) {
+    this.id = snapshot.match;
+    this.game = snapshot.game;
+    this.#send = send;
+    this.#resync(snapshot);
+  }
+
+  /** Hand over the view and all that has happened since, and from now on. @param {Follower} follower */
+  follow(follower) {
+    this.#follower = follower;
+    for (const call of this.#backlog.splice(0)) call(follower);
+  }
+
+  /**
+   * Send a command, which applies exactly once whatever connections drop meanwhile.
+   * Resolves once it is journaled, or rejects with `Refused`.
+   * @param {object} command
+   * @param {number} [local] an index into `seats`
+   * @returns {Promise<void>}
+   */
+  play(command, local = 0) {
+    return new Promise((resolve, reject) => {
+      if (!this.running) throw matchOver();
+      const play = { type: /** @type {const} */ ("play"), n: this.#number + 1, command, local };
+      if (this.#connected) this.#send(play);
+      this.#number = play.n;
+      this.#pending.push({ play, resolve, reject });
+    });
+  }
+
+  /** @param {any} push */
+  receive(push) {
+    if (push.type === "update") this.#tell((follower) => follower.update(push.events, push.time));
+    else if (push.type === "ack") this.#acknowledge(push.n);
+    else if (push.type === "rejected") this.#reject(push);
+    else if (push.type === "snapshot") this.#resync(push);
+    else if (push.type === "ended" && push.match === this.id) this.end(push.outcome);
+  }
+
+  /** Hold commands back until the next snapshot. */
+  suspend() {
+    this.#connected = false;
+  }
+
+  /** @param {Outcome | null} outcome null if the player left first */
+  end(outcome) {
+    if (!this.running) return;
+    this.running = false;
+    this.outcome = outcome;
+    for (const waiter of this.#pending.splice(0)) waiter.reject(matchOver());
+    if (outcome) this.#tell((follower) => follower.ended?.(outcome));
+  }
+
+  /** @param {Snapshot} snapshot */
+  #resync(snapshot) {
+    this.seats = snapshot.seats;
+    this.#connected = true;
+    for (const rejected of snapshot.rejected) this.#reject(rejected);
+    this.#acknowledge(snapshot.acked);
+    // If Redis lost commands that it had acknowledged, the numbers go back with it.
+    this.#number = snapshot.acked;
+    for (const { play } of this.#pending) {
+      play.n = ++this.#number;
+      this.#send(play);
+    }
+    this.#backlog = [];
+    this.#tell((follower) => follower.snapshot(snapshot.view, snapshot.time));
+  }
+
+  /** @param {number} number */
+  #acknowledge(number) {
+    while (this.#pending[0]?.play.n <= number) this.#pending.shift()?.resolve();
+  }
+
+  /** @param {Snapshot["rejected"][number]} rejected */
+  #reject(rejected) {
+    const index = this.#pending.findIndex(({ play }) => play.n === rejected.n);
+    if (index >= 0) this.#pending.splice(index, 1)[0].reject(new Refused(rejected));
+  }
+
+  /** @param {(follower: Follower) => void} call */
+  #tell(call) {
+    if (this.#follower) call(this.#follower);
+    else this.#backlog.push(call);
+  }
+}

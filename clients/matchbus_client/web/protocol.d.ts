@@ -1,0 +1,109 @@
+/** The native protocol's messages, as far as the browser client reads them. */
+
+import type { Client, Match } from "./matchbus.js";
+
+export type Values = Record<string, any>;
+export type Player = { id: string; name: string };
+export type Welcome = { player: Player; token: string; room: Room | null };
+export type Phase = "waiting" | "starting" | "playing";
+export type Refusal = { code: string; reason: string };
+
+export interface Outcome {
+  ranks: number[];
+  scores: number[] | null;
+  aborted: string | null;
+  reason: string | null;
+}
+
+export interface RoomSeat {
+  player: Player | null;
+  bot: string | null;
+  team: number | null;
+  choices: Values;
+  left: boolean;
+}
+
+export interface Room {
+  id: string;
+  game: string;
+  name: string;
+  settings: { name: string | null; listed: boolean; seat_hold_seconds: number };
+  options: Values;
+  mode: string | null;
+  seating: {
+    fewest: number;
+    most: number;
+    teams: number;
+    local_seats: number;
+    starts_when_full: boolean;
+  };
+  phase: Phase;
+  master: string;
+  seats: (RoomSeat | null)[];
+  members: { player: Player; away: boolean }[];
+  member_count: number;
+  match: string | null;
+  last_match: { match: string; outcome: Outcome; names: string[] } | null;
+}
+
+export interface RoomSummary {
+  id: string;
+  game: string;
+  name: string;
+  phase: Phase;
+  players: string[];
+  capacity: number;
+}
+
+export interface GameInfo {
+  name: string;
+  title: string;
+  options: Values;
+  choices: Values;
+  modes: Record<string, Values>;
+  bots: string[];
+  maps: string[];
+  page: string | null;
+}
+
+export interface Snapshot {
+  match: string;
+  game: string;
+  seats: number[];
+  time: number;
+  acked: number;
+  rejected: (Refusal & { n: number })[];
+  view: any;
+}
+
+export interface QueueStatus {
+  state: "waiting" | "matched" | "cancelled" | "timed_out";
+  game: string;
+  mode: string;
+  waited_seconds: number;
+  waiting: number;
+}
+
+/** What `Match.follow` calls. Times are match time in ms. */
+export interface Follower {
+  /** Replace all state with `view`. It comes first, and again after any gap. */
+  snapshot(view: any, time: number): void;
+  /** The next events, none missing and none repeated. */
+  update(events: any[], time: number): void;
+  ended?(outcome: Outcome): void;
+}
+
+/** What `Client.on` passes, by type. */
+export interface Pushes {
+  state: Client["state"];
+  player: Player | null;
+  match: Match;
+  room: { room: Room };
+  room_left: { why: "left" | "kicked" | "gone" };
+  rooms: { changed: RoomSummary[]; removed: string[] };
+  chat: { sender: Player; scope: "hall" | "room" | "private"; text: string };
+  invitation: { sender: Player; room: string; game: string; name: string };
+  queue_status: QueueStatus;
+  ended: { match: string; outcome: Outcome };
+  goodbye: Refusal & { retry: boolean };
+}
