@@ -1,5 +1,61 @@
-"""Messages for watching a finished match again."""
+"""Messages for watching a finished match again, as an observer saw it.
 
-from matchbus.native.base import Request
+The server re-runs a match the first time it is asked for. Until that is done, both requests are
+refused with `replay_not_ready`, and should be sent again shortly.
+"""
 
-REQUESTS: tuple[type[Request], ...] = ()
+from typing import Any
+
+from msgspec import Raw, Struct
+
+from matchbus.api.seating import Seat
+from matchbus.model import Id
+from matchbus.native.base import Count, Request
+from matchbus.runtime.records import Outcome
+
+
+class GetReplay(Request):
+    """The result is a `ReplayInfo`."""
+
+    match: Id
+
+
+class GetReplayPage(Request):
+    """The result is a `ReplayPage`. `page` is an index into `ReplayInfo.pages`."""
+
+    match: Id
+    page: Count
+
+
+class ReplayInfo(Struct, frozen=True, kw_only=True):
+    match: str
+    game: str
+    options: dict[str, Any]
+    seats: list[Seat]
+    outcome: Outcome
+    ended_at: float
+    """Unix time."""
+    time: int
+    """The match's length in ms."""
+    pages: list[int]
+    """The match time at which each page begins, from 0."""
+
+
+class ReplayUpdate(Struct, frozen=True):
+    """As the `update` push."""
+
+    seq: int
+    time: int
+    events: Raw
+
+
+class ReplayPage(Struct, frozen=True):
+    """An observer's view after event `seq`, and the updates from there to the next page."""
+
+    seq: int
+    time: int
+    view: Raw
+    updates: list[ReplayUpdate]
+
+
+REQUESTS = (GetReplay, GetReplayPage)
