@@ -1,0 +1,140 @@
+"""A finished match as its setup and inputs: the stored and exported form, and running it again."""
+
+import re
+import time
+import zlib
+from collections.abc import Iterator
+from typing import Annotated
+
+import msgspec
+
+from matchbus.api.errors import Refused
+from matchbus.runtime.catalog import installed_games
+from matchbus.runtime.match import Match
+from matchbus.runtime.records import Input, Outcome, Setup
+from matchbus.runtime.rules import Rules
+
+FORMAT = 1
+MAX_BYTES = 24 * 1024 * 1024
+"""Of a replay, packed or unpacked. The longest log that a worker keeps fits."""
+
+_HEADER = re.compile(rb"matchbus replay (\d{1,9})\n")
+
+
+class Replay(msgspec.Struct, frozen=True, kw_only=True):
+    match: str
+    ended_at: float
+    """Unix time."""
+    setup: Setup
+    inputs: Annotated[list[Input], msgspec.Meta(max_length=2_000_000)] | None
+    """None if they could not all be kept."""
+    outcome: Outcome
+    time: int
+    event_count: int
+    details_crc: int
+
+
+def pack(replay: Replay) -> bytes:
+    return b"matchbus replay %d\n%b" % (FORMAT, zlib.compress(msgspec.msgpack.encode(replay), 3))
+
+
+def unpack(packed: bytes) -> Replay:
+    """Raises Refused for anything but a sound replay of this format."""
+    header = _HEADER.match(packed)
+    if header is None:
+        raise Refused("replay_failed", "This is not a matchbus replay.")
+    if (found := int(header[1])) != FORMAT:
+        raise Refused(
+            "replay_version", f"This replay has format {found}, and this matchbus reads {FORMAT}."
+        )
+    inflater = zlib.decompressobj()
+    try:
+        body = inflater.decompress(packed[header.end() :], MAX_BYTES + 1)
+        if max(len(body), len(packed)) > MAX_BYTES:
+            raise Refused("replay_too_long", f"A replay is {MAX_BYTES >> 20} MB at most.")
+        if not inflater.eof:
+            raise Refused("replay_failed", "This replay is cut short.")
+        return msgspec.msgpack.decode(body, type=Replay)
+    except (zlib.error, msgspec.DecodeError, UnicodeDecodeError, RecursionError):
+        raise Refused("replay_failed", "This replay is damaged.") from None
+
+
+def inputs_of(replay: Replay) -> list[Input]:
+    """Raises Refused if some are missing."""
+    if replay.inputs is None:
+        raise Refused("replay_incomplete", "This match was too large to keep, or part was lost.")
+    return replay.inputs
+
+
+def rerun(replay: Replay, seconds: float) -> Iterator[Match]:
+    """Yield the match at its start, then whenever it has events, at the game's send rate.
+
+    What was yielded is the real match only if this ends without an exception.
+
+    Raises:
+        Refused: the rules are not those it was played by, they end it differently, or the run
+            takes more than `seconds`. An exception from the game is the `__cause__`.
+    """
+    rules, inputs = _rules_of(replay.setup), inputs_of(replay)
+    deadline = time.monotonic() + seconds
+    try:
+        match = Match(rules, replay.setup)
+        yield match
+        for _ in _steps(match, inputs, replay.time):
+            if match.events:
+                yield match
+                match.take_events()
+            if match.event_count > replay.event_count or time.monotonic() > deadline:
+                break
+    except Exception as error:
+        raise Refused("replay_failed", "The game hit an error in this replay.") from error
+    if time.monotonic() > deadline:
+        raise Refused("replay_too_long", f"This match takes over {seconds:g} s to run again.")
+    _check_ending(match, replay)
+
+
+def _rules_of(setup: Setup) -> Rules:
+    rules = installed_games().get(setup.game)
+    if rules is None:
+        raise Refused("replay_version", f"The game {setup.game[:64]!r} is not installed.")
+    if rules.version != setup.version:
+        raise Refused(
+            "replay_version",
+            f"This match was played on version {setup.version} of {rules.title}, "
+            f"and version {rules.version} is installed.",
+        )
+    return rules
+
+
+def _steps(match: Match, inputs: list[Input], end: int) -> Iterator[None]:
+    send_rate = match.rules.game.send_rate
+    frame = 1000 // send_rate if send_rate else 1
+
+    def run_to(until: int) -> Iterator[None]:
+        while match.due <= until and match.outcome is None:
+            match.advance(min(until, match.due + -match.due % frame))
+            yield
+
+    for entry in inputs:
+        yield from run_to(entry[0])
+        match.replay((entry,))
+        match.log.clear()
+        yield
+    yield from run_to(end)
+    match.advance(end)
+
+
+def _check_ending(match: Match, replay: Replay) -> None:
+    comparisons = {
+        "number of events": (match.event_count, replay.event_count),
+        "result": (match.outcome, None if replay.outcome.aborted else replay.outcome),
+        "length": (match.time, replay.time),
+        "record of details": (zlib.crc32(match.details), replay.details_crc),
+    }
+    for what, (found, recorded) in comparisons.items():
+        if found != recorded:
+            raise Refused(
+                "replay_diverged",
+                f"Running this match again gives another {what}. {match.rules.title} has changed "
+                "without a new version number, or is not deterministic.",
+            )
