@@ -1,16 +1,21 @@
 """The native protocol's requests, as methods."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
 from types import NoneType
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
+from matchbus import Refused
 from matchbus.model import GameInfo, OnlinePlayer, Player, RoomSettings, RoomSummary, RoomView
-from matchbus.native import matchmaking, pushes, requests
+from matchbus.native import matchmaking, pushes, replays, requests
 from matchbus.native.base import Request
 from matchbus_client.connection import Connection
 from matchbus_client.match import Match
 
+T = TypeVar("T")
+
 DEFAULT_SETTINGS = RoomSettings()
+REPLAY_POLL_SECONDS = 0.1
 
 
 class Client(Connection):
@@ -141,6 +146,22 @@ class Client(Connection):
     ) -> list[matchmaking.PastMatch]:
         request = matchmaking.GetHistory(player, offset, limit)
         return await self.request(request, list[matchmaking.PastMatch])
+
+    async def replay(self, match: str) -> replays.ReplayInfo:
+        """Waits while the server prepares it, as does `replay_page`."""
+        return await self._once_ready(replays.GetReplay(match), replays.ReplayInfo)
+
+    async def replay_page(self, match: str, page: int) -> replays.ReplayPage:
+        return await self._once_ready(replays.GetReplayPage(match, page), replays.ReplayPage)
+
+    async def _once_ready(self, request: Request, result: type[T]) -> T:
+        while True:
+            try:
+                return await self.request(request, result)
+            except Refused as refusal:
+                if refusal.code != "replay_not_ready":
+                    raise
+            await asyncio.sleep(REPLAY_POLL_SECONDS)
 
     async def _do(self, request: Request) -> None:
         await self.request(request, NoneType)

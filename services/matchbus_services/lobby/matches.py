@@ -20,6 +20,7 @@ from matchbus_services.lobby.membership import (
     vacate,
 )
 from matchbus_services.lobby.placement import free_place, take_place
+from matchbus_services.replays.requests import expect_replay
 
 RUNNING_SECONDS = 30 * 86_400
 
@@ -104,6 +105,7 @@ async def note_finished(desk: Desk, finished: Finished) -> None:
     await free_table(desk, running.room, finished.match, finished.outcome)
     if finished.start:
         desk.ledger.owe(RunJobs(finished))
+        expect_replay(desk, finished.match)
     if finished.outcome.aborted not in (None, "abandoned", "master_left"):
         log.warning("match cut short", match=finished.match, why=finished.outcome.aborted)
 

@@ -60,7 +60,8 @@ class Table(ABC, Generic[OptionsT_co]):
     def ask_bot(self, seat: int, level: str | None = None) -> None:
         """Have `Game.think` choose a command for `seat`, at the seat's own level by default.
 
-        The command arrives later like a player's, and may be refused like one.
+        The command arrives later like a player's, and may be refused like one. For a human's seat
+        this does nothing, unless given a `level`.
         """
 
     @abstractmethod

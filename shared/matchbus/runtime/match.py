@@ -228,10 +228,9 @@ class Match(Table[Any]):
 
     def ask_bot(self, seat: int, level: str | None = None) -> None:
         level = level or self.seats[seat].bot
-        if level is None:
-            raise ValueError(f"seat {seat} is a human's, so ask_bot needs a level")
-        self.bot_requests[seat] = level
-        self.bots_asked[seat] = self.bots_asked.get(seat, 0) + 1
+        if level is not None:
+            self.bot_requests[seat] = level
+            self.bots_asked[seat] = self.bots_asked.get(seat, 0) + 1
 
     def checkpoint(self) -> None:
         self._steps_to_checkpoint = 0
