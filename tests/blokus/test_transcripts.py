@@ -89,6 +89,8 @@ async def test_lobby_game(replay, api):
     await replay.run(lines[154:193], boards_exactly=False)
     await replay.wires["C"].until("GameOver")
     await replay.expect_no_more("B", "D")
+    await replay.wires["C"].destroy()
+    assert replay.wires["C"].socket.close_code == lines[-1]["code"] == 1006
     _, histories = await eventually(lambda: api.result_of(1, since=calls_before))
     assert [(body["player_id"], body["rank"]) for body in histories[:2]] == [(1, 3), (2, 3)]
     assert [body["player_id"] for body in histories[2:]] == [-3, -4]

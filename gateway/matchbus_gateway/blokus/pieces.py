@@ -11,9 +11,11 @@ from matchbus_gateway.blokus.envelope import Envelope, to_json
 _CUBES: Final = [to_json([{"X": x, "Y": y} for x, y in cells]) for cells in PIECES]
 _PIECE: Final = b'{"id":%d,"cubes":%b,"origin":%b,"rotation":%b,"flipped":%b,"playerId":%b}'
 _QUOTED: Final = {rotation: to_json(rotation) for rotation in ROTATIONS}
+_ECHOED_LETTERS: Final = 6
+"""Of an unknown rotation: as many as fit in a note, however they are escaped."""
 
 _Owner = Annotated[int, msgspec.Meta(ge=-(2**31), lt=2**31)]
-_AnyRotation = Annotated[str, msgspec.Meta(max_length=6)]
+_AnyRotation = Annotated[str, msgspec.Meta(max_length=_ECHOED_LETTERS)]
 _Echo = tuple[_Owner | None, _AnyRotation, bool]
 """`origin.playerId`, `rotation` and `flipped` as sent. The rules keep them as the move's note."""
 
@@ -37,11 +39,11 @@ def read_placement(envelope: Envelope) -> PlacePiece | None:
         return None
     origin = sent.origin
     move = PlacePiece(sent.id, origin.x, origin.y)
-    known = sent.rotation in ROTATIONS
     if sent.rotation in ROTATIONS:
         move.rotation, move.flipped = sent.rotation, sent.flipped
-    if origin.playerid is not None or not known:
-        move.note = msgspec.json.encode((origin.playerid, sent.rotation[:6], sent.flipped)).decode()
+    if origin.playerid is not None or sent.rotation not in ROTATIONS:
+        echo = (origin.playerid, sent.rotation[:_ECHOED_LETTERS], sent.flipped)
+        move.note = msgspec.json.encode(echo).decode()
     return move
 
 

@@ -30,9 +30,10 @@ def post_result(context: JobContext, payload: str) -> None:
     details = msgspec.json.decode(finished.details)
     accounts = [_account_id(player) for player in finished.start.players]
     client, key = _client(context.settings), keys.home(f"posted:{finished.match}")
+    done: Any = context.redis.hgetall(key)
 
     def post_once(step: str, path: str, body: dict[str, Any]) -> bytes:
-        answer: Any = context.redis.hget(key, step)
+        answer = done.get(step.encode())
         if answer is None:
             answer = client.post(path, json=body).raise_for_status().content
             noting = context.redis.pipeline(transaction=False)
