@@ -1,0 +1,106 @@
+"""What the native protocol does with clients that break its rules."""
+
+import asyncio
+import json
+
+import msgspec
+import pytest
+from websockets.asyncio.client import connect
+from websockets.exceptions import ConnectionClosed, InvalidStatus
+
+from tests.support.stack import http_get
+
+PING = '{"type":"ping","id":99}'
+
+
+@pytest.mark.parametrize(
+    ("message", "request_id", "code"),
+    [
+        ("{", None, "bad_message"),
+        (b"binary", None, "bad_message"),
+        ("[1]", None, "bad_message"),
+        ('{"type":"fly","id":1}', 1, "bad_message"),
+        ('{"type":"sit","id":2,"seat":-1}', 2, "bad_message"),
+        ('{"type":"sign_in_guest","id":3,"name":"two\\nlines"}', 3, "bad_message"),
+        ('{"type":"sign_in_guest","id":3,"name":"line\\n"}', 3, "bad_message"),
+        ('{"type":"sign_in_guest","id":3,"name":"  "}', 3, "bad_message"),
+        ('{"type":"sign_in_guest","name":"\\ud800"}', None, "bad_message"),
+        ('{"type":"sign_in_guest","id":4,"name":"a","version":2}', 4, "bad_version"),
+        ('{"type":"start_match","id":5}', 5, "not_signed_in"),
+        ('{"type":"list_rooms","id":5}', 5, "not_signed_in"),
+        pytest.param(
+            '{"type":"play","n":1,"command":' + "[" * 8000, None, "bad_message", id="deep"
+        ),
+    ],
+)
+async def test_a_bad_message_is_refused_and_the_socket_lives(stack, message, request_id, code):
+    async with connect(stack.gateway.ws_url, proxy=None) as socket:
+        await socket.send(message)
+        await socket.send(PING)
+        refusal = json.loads(await socket.recv())
+        assert (refusal["type"], refusal["id"], refusal["code"]) == ("refusal", request_id, code)
+        assert refusal["reason"]
+        assert json.loads(await socket.recv()) == {"type": "reply", "id": 99, "result": None}
+
+
+async def test_a_message_may_come_in_fragments(stack):
+    async with connect(stack.gateway.ws_url, proxy=None) as socket:
+        await socket.send([PING[:5], PING[5:9], PING[9:]])
+        assert json.loads(await socket.recv())["id"] == 99
+
+
+@pytest.mark.parametrize("message", ["x" * 20_000, ["x" * 9000] * 2], ids=["whole", "fragments"])
+async def test_an_oversized_message_closes_the_socket(stack, message):
+    async with connect(stack.gateway.ws_url, proxy=None) as socket:
+        with pytest.raises(ConnectionClosed) as closed:
+            await socket.send(message)
+            await socket.recv()
+        assert closed.value.rcvd.code == 1009
+
+
+async def tcp_answers(stack, data):
+    reader, writer = await asyncio.open_connection("127.0.0.1", stack.gateway.ports["native"])
+    writer.write(data)
+    answers = []
+    try:
+        while True:
+            length = int.from_bytes(await reader.readexactly(4))
+            answers.append(msgspec.msgpack.decode(await reader.readexactly(length)))
+    except asyncio.IncompleteReadError:
+        return answers
+    finally:
+        writer.close()
+
+
+async def test_an_impossible_length_closes_a_tcp_socket(stack):
+    assert [answer["code"] for answer in await tcp_answers(stack, b"GET / HTTP/1.1\r\n")] == [
+        "too_long"
+    ]
+
+
+async def test_a_flood_costs_only_its_own_socket(stack, guest):
+    bystander = await guest(stack.gateway.ws_url)
+    ping = msgspec.msgpack.encode({"type": "ping"})
+    answers = await tcp_answers(stack, (len(ping).to_bytes(4) + ping) * 2500)
+    assert (answers[-1]["type"], answers[-1]["code"]) == ("goodbye", "too_fast")
+    assert (await bystander.create_room("tally")).master == bystander.player.id
+
+
+async def test_only_our_own_pages_may_connect(stack):
+    url = stack.gateway.ws_url
+    for origin in ("http://elsewhere.example", "null", "http://127.0.0.1:1"):
+        with pytest.raises(InvalidStatus, match="403"):
+            await connect(url, origin=origin, proxy=None)
+    async with connect(
+        url, origin=f"http://127.0.0.1:{stack.gateway.ports['http']}", proxy=None
+    ) as socket:
+        await socket.send(PING)
+        assert json.loads(await socket.recv())["id"] == 99
+
+
+def test_players_get_the_client_and_no_metrics(stack):
+    port = stack.gateway.ports["http"]
+    paths = ("/", "/healthz", "/readyz", "/metrics", "/../client.py", "/v1/ws")
+    assert [http_get(port, path)[0] for path in paths] == [200, 200, 200, 404, 404, 404]
+    for process in stack.processes:
+        assert "matchbus_ready 1.0" in http_get(process.ports["metrics"], "/metrics")[1]

@@ -1,0 +1,69 @@
+"""`matchbus loadtest` against a real server."""
+
+import json
+import signal
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.stack import Stack
+
+
+def url_for(stack, protocol):
+    ports = stack.gateway.ports
+    return {
+        "ws": stack.gateway.ws_url,
+        "tcp": stack.gateway.tcp_url,
+        "blokus": f"ws://127.0.0.1:{ports['http']}/",
+        "worms": f"tcp://127.0.0.1:{ports['tcp']}",
+    }[protocol]
+
+
+@pytest.mark.parametrize(
+    ("game", "via", "seconds"),
+    [
+        ("blokus", "tcp", 1),
+        ("bomberman", "ws", 1),
+        ("worms", "ws", 4),
+        ("blokus", "blokus", 1),
+        ("worms", "worms", 4),
+    ],
+)
+def test_it_plays_each_game(stack, game, via, seconds):
+    protocol = via if via == game else "native"
+    flags = {"url": url_for(stack, via), "protocol": protocol, "matches": 3, "seconds": seconds}
+    done = stack.run(
+        "loadtest", game, "--json", *(f"--{name}={value}" for name, value in flags.items())
+    )
+    assert done.returncode == 0, done.stderr + done.stdout
+    summary = json.loads(done.stdout)
+    assert summary["errors"] == 0
+    assert summary["commands"] > summary["refused_by_rules"]
+
+
+def test_a_stalled_server_shows():
+    with Stack(matchmaker=0, jobs=0) as stack:
+        command = [sys.executable, "-m", "matchbus_cli", "loadtest", "bomberman", "--json"]
+        command += [f"--url={stack.gateway.ws_url}", "--matches=1", "--seconds=4"]
+        with subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        ) as load:
+            while "commands" not in load.stderr.readline():
+                assert load.poll() is None
+            stack.all("worker")[0].signal(signal.SIGSTOP)
+            summary = json.loads(load.communicate()[0])
+    assert load.returncode == 1
+    assert summary["error_causes"]["a command got no answer"] > 0
+    assert summary["latency_ms"]["max"] >= 3000
+
+
+def test_no_server_is_said_plainly(stack):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        done = stack.run(
+            "loadtest", "blokus", f"--url=ws://127.0.0.1:{closed.getsockname()[1]}/v1/ws"
+        )
+    assert done.returncode == 1
+    assert "Only 0 of 10 matches started: cannot connect" in done.stderr

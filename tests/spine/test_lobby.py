@@ -1,0 +1,173 @@
+"""Rooms, seats, chat and invitations."""
+
+import asyncio
+
+import pytest
+
+from matchbus.model import RoomSettings
+from matchbus.native.pushes import Chat, Invitation, RoomLeft, Rooms
+from matchbus_client import Refused
+from tests.support.stack import Stack, eventually
+from tests.support.tally import GAMES
+
+
+@pytest.fixture
+async def trio(stack, guest):
+    first, second = stack.all("gateway")
+    return [await guest(url) for url in (first.ws_url, second.ws_url, second.tcp_url)]
+
+
+def refused(code):
+    return pytest.raises(Refused, match=rf"\({code}\)")
+
+
+def seated(room):
+    return [seat and (seat.bot or seat.player.id) for seat in room.seats]
+
+
+async def test_a_watcher_sees_a_room_come_fill_and_go(trio):
+    master, joiner, watcher = trio
+    await watcher.rooms("tally", watch=True)
+    room = await master.create_room("tally", settings=RoomSettings(name="<b>Ours</b>"))
+    assert room.id in [listed.id for listed in await joiner.rooms()]
+    assert room.id not in [listed.id for listed in await joiner.rooms("blokus")]
+    await joiner.join_room(room.id)
+    while True:
+        ours = [r for r in (await watcher.receive(Rooms)).changed if r.id == room.id]
+        if ours and len(ours[0].players) == 2:
+            break
+    assert (ours[0].name, ours[0].capacity, ours[0].phase) == ("<b>Ours</b>", 4, "waiting")
+    await master.leave_room()
+    await joiner.leave_room()
+    while room.id not in (await watcher.receive(Rooms)).removed:
+        pass
+    with refused("no_such_room"):
+        await joiner.join_room(room.id)
+
+
+async def test_an_unlisted_room_is_joined_by_invitation(trio):
+    master, friend, _ = trio
+    room = await master.create_room("tally", settings=RoomSettings(listed=False))
+    assert room.id not in [listed.id for listed in await friend.rooms()]
+    found = await master.find_players(friend.player.name.upper())
+    assert friend.player in [entry.player for entry in found]
+    await master.invite(friend.player.id)
+    invitation = await friend.receive(Invitation)
+    assert (invitation.sender, invitation.game) == (master.player, "tally")
+    assert seated(await friend.join_room(invitation.room))[:2] == [
+        master.player.id,
+        friend.player.id,
+    ]
+    with refused("no_such_player"):
+        await master.invite("guest:nobody")
+
+
+async def test_chat_reaches_its_scope_alone(trio):
+    master, member, outsider = trio
+    await member.join_room((await master.create_room("tally")).id)
+    await master.say("room")
+    await master.say("private", to=outsider.player.id)
+    await outsider.say("hall")
+    heard = [
+        {(chat.scope, chat.text) for chat in [await client.receive(Chat) for _ in range(2)]}
+        for client in trio
+    ]
+    inside = {("room", "room"), ("hall", "hall")}
+    assert heard == [inside, inside, {("private", "private"), ("hall", "hall")}]
+
+
+async def test_chat_is_rate_limited(trio):
+    await trio[0].create_room("tally")
+    results = await asyncio.gather(*(trio[0].say("hi") for _ in range(200)), return_exceptions=True)
+    assert results[:50] == [None] * 50
+    assert {result.code for result in results if result} == {"too_fast"}
+
+
+async def test_seats(trio):
+    master, second, third = trio
+    room = await master.create_room("tally", {"seats": 3})
+    await second.join_room(room.id, sit=False)
+    with refused("seat_taken"):
+        await second.sit(0)
+    with refused("no_such_seat"):
+        await second.sit(3)
+    await second.sit(2)
+    with refused("seat_taken"):
+        await second.sit(0)
+    with refused("not_master"):
+        await second.set_bot(1, "plain")
+    with refused("no_such_bot"):
+        await master.set_bot(1, "clever")
+    await master.set_bot(1, "plain")
+    assert seated(master.room) == [master.player.id, "plain", second.player.id]
+    with refused("room_full"):
+        await third.join_room(room.id)
+    assert third.room is None
+    with refused("too_many_players"):
+        await master.configure_room({"seats": 2})
+    await master.set_bot(1, None)
+    await master.configure_room({"seats": 2})
+    await master.stand()
+    assert seated(master.room) == [None, second.player.id]
+
+
+async def test_teams_are_dealt_evenly_and_must_stay_so(trio):
+    master, second, _ = trio
+    room = await second.join_room((await master.create_room("tally", {"teams": 2})).id)
+    assert [seat.team for seat in room.seats[:2]] == [0, 1]
+    await second.sit(team=0)
+    with refused("uneven_teams"):
+        await master.start_match()
+    with refused("no_such_team"):
+        await second.sit(team=2)
+
+
+async def test_a_room_can_start_when_full(trio):
+    master, second, late = trio
+    room = await master.create_room("tally", {"seats": 2, "starts_when_full": True})
+    await second.join_room(room.id)
+    assert (await master.next_match()).id == (await second.next_match()).id
+    with refused("match_running"):
+        await late.join_room(room.id)
+
+
+async def test_a_kicked_player_cannot_return(trio):
+    master, second, _ = trio
+    room = await second.join_room((await master.create_room("tally")).id)
+    with refused("not_master"):
+        await second.kick(master.player.id)
+    await master.kick(second.player.id)
+    assert (await second.receive(RoomLeft)).why == "kicked"
+    with refused("kicked"):
+        await second.observe(room.id)
+
+
+@pytest.mark.parametrize(
+    ("game", "options", "reason"),
+    [
+        ("chess", {}, "The games here are"),
+        ("tally", {"seats": 9}, "seats must be a number from 1 to 8"),
+        ("tally", {"colour": 1}, "colour"),
+        ("tally", {"teams": 10**30}, "too large"),
+        ("worms", {"map": "../../etc/passwd"}, "no map of that name"),
+    ],
+)
+async def test_bad_options_are_refused_with_their_cause(trio, game, options, reason):
+    with pytest.raises(Refused, match=reason):
+        await trio[0].create_room(game, options)
+    await trio[0].create_room("tally")
+    with refused("already_in_room"):
+        await trio[0].create_room("tally")
+
+
+async def test_replicas_agree_and_leave_nothing_behind(guest):
+    with Stack({"max_rooms": 20}, GAMES, gateway=2, lobby=3, matchmaker=0, jobs=0) as stack:
+        clients = [await guest(gateway.ws_url) for gateway in stack.all("gateway") * 15]
+        made = await asyncio.gather(
+            *(c.create_room("tally") for c in clients), return_exceptions=True
+        )
+        assert [room.code for room in made if isinstance(room, Refused)] == ["server_full"] * 10
+        assert sorted(room.number for room in await clients[0].rooms()) == list(range(1, 21))
+        await asyncio.gather(*(client.sign_out() for client in clients))
+        for pattern in ("room:*", "visit:*", "token:*", "hall", "online", "room-count"):
+            await eventually(lambda pattern=pattern: not stack.redis.keys("{mb}:" + pattern))
