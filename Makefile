@@ -1,16 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
+export PATH := $(PATH):$(CURDIR)/.venv/redis/bin:$(CURDIR)/.venv/tools/bin
 
-.PHONY: run test lint setup redis pins chaos bench
+.PHONY: run test lint setup redis tools docs pins chaos bench
 
-run: setup redis
-	PATH="$$PATH:$(CURDIR)/.venv/redis/bin" $(BIN)/matchbus up $(if $(LAN),--host 0.0.0.0) $(ARGS)
+run: redis
+	$(BIN)/matchbus up $(if $(LAN),--host 0.0.0.0) $(ARGS)
 
-test: setup redis
-	PATH="$$PATH:$(CURDIR)/.venv/redis/bin" $(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+test: redis tools
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
-bench: setup redis
-	PATH="$$PATH:$(CURDIR)/.venv/redis/bin" $(BIN)/python -m benchmarks.compare $(ARGS)
+bench: redis
+	$(BIN)/python -m benchmarks.compare $(ARGS)
 
 lint: setup
 	$(BIN)/ruff check .
@@ -26,9 +27,15 @@ setup: .venv/installed
 	$(BIN)/uv pip install --quiet --python $(BIN)/python -r requirements.txt -e .
 	touch $@
 
-redis:
+tools: setup
+	@scripts/ensure-tools
+
+redis: setup
 	@scripts/ensure-redis
 
-pins:
+docs: setup
+	$(BIN)/python scripts/native_schema.py > docs/protocols/native.schema.json
+
+pins: setup
 	$(BIN)/uv export --quiet --no-emit-project --no-hashes --no-header --no-annotate -o requirements.txt
 	rm uv.lock

@@ -45,6 +45,12 @@ MAX_QUEUED = 256
 TIME_EVERY = 16
 
 
+def refusal(code: str, reason: str) -> Refused:
+    """Every protocol's refusals are made here, to be counted."""
+    metrics.REFUSALS.labels(code).inc()
+    return Refused(code, reason)
+
+
 class Session(ABC):
     """The `on_` methods are a protocol's hooks. They write to `wire`, and do not wait."""
 
@@ -119,6 +125,13 @@ class Session(ABC):
         resumable = self._entry is None or self._entry.resumable
         return not self.busy and (resumable or not (self.feed or (self.room and self.room.match)))
 
+    def log_fields(self) -> dict[str, str | None]:
+        return {
+            "protocol": self.protocol,
+            "player": self.player.id if self.player else None,
+            "match": self.feed.match if self.feed else None,
+        }
+
     # Requests
 
     @property
@@ -139,14 +152,14 @@ class Session(ABC):
             try:
                 await self._queue[0]()
             except Exception:
-                log.exception("request failed", protocol=self.protocol)
+                log.exception("request failed", **self.log_fields())
                 self.dismiss("server_error", "The server failed.", retry=True)
             del self._queue[0]
 
     async def ask(self, request: Request, relay: str = "") -> bytes:
         """Returns the result's JSON, after the hooks for what changed. Raises Refused."""
         if self.player is None:
-            raise Refused("not_signed_in", "Sign in first.")
+            raise refusal("not_signed_in", "Sign in first.")
         encoded = msgspec.json.encode(request)
         return await self.call(
             Ask(player=self.player.id, request=encoded, relay=relay, finished=self._finished)
@@ -155,13 +168,13 @@ class Session(ABC):
     async def call(self, call: Call) -> bytes:
         registry = self.gateway.node.registry
         if not self.gateway.has_lobby():
-            raise Refused("unavailable", "The server is not available. Try again shortly.")
+            raise refusal("unavailable", "The server is not available. Try again shortly.")
         call.route, call.number = self._route(), self._next_call()
         call.deadline = registry.now() + REQUEST_SECONDS * 1000
         self.gateway.lobby.send(call)
         answer: Answer = await self._await_answer()
         if answer.code is not None:
-            raise Refused(answer.code, answer.reason)
+            raise refusal(answer.code, answer.reason)
         return answer.result
 
     def _route(self) -> Route:
@@ -178,7 +191,7 @@ class Session(ABC):
             async with asyncio.timeout(REQUEST_SECONDS + 2):
                 return await self._answer
         except TimeoutError:
-            raise Refused("timeout", "The server did not answer in time.") from None
+            raise refusal("timeout", "The server did not answer in time.") from None
         finally:
             self._answer = None
 
@@ -191,7 +204,7 @@ class Session(ABC):
     async def sign_in(self, greeting: requests.Greeting, *, resumable: bool = True) -> str:
         """Returns the token that resumes this sign-in. Raises Refused."""
         if self.player is not None:
-            raise Refused("already_signed_in", "Sign out first.")
+            raise refusal("already_signed_in", "Sign out first.")
         token = (
             greeting.token if isinstance(greeting, requests.Resume) else secrets.token_urlsafe(24)
         )
@@ -227,11 +240,11 @@ class Session(ABC):
                 ):
                     verdict: Verdict = await self._await_answer()
                     if verdict.identity is None:
-                        raise Refused(verdict.code, verdict.reason)
+                        raise refusal(verdict.code, verdict.reason)
                     return verdict.identity
         except REDIS_ERRORS as error:
             await node.bus.back_off(error)
-        raise Refused("unavailable", "The server is not available. Try again shortly.")
+        raise refusal("unavailable", "The server is not available. Try again shortly.")
 
     async def sign_out(self) -> None:
         await self.ask(requests.SignOut())
@@ -241,6 +254,7 @@ class Session(ABC):
         """False if the sign-in was given up on meanwhile."""
         if self._entry is not None:
             self.player, self.generation = player, generation
+            log.info("signed in", address=self.wire.address, **self.log_fields())
         return self._entry is not None
 
     def forget_player(self) -> None:
@@ -269,6 +283,7 @@ class Session(ABC):
             self._followed, self.last_number = room.match.id, 0
             self.feed = self.gateway.feed_for(room)
             self.feed.attach(self)
+            log.info("entered match", room=room.id, **self.log_fields())
 
     def exit_room(self, why: ExitCause) -> None:
         if self.room is not None:
@@ -309,6 +324,8 @@ class Session(ABC):
         """Close the socket, saying why if the protocol can."""
         if self.wire.open:
             metrics.DISCONNECTS.labels(code).inc()
+            if self.player is not None:
+                log.info("dismissed", code=code, **self.log_fields())
             del self._queue[1:]
             self.on_dismiss(code, reason, retry)
             self.wire.close(retry=retry)
@@ -326,5 +343,6 @@ class Session(ABC):
 
     def _drop(self) -> None:
         if self.player is not None:
+            log.info("disconnected", **self.log_fields())
             self.gateway.lobby.send(Dropped(self._route(), self.player.id))
         self.forget_player()

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 import msgspec
 
-from matchbus import Refused, metrics
+from matchbus import Refused
 from matchbus.bus.rooms import Room
 from matchbus.model import ExitCause
 from matchbus.native import ClientMessage, pushes, requests, tcp
@@ -13,7 +13,7 @@ from matchbus.native.base import MAX_MESSAGE_BYTES, VERSION, Count, Push, Reques
 from matchbus.runtime.records import Outcome
 from matchbus_gateway.hall import RoomChange
 from matchbus_gateway.native.audience import NativeAudience, TcpAudience, WebSocketAudience
-from matchbus_gateway.session import Session
+from matchbus_gateway.session import Session, refusal
 from matchbus_gateway.wire import Wire
 
 if TYPE_CHECKING:
@@ -61,17 +61,16 @@ class NativeSession(Session):
 
     async def _refuse_unreadable(self, request_id: int | None, error: Exception) -> None:
         reason = "It is nested too deeply." if isinstance(error, RecursionError) else str(error)
-        self._refuse(request_id, Refused("bad_message", reason[:200]))
+        self._refuse(request_id, refusal("bad_message", reason[:200]))
 
-    def _refuse(self, request_id: int | None, refusal: Refused) -> None:
-        metrics.REFUSALS.labels(refusal.code).inc()
-        self.send(pushes.Refusal(request_id, refusal.code, refusal.reason))
+    def _refuse(self, request_id: int | None, refused: Refused) -> None:
+        self.send(pushes.Refusal(request_id, refused.code, refused.reason))
 
     async def _serve(self, request: Request) -> None:
         try:
             self.send(pushes.Reply(request.id, msgspec.Raw(await self._result_of(request))))
-        except Refused as refusal:
-            self._refuse(request.id, refusal)
+        except Refused as refused:
+            self._refuse(request.id, refused)
 
     async def _result_of(self, request: Request) -> bytes:
         match request:
@@ -95,10 +94,10 @@ class NativeSession(Session):
 
     async def _greet(self, greeting: requests.Greeting) -> bytes:
         if greeting.version != VERSION:
-            raise Refused("bad_version", f"This server speaks version {VERSION} of the protocol.")
+            raise refusal("bad_version", f"This server speaks version {VERSION} of the protocol.")
         token = await self.sign_in(greeting)
         if self.player is None:
-            raise Refused("replaced", "You have signed in somewhere else.")
+            raise refusal("replaced", "You have signed in somewhere else.")
         self._welcomed = True
         return _encode(pushes.Welcome(self.player, token, self.room.view() if self.room else None))
 
@@ -155,7 +154,7 @@ class WebSocketSession(NativeSession):
     audience_class = WebSocketAudience
 
     def received_binary(self) -> None:
-        self._refuse(None, Refused("bad_message", "Send JSON in text frames."))
+        self._refuse(None, refusal("bad_message", "Send JSON in text frames."))
 
 
 class TcpSession(NativeSession):
