@@ -13,11 +13,16 @@ test: redis tools
 bench: redis
 	$(BIN)/python -m benchmarks.compare $(ARGS)
 
-lint: setup
+lint: tools node_modules/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/lint-imports
+	$(BIN)/lint-imports --no-logo
+	npm run --silent lint
+
+node_modules/.installed: package.json | tools
+	npm install --silent --no-package-lock --no-audit --no-fund
+	touch $@
 
 setup: .venv/installed
 
