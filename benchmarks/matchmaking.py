@@ -4,6 +4,7 @@ python -m benchmarks.matchmaking [--json]
 """
 
 import asyncio
+import gc
 import json
 import resource
 import sys
@@ -73,7 +74,7 @@ async def latency(clients):
 
 
 async def throughput(stack, clients, mode):
-    """Tickets per CPU second, from the request until the match is started, when all queue at once."""
+    """Tickets per CPU second, from request to started match, when all queue at once."""
     runs = []
     for _ in range(3):
         await eventually(lambda: not stack.redis.keys("*:running:*"), "the matches to end")
@@ -99,6 +100,7 @@ async def pass_cost(stack, mode):
     queue, random = Queue(GAME, mode), Random(2)
     keeper = QueueKeeper(node, Games(None), MemoryGauge(node.bus), queue)
     costs = {}
+    gc.freeze()  # The crowd's clients are no part of a matchmaker's heap.
     for count in (5000, 50_000):
         stubs = [
             Stub(f"{n:016x}", 1 + (n % 5 == 0), random.gauss(2500, 400), -random.randrange(9000), 1)

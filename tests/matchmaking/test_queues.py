@@ -9,7 +9,7 @@ import pytest
 
 from matchbus.bus import keys
 from matchbus.bus.messages import encode
-from matchbus.native.matchmaking import JoinQueue, QueueStatus
+from matchbus.native.matchmaking import QueueStatus
 from matchbus_client import Client, Refused
 from matchbus_services.matchmaker.queues import Queue
 from matchbus_services.results.ratings import Ratings, Skill, ratings_key
@@ -64,7 +64,7 @@ async def test_two_players_are_told_and_meet(stack, players):
 
 async def test_status_is_pushed_while_waiting_and_a_ticket_times_out(stack, players):
     (client,) = await players(1)
-    await client.request(JoinQueue("race", timeout_seconds=7), type(None))
+    await client.join_queue("race", timeout_seconds=7)
     statuses = [await client.receive(QueueStatus) for _ in range(2)]
     assert [status.state for status in statuses] == ["waiting"] * 2
     assert statuses[1].waited_seconds >= 5
@@ -152,7 +152,7 @@ async def test_a_player_is_in_one_queue_or_one_match(players):
 async def test_a_bad_ticket_is_refused(stack, players, fields, code):
     (client,) = await players(1)
     with pytest.raises(Refused, match=code):
-        await client.request(JoinQueue(**{"game": "bomberman"} | fields), type(None))
+        await client.join_queue(**{"game": "bomberman"} | fields)
     assert not tickets(stack)
 
 
@@ -195,7 +195,7 @@ async def test_no_one_is_seated_twice_or_stranded_when_a_matchmaker_dies(stack, 
     matched, seen = Counter(), []
 
     async def settle(client, random):
-        """Queue twice and perhaps cancel. True if that led to a match."""
+        """Queue twice, perhaps cancel, and play the match if one comes."""
         asked = [client.join_queue("race") for _ in range(2)]
         answers = await asyncio.gather(*asked, return_exceptions=True)
         assert answers[0] is None

@@ -172,15 +172,16 @@ def test_a_history_is_bounded(stack):
     assert 0 < stack.redis.ttl(records.history_key(visitor.id)) <= 86_400
 
 
-async def test_a_player_can_be_erased(stack):
+async def test_an_erased_player_stays_erased_when_a_result_comes_late(stack):
     gone, kept = player(), player()
     records.record(stack.redis, finished([gone, kept]))
     line = Bus(stack.redis_url).line()
     await transact(line, lambda ledger: records.erase_player(ledger, gone.id))
     await line.close()
+    records.record(stack.redis, finished([gone, kept]))
     assert not stack.redis.exists(ratings_key(gone.id), records.history_key(gone.id))
     assert stack.redis.zscore(leaderboard_key("made-up:x"), gone.id) is None
-    assert matches_of(stack, kept) == 1
+    assert matches_of(stack, kept) == 2
 
 
 @pytest.mark.parametrize(
