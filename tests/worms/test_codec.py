@@ -8,7 +8,6 @@ import msgspec
 import pytest
 
 from matchbus import Refused
-from matchbus.runtime.match import visible
 from matchbus_games.worms import messages as m
 from matchbus_gateway.worms import wire
 from matchbus_gateway.worms.commands import command_for
@@ -16,10 +15,10 @@ from matchbus_gateway.worms.dialect import ORIGINAL, PUBLISHED
 from matchbus_gateway.worms.hall import map_label, readable
 from matchbus_gateway.worms.parser import Op, Parser, ProtocolError
 from matchbus_gateway.worms.screen import Screen
-from matchbus_gateway.worms.transcode import transcode
 from tests.worms import strict
 from tests.worms.arena import MAPS, RULES, Arena, random_turn
-from tests.worms.strict import StrictClient, message, pack
+from tests.worms.strict import message, pack
+from tests.worms.viewer import Viewer
 
 FIELD_COUNTS = {2: 1, 3: 0, 4: 0, 5: 1, 6: 1, 7: 1, 8: 0, 9: 0, 11: 0, 12: 1, 13: 1, 14: 2}
 DIALECTS = pytest.mark.parametrize("dialect", [ORIGINAL, PUBLISHED], ids=["original", "published"])
@@ -103,23 +102,6 @@ def test_long_map_names_stay_apart():
     assert len(labels) == 200
     assert {len(label) for label in labels} == {19}
     assert map_label("mapa1.yaml") == "mapa1.yaml"
-
-
-class Viewer:
-    def __init__(self, arena, dialect, seat):
-        self.seat = seat
-        self.screen = Screen(dialect)
-        self.client = StrictClient(published=dialect is PUBLISHED)
-        self.client.feed(wire.player_id(seat))
-        self.client.names = dict.fromkeys(range(10), "someone")
-        self.resync(arena)
-
-    def resync(self, arena):
-        self.client.feed(self.screen.show(arena.view(self.seat)))
-
-    def receive(self, events, audiences):
-        own = visible(events, audiences, 1 << self.seat)
-        self.client.feed(self.screen.update(transcode(own, self.screen.dialect)))
 
 
 def play_randomly(arena, random):

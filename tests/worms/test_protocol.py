@@ -69,7 +69,7 @@ async def test_the_start_of_a_match(stack, dial):
     assert (ana.names[bob.id], bob.names[ana.id], ana.id, bob.id) == ("ñ" * 9, "ana", 0, 1)
     assert "first" not in ana.rooms.values()
     start = ana.log[[received.name for received in ana.log].index("world_size") :]
-    assert names_of(start)[:8] == [
+    assert names_of(start, "worm_state")[:8] == [
         *("world_size", "background", "beam", "worm_create", "worm_hp"),
         *("turn_start", "wind", "ammo_empty"),
     ]
