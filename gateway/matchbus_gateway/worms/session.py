@@ -151,7 +151,12 @@ class WormsSession(Session):
         if self.screen is None:
             # The seat came after the wait for it was given up, or the match is over.
             self.in_turn(self._leave_unwanted_room)
-        elif self.player and not self.feed and (own := room.seats_of(self.player.id)):
+        elif self.feed:
+            return
+        elif previous and previous.match and not room.match and room.last_match:
+            # The match was over, or called off, before it could be followed.
+            self.on_match_end(room.last_match.match, room.last_match.outcome)
+        elif self.player and (own := room.seats_of(self.player.id)):
             names = {number: seat_name(seat) for number, seat in enumerate(room.seats) if seat}
             self.wire.write(self._roster.seat(own[0], names))
 

@@ -32,13 +32,9 @@ def transcode(events: list[bytes], dialect: Dialect) -> Batch:
                 notable.append(event)
             continue
         worms, shots = event.worms, event.shots
-        if budget and len(worms) + len(shots) > budget:
-            # By tick, not by batch, so that a failover changes nothing.
-            every = -(-(len(worms) + len(shots)) // budget)
-            worms, shots = (
-                worms[event.tick % every :: every],
-                shots[(event.tick - len(worms)) % every :: every],
-            )
+        # Skipping by tick, not by batch, gives the same messages through a failover.
+        if budget and event.tick % -(-(len(worms) + len(shots)) // budget):
+            continue
         for worm in worms:
             parts.append(wire.worm_pos(*worm))
         for shot in shots:
