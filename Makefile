@@ -10,6 +10,9 @@ run: redis
 test: redis tools
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
 
+chaos: redis
+	$(BIN)/python -m tests.faults.chaos $(if $(SEED),--seed $(SEED)) $(ARGS)
+
 bench: redis
 	$(BIN)/python -m benchmarks.compare $(ARGS)
 
