@@ -2,21 +2,18 @@
 
 import asyncio
 import time
-from functools import partial
 from importlib.resources.abc import Traversable
 
-from picows import ws_create_server
-
-from matchbus.native.base import MAX_MESSAGE_BYTES
 from matchbus.node import Node
 from matchbus.runtime.catalog import installed_games
 from matchbus_gateway import worms
+from matchbus_gateway.door import Door
 from matchbus_gateway.gateway import Gateway
-from matchbus_gateway.listeners import BACKLOG, allow_open_files, open_listeners
+from matchbus_gateway.listeners import open_listeners
 from matchbus_gateway.native.session import TcpSession
 from matchbus_gateway.pages import Pages
 from matchbus_gateway.routes import Router
-from matchbus_gateway.wire import Opener, TcpWire
+from matchbus_gateway.wire import Opener
 
 TCP_PROTOCOLS: dict[str, Opener] = {
     "native_port": TcpSession,
@@ -29,7 +26,6 @@ MOVED_PER_ROUND = 200
 
 async def serve(node: Node, web_client: Traversable) -> None:
     settings = node.settings
-    allow_open_files(settings.max_connections + 1024)
     listeners = open_listeners(settings)
     for name, listener in listeners.items():
         node.process.ports[name.removesuffix("_port")] = listener.getsockname()[1]
@@ -38,18 +34,8 @@ async def serve(node: Node, web_client: Traversable) -> None:
     gateway = Gateway(node)
     node.is_ready = gateway.is_ready
 
-    await ws_create_server(
-        Router(gateway, Pages({"/": web_client, **game_pages})).route,
-        sock=listeners["http_port"],
-        backlog=BACKLOG,
-        max_frame_size=MAX_MESSAGE_BYTES,
-        read_buffer_init_size=2048,
-        enable_auto_pong=False,
-    )
-    for name, opener in TCP_PROTOCOLS.items():
-        await asyncio.get_running_loop().create_server(
-            partial(TcpWire, gateway, opener), sock=listeners[name], backlog=BACKLOG
-        )
+    router = Router(gateway, Pages({"/": web_client, **game_pages}))
+    Door(gateway, router).open(listeners, TCP_PROTOCOLS)
     await gateway.start()
     await node.draining.wait()
     await _drain(gateway)

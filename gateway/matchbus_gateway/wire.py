@@ -10,7 +10,6 @@ from picows import WSCloseCode, WSFrame, WSListener, WSMsgType, WSTransport
 from matchbus import metrics
 from matchbus.logs import log
 from matchbus.native.base import MAX_MESSAGE_BYTES
-from matchbus_gateway.addresses import client_address
 
 if TYPE_CHECKING:
     from matchbus_gateway.gateway import Gateway
@@ -47,9 +46,9 @@ class Wire:
     write: Callable[[bytes], None]
     """Sends bytes as they are. Once the socket is closing, it drops them."""
 
-    def __init__(self, gateway: "Gateway", opener: Opener) -> None:
+    def __init__(self, gateway: "Gateway", opener: Opener, address: str) -> None:
         self.gateway = gateway
-        self.address = ""
+        self.address = address
         """What per-address limits count by. Empty for loopback, which is exempt."""
         self.open = False
         self.spent = 0
@@ -59,11 +58,6 @@ class Wire:
         self._transport: asyncio.Transport | None = None
 
     def _connect(self, transport: asyncio.Transport) -> None:
-        peer = transport.get_extra_info("peername")
-        if peer is None:
-            transport.abort()
-            return
-        self.address = client_address(peer[0])
         self._transport, self.write, self.open = transport, transport.write, True
         transport.set_write_buffer_limits(MAX_UNREAD_BYTES)
         sock = transport.get_extra_info("socket")
@@ -101,8 +95,12 @@ class Wire:
     def _refuse_flood(self) -> None:
         self.session.dismiss("too_fast", "You are sending too much.")
 
+    def unread(self) -> int:
+        """Bytes that wait here because the client's side has no room for them."""
+        return self._transport.get_write_buffer_size() if self._transport else 0
+
     def pause_writing(self) -> None:
-        """The client has fallen `MAX_UNREAD_BYTES` behind."""
+        """The client has fallen too far behind."""
         metrics.DISCONNECTS.labels("slow_reader").inc()
         self.abort()
 
@@ -144,8 +142,11 @@ class WebSocketWire(Wire, WSListener):
 
     websocket: WSTransport
 
-    def __init__(self, gateway: "Gateway", opener: Opener) -> None:
-        Wire.__init__(self, gateway, opener)
+    def __init__(
+        self, gateway: "Gateway", opener: Opener, address: str, on_open: Callable[[], None]
+    ) -> None:
+        Wire.__init__(self, gateway, opener, address)
+        self._on_open = on_open
         self.round_trip = 0.0
         """Seconds from the latest answered ping to its pong."""
         self._pinged_at = 0.0
@@ -156,6 +157,7 @@ class WebSocketWire(Wire, WSListener):
     def on_ws_connected(self, transport: WSTransport) -> None:
         self.websocket = transport
         transport.request.headers.clear()
+        self._on_open()
         self._connect(transport.underlying_transport)
 
     def on_ws_disconnected(self, transport: WSTransport) -> None:

@@ -2,6 +2,8 @@
 
 import logging
 import sys
+from functools import cache
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 import structlog
 
@@ -10,18 +12,35 @@ from matchbus.settings import Settings
 log: structlog.stdlib.BoundLogger = structlog.get_logger()
 
 
+@cache
+def warn_once(event: str) -> None:
+    """For what a client could otherwise fill the log with."""
+    log.warning(event)
+
+
+def _secrets(settings: Settings) -> list[str]:
+    """What a library's error message might quote. Longest first, since one may hold another."""
+    found = {settings.account_api_password, settings.webhook_secret, settings.webhook_url}
+    for url in map(urlsplit, (settings.redis_url, settings.account_api)):
+        found |= {url.password or "", unquote(url.password or "")}
+        found |= {value for name, value in parse_qsl(url.query) if name.endswith("password")}
+    return sorted(filter(None, found), key=len, reverse=True)
+
+
 def configure_logs(settings: Settings, role: str) -> None:
-    def add_role(
-        _: object, __: str, line: structlog.typing.EventDict
-    ) -> structlog.typing.EventDict:
-        line["role"] = role
-        return line
+    secrets = _secrets(settings)
+
+    def finish(_: object, __: str, line: structlog.typing.EventDict) -> structlog.typing.EventDict:
+        for name in line.keys() & {"event", "error", "exception"} if secrets else ():
+            for secret in secrets:
+                line[name] = str(line[name]).replace(secret, "[secret]")
+        return {name: value for name, value in line.items() if value is not None} | {"role": role}
 
     shared: list[structlog.typing.Processor] = [
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper("iso"),
-        add_role,
         structlog.processors.format_exc_info,
+        finish,
     ]
     renderer: structlog.typing.Processor = (
         structlog.processors.JSONRenderer()

@@ -36,6 +36,9 @@ FAILOVER_PAUSE = Histogram(
     ["cause"],
     buckets=(0.025, 0.05, *SLOW),
 )
+# Prometheus misses the first rise of a series that it has not seen at zero.
+FAILOVER_PAUSE.labels("death")
+FAILOVER_PAUSE.labels("drain")
 
 ROOMS = Gauge("matchbus_rooms", "Rooms in all, as each lobby replica counts them")
 PLAYERS = Gauge("matchbus_players", "Players online in all, as each lobby replica counts them")

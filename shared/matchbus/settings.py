@@ -57,6 +57,21 @@ class Settings:
     allowed_origins: str = setting(
         "", "Comma-separated origins, besides our own, whose pages may connect.", "gateway"
     )
+    trusted_proxies: str = setting(
+        "",
+        "Comma-separated addresses or networks of the balancers that may name a client's address.",
+        "gateway",
+    )
+    proxy_protocol: Literal["off", "tcp", "all"] = setting(
+        "off",
+        "Ports on which a trusted proxy must send a PROXY header: the three TCP ports, or all.",
+        "gateway",
+    )
+    forwarded_header: str = setting(
+        "",
+        "Header in which a trusted proxy names a WebSocket's client, such as X-Forwarded-For.",
+        "gateway",
+    )
     max_connections: int = setting(20_000, "Connections per gateway.", "gateway", within=POSITIVE)
     max_connections_per_address: int = setting(
         100, "Connections from one address to one gateway.", "gateway", within=POSITIVE
