@@ -1,0 +1,126 @@
+"""`matchbus status`."""
+
+from collections import Counter
+from pathlib import Path
+
+import click
+import msgspec
+
+from matchbus.bus import keys
+from matchbus.bus.connection import Line
+from matchbus.bus.messages import ShardEntry
+from matchbus.bus.registry import Sighting, survey
+from matchbus.bus.rooms import Room
+from matchbus.settings import ROLES
+from matchbus_cli.flags import flag, redis_flags
+from matchbus_cli.operate import documents, operate, print_table
+from matchbus_services.ledger import Ledger
+from matchbus_services.lobby.documents import ROOM_COUNT, Running, running_key
+
+
+class ProcessRow(msgspec.Struct):
+    process: str
+    role: str
+    host: str
+    pid: int
+    state: str
+    connections: int | None
+    matches: int | None
+
+
+class ShardRow(msgspec.Struct):
+    shard: str
+    game: str
+    version: int
+    worker: str | None
+    matches: int
+
+
+class MatchRow(msgspec.Struct):
+    match: str
+    game: str
+    room: str
+    shard: str
+    players: list[str]
+
+
+class Status(msgspec.Struct):
+    players: int
+    rooms: int
+    missing_roles: list[str]
+    processes: list[ProcessRow]
+    shards: list[ShardRow]
+    matches: list[MatchRow]
+
+
+def _process_row(seen: Sighting) -> ProcessRow:
+    process = seen.process
+    state = "draining" if process.draining else "overloaded" if process.overloaded else "up"
+    return ProcessRow(
+        process.id,
+        process.role,
+        process.hostname,
+        process.pid,
+        state if seen.alive else "silent" if seen.connected else "gone",
+        process.load if process.role == "gateway" else None,
+        process.load if process.role == "worker" else None,
+    )
+
+
+async def _match_rows(line: Line) -> list[MatchRow]:
+    running = await documents(line, running_key(""), Running)
+    ledger = Ledger(line)
+    await ledger.fetch(keys.room(entry.room) for entry in running.values())
+    rows = []
+    for match, entry in sorted(running.items()):
+        room = await ledger.get(keys.room(entry.room), Room)
+        if room and room.match and room.match.id == match:
+            rows.append(MatchRow(match, room.game, room.id, room.match.shard, room.seat_names()))
+    return rows
+
+
+async def _read_status(line: Line) -> Status:
+    sightings = (await survey(line))[2]
+    sightings.sort(key=lambda seen: (ROLES.index(seen.process.role), seen.process.id))
+    alive = [seen.process for seen in sightings if seen.alive]
+    holders = {shard: process.id for process in alive for shard in process.shards}
+    matches = await _match_rows(line)
+    counts = Counter(row.shard for row in matches)
+    entries = [
+        msgspec.msgpack.decode(raw, type=ShardEntry)
+        for raw in await line.call("HVALS", keys.SHARDS)
+    ]
+    serving = {process.role for process in alive if not process.draining}
+    return Status(
+        players=await line.call("HLEN", keys.ONLINE),
+        rooms=await Ledger(line).get(ROOM_COUNT, int) or 0,
+        missing_roles=[role for role in ROLES if role not in serving],
+        processes=list(map(_process_row, sightings)),
+        shards=[
+            ShardRow(entry.id, entry.game, entry.version, holders.get(entry.id), counts[entry.id])
+            for entry in sorted(entries, key=lambda entry: (entry.game, entry.id))
+        ],
+        matches=matches,
+    )
+
+
+@click.command()
+@click.option("--json", "as_json", is_flag=True, help="Print it all as JSON.")
+@flag("limit", type=click.IntRange(0), default=20, help="Matches to list in the table.")
+@redis_flags
+def status(as_json: bool, limit: int, redis_url: str, data_dir: Path) -> None:
+    """Show processes, shards and matches. Exits with 1 if a role has no process."""
+    found = operate(redis_url, data_dir, _read_status)
+    if as_json:
+        click.echo(msgspec.json.encode(found))
+    else:
+        total = len(found.matches)
+        click.echo(f"Players online: {found.players}   Rooms: {found.rooms}   Matches: {total}")
+        for rows in (found.processes, found.shards, found.matches[:limit]):
+            if rows:
+                click.echo()
+                print_table(rows)
+        if total > limit:
+            click.echo(f"... and {total - limit} more; see --limit.")
+    if found.missing_roles:
+        raise click.ClickException(f"No process serves as: {', '.join(found.missing_roles)}.")
