@@ -175,3 +175,16 @@ def test_the_last_side_present_wins(between_rounds):
         play.run(2)
     play.note(0, "left")
     assert play.ranks == [2, 1]
+
+
+def test_a_tie_stands_without_a_tiebreak():
+    play = Play()
+    play.run(10 * MINUTE)
+    assert play.ranks == [1, 1]
+
+
+def test_a_leaver_is_not_back_next_round():
+    play = Play(3, mode="custom", rounds=2, total_deaths=1)
+    play.note(0, "left")
+    play.kill(1, by=2)
+    assert (play.arena.round, play[0].alive, play[1].alive) == (2, False, True)

@@ -121,3 +121,13 @@ def test_a_dropped_player_stands_still():
     play.note(0, "away")
     play.run(SECOND)
     assert play.position(0) == (3, 0)
+
+
+def test_a_bomb_laid_ahead_stops_a_walker_at_once():
+    play = Play()
+    play.put(1, 1, 0)
+    play.send(0, "move", direction="right")
+    play.run(2)
+    play.send(1, "place_bomb")
+    play.run(SECOND)
+    assert play.position(0) == (2, 0)

@@ -174,3 +174,11 @@ def test_a_new_power_up_is_one_definition(monkeypatch):
     play = Play()
     play.collect(0, "full_range")
     assert play[0].powers.range == 12
+
+
+def test_no_jump_onto_a_bomb():
+    play = Play(crates=[cell(0, 1)])
+    play.collect(0, "jump")
+    play.plant(1, cell(0, 2), fuse=90)
+    play.walk(0, "down", 20)
+    assert play.position(0) == (0, 0)
