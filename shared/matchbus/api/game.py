@@ -101,10 +101,7 @@ class Game(ABC, Generic[StateT, OptionsT]):
         return match_by_rating(tickets, seating, bots_after=15 if self.bots else None)
 
     def save(self, state: StateT) -> Any:
-        """The state as plain data, of the type that `restore` declares for `saved`.
-
-        It must change nothing that play depends on.
-        """
+        """The state as plain data, of the type that `restore` declares for `saved`."""
         return state
 
     def restore(self, saved: Any, table: Table[OptionsT]) -> StateT:

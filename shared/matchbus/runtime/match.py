@@ -246,6 +246,8 @@ class Match(Table[Any]):
         seats = range(len(self.seats))
         if any(given is not None and len(given) != len(seats) for given in (ranks, scores)):
             raise ValueError("ranks and scores need one entry per seat")
+        if any(seat not in seats for seat in winners or ()):
+            raise ValueError(f"winners must be seats of the match, not {winners!r}")
         if ranks is not None:
             merit = [-rank for rank in ranks]
         elif winners is not None or scores is None:

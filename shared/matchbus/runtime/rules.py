@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Any, TypeVar, Union, cast, get_args, get_origin, get_type_hints
 
 import msgspec
 
@@ -29,9 +29,12 @@ class Rules:
             if role == "command":
                 self._add_command(method)
             elif role == "timer":
+                _require_parameters(method, "state", "table")
                 self.timers[method_name] = method
         if not self.commands:
             raise TypeError(f"{game_class.__name__} has no @command method")
+        if isinstance(cast(object, game.bots), str):
+            raise TypeError(f'{game_class.__name__}.bots is a tuple of levels, such as ("easy",)')
 
         state_type, self.options_type = _type_arguments(game_class)
         restores = game_class.restore is not Game.restore
@@ -43,6 +46,7 @@ class Rules:
         self.decode_command = msgspec.json.Decoder(self.command_type).decode
 
     def _add_command(self, method: Callable[..., None]) -> None:
+        _require_parameters(method, "state", "table", "seat", "message")
         kind = _parameter_type(method, -1)
         if not (isinstance(kind, type) and issubclass(kind, Message)):
             raise TypeError(f"annotate the last parameter of {method.__qualname__} with a Message")
@@ -84,6 +88,13 @@ def _type_arguments(game_class: type[AnyGame]) -> tuple[Any, type[Options]]:
                 state_type, options_type = get_args(base)
                 return state_type, options_type
     raise TypeError(f"{game_class.__name__} must name its state's type, as in Game[Board]")
+
+
+def _require_parameters(method: Callable[..., object], *names: str) -> None:
+    try:
+        inspect.signature(method).bind(*names)
+    except TypeError:
+        raise TypeError(f"{method.__qualname__} must take (self, {', '.join(names)})") from None
 
 
 def _parameter_type(method: Callable[..., object], position: int) -> Any:

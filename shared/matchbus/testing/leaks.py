@@ -1,0 +1,47 @@
+"""Looks for secrets in what a viewer is sent."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import msgspec
+
+Secrets = Callable[[Any, int | None], Iterable[object]]
+"""Lists the values in a state that a seat, or an observer if None, must not know just now."""
+
+
+def values_in(data: Any) -> Iterator[Any]:
+    """Plain data itself and every part of it, keys included."""
+    yield data
+    if isinstance(data, dict):
+        yield from data
+        data = list(data.values())
+    if isinstance(data, list | tuple):
+        for item in data:
+            yield from values_in(item)
+
+
+def assert_no_leak(
+    viewer: int | None, hidden: list[object], shown: list[tuple[str, bytes]]
+) -> None:
+    """A secret is found as a value at any depth and, if it is a string, as a word of a text."""
+    secrets = msgspec.json.decode(msgspec.json.encode(hidden))
+    for where, json in shown if secrets else ():
+        values = list(values_in(msgspec.json.decode(json)))
+        text = "\n".join(value for value in values if isinstance(value, str))
+        for secret in secrets:
+            if _has_word(text, secret) if isinstance(secret, str) else _has_value(values, secret):
+                who = "an observer" if viewer is None else f"seat {viewer}"
+                raise AssertionError(
+                    f"The secret {secret!r} reached {who} in {where}: {json.decode()[:500]}"
+                )
+
+
+def _has_word(text: str, word: str) -> bool:
+    return bool(word and word in text and re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text))
+
+
+def _has_value(values: list[Any], secret: object) -> bool:
+    return any(
+        value == secret and isinstance(value, bool) == isinstance(secret, bool) for value in values
+    )

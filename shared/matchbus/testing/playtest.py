@@ -1,0 +1,265 @@
+"""One match, driven by a test."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from random import Random
+from typing import Any, Generic, TypeVar
+
+import msgspec
+
+from matchbus.api.errors import Refused
+from matchbus.api.game import Game
+from matchbus.api.message import Message
+from matchbus.api.seating import Seat
+from matchbus.runtime.maps import load_maps
+from matchbus.runtime.match import NEVER
+from matchbus.runtime.records import Outcome, Presence, Setup
+from matchbus.runtime.rules import Rules
+from matchbus.testing.comparing import sorted_json
+from matchbus.testing.improviser import improvise
+from matchbus.testing.leaks import Secrets, assert_no_leak, values_in
+from matchbus.testing.watched import WatchedMatch
+
+StateT = TypeVar("StateT")
+Command = Message | Mapping[str, Any]
+Player = Callable[[Any, int, Random], Command | None]
+"""Chooses a command, or none, from a view, the seat and a generator."""
+
+MOST_SAMPLES = 3
+
+
+class Playtest(Generic[StateT]):
+    """A match on the runtime that workers use. Time moves only when the test says so.
+
+    Commands, events and views pass through JSON, as they do on a server. A refused command that
+    changed anything fails the test, and so does any of `secrets` that reaches the wrong eyes.
+    """
+
+    def __init__(
+        self,
+        game: type[Game[StateT, Any]],
+        seats: int | Sequence[Seat] | None = None,
+        *,
+        options: Mapping[str, Any] | None = None,
+        seed: int | str = 0,
+        secrets: Secrets | None = None,
+    ) -> None:
+        """By default `seats` are the fewest allowed, all human. Raises Refused as a room would."""
+        rules = Rules(game.__name__, game)
+        self.match = WatchedMatch(rules, _set_up(rules, seats, options or {}, str(seed)))
+        self.accepted = 0
+        """How many commands the game has accepted."""
+        self.secrets_checked = 0
+        self._secrets = secrets
+        self._random = Random(f"players:{seed}")
+        # What `start` emits reaches no one: players begin with a view.
+        self._first_event = self._checked_events = self.match.event_count
+        self._check_secrets()
+
+    @property
+    def state(self) -> StateT:
+        """The live state. A checkpoint replaces the object, so read it anew after each step."""
+        state: StateT = self.match.state
+        return state
+
+    @property
+    def now(self) -> float:
+        return self.match.now
+
+    @property
+    def outcome(self) -> Outcome | None:
+        return self.match.outcome
+
+    @property
+    def events(self) -> list[Message]:
+        """All so far, private ones too."""
+        return self._decoded(range(self._first_event, self.match.event_count))
+
+    def seen_by(self, seat: int | None) -> list[Message]:
+        """The events that `seat`, or an observer if None, has received."""
+        return self._decoded(self._sent_to(seat, self._first_event))
+
+    def view(self, seat: int | None = None) -> Any:
+        """What `seat` gets on joining or resuming, decoded as `Game.view` is annotated."""
+        return self.match.rules.decode_view(self.match.view(seat))
+
+    def send(self, seat: int, command: Command) -> list[Message]:
+        """Returns the events it caused. Raises Refused if it is malformed or turned down."""
+        first = self.match.event_count
+        self._require_seat(seat)
+        try:
+            self.match.play((self.match.time, seat, msgspec.json.encode(command)))
+        except Refused as refusal:
+            self._check_secrets(seat, refusal)
+            raise
+        self.accepted += 1
+        return self._news(first)
+
+    def advance(self, seconds: float) -> list[Message]:
+        """Run the timers and ticks of the next `seconds`. Returns their events."""
+        match, first = self.match, self.match.event_count
+        until = match.time + round(seconds * 1000)
+        while self._secrets and match.due <= until:
+            match.advance(match.due)
+            self._check_secrets()
+        match.advance(until)
+        return self._news(first)
+
+    def drop(self, seat: int) -> list[Message]:
+        """The seat's connection drops."""
+        return self._note(seat, "away")
+
+    def resume(self, seat: int) -> list[Message]:
+        return self._note(seat, "here")
+
+    def leave(self, seat: int) -> list[Message]:
+        """The seat's player is gone for good."""
+        return self._note(seat, "left")
+
+    def play_bots(self) -> list[Message]:
+        """Make one move for each bot that the game has asked for. Raises Refused for a bad one."""
+        match, first = self.match, self.match.event_count
+        for seat in list(match.bot_requests):
+            if (level := match.bot_requests.get(seat)) and not match.outcome:
+                self.send(seat, match.rules.game.think(self.view(seat), seat, level, self._random))
+        return self._news(first)
+
+    def play_out(self, player: Player | None = None, *, rounds: int = 500) -> Outcome | None:
+        """Play on to the end, or for `rounds`. Returns the outcome, if there is one.
+
+        In a round each human seat tries one command from `player`, the bots move, and up to half
+        a second passes; now and then, enough for the next timer. By default commands are made up
+        from their types. Refusals are ignored.
+        """
+        player = player or self._improviser()
+        humans = [number for number, seat in enumerate(self.match.seats) if not seat.bot]
+        for _ in range(rounds):
+            if self.outcome:
+                break
+            for seat in humans:
+                if not self.outcome and (command := player(self.view(seat), seat, self._random)):
+                    with suppress(Refused):
+                        self.send(seat, command)
+            with suppress(Refused):
+                self.play_bots()
+            if self._random.random() < 0.02 and self.match.due != NEVER:
+                self.advance((self.match.due - self.match.time) / 1000)
+            self.advance(self._random.uniform(0, 0.5))
+        return self.outcome
+
+    def _improviser(self) -> Player:
+        kinds = msgspec.inspect.multi_type_info(list(self.match.rules.commands))
+
+        def player(view: Any, seat: int, random: Random) -> Command:
+            values = values_in(msgspec.json.decode(sorted_json(view)))
+            words = [value for value in values if isinstance(value, str)]
+            command: Command = improvise(random.choice(kinds), random, words)
+            return command
+
+        return player
+
+    def _require_seat(self, seat: int) -> None:
+        if seat not in range(len(self.match.seats)):
+            raise ValueError(f"this match has no seat {seat!r}")
+
+    def _note(self, seat: int, presence: Presence) -> list[Message]:
+        first = self.match.event_count
+        self._require_seat(seat)
+        self.match.note_presence(self.match.time, seat, presence)
+        return self._news(first)
+
+    def _news(self, first: int) -> list[Message]:
+        self._check_secrets()
+        return self._decoded(range(first, self.match.event_count))
+
+    def _decoded(self, indexes: Iterable[int]) -> list[Message]:
+        match = self.match
+        return [msgspec.json.decode(match.events[at], type=match.kinds[at]) for at in indexes]
+
+    def _sent_to(self, seat: int | None, first: int) -> list[int]:
+        audiences, mask = self.match.audiences, 0 if seat is None else 1 << seat
+        indexes = range(first, self.match.event_count)
+        return [at for at in indexes if at not in audiences or audiences[at] & mask]
+
+    def _check_secrets(self, sender: int | None = None, refusal: Refused | None = None) -> None:
+        if self._secrets is None:
+            return
+        match = self.match
+        for viewer in (*range(len(match.seats)), None):
+            hidden = list(self._secrets(match.state, viewer))
+            self.secrets_checked += len(hidden)
+            shown = [
+                ("an event", match.events[at]) for at in self._sent_to(viewer, self._checked_events)
+            ]
+            shown.append(("its view", match.view(viewer)))
+            if refusal and viewer == sender:
+                shown.append(("a refusal", msgspec.json.encode([refusal.code, refusal.reason])))
+            assert_no_leak(viewer, hidden, shown)
+        self._checked_events = match.event_count
+
+
+def _set_up(
+    rules: Rules, seats: int | Sequence[Seat] | None, given: Mapping[str, Any], seed: str
+) -> Setup:
+    options = rules.read_options(given)
+    plain = msgspec.to_builtins(options)
+    chosen_map = None
+    if rules.game.map_suffixes:
+        shelf = load_maps(rules, None)
+        chosen_map = shelf.maps.get(plain.get("map"))
+        if chosen_map is None:
+            raise Refused("no_such_map", " ".join(["There is no such map.", *shelf.problems]))
+    seating = rules.game.seating(options, chosen_map)
+    if seats is None or isinstance(seats, int):
+        count = seating.fewest if seats is None else seats
+        seats = [Seat(name=f"Player {number}") for number in range(count)]
+    if not seating.fewest <= len(seats) <= seating.most:
+        raise Refused("bad_seats", f"This match seats {seating.fewest} to {seating.most}.")
+    filled = [
+        msgspec.structs.replace(
+            seat,
+            team=number % seating.teams if seating.teams and seat.team is None else seat.team,
+            choices=msgspec.to_builtins(rules.read_choices(seat.choices)),
+        )
+        for number, seat in enumerate(seats)
+    ]
+    return Setup(
+        game=rules.name,
+        version=rules.version,
+        seed=seed,
+        options=plain,
+        seats=filled,
+        map=msgspec.json.encode(chosen_map),
+    )
+
+
+def sample_matches(
+    game: type[Game[StateT, Any]],
+    seats: int | Sequence[Seat] | None,
+    options: Mapping[str, Any] | None,
+    player: Player | None,
+    secrets: Secrets | None = None,
+    *,
+    seed: int,
+    rounds: int,
+) -> list[Playtest[StateT]]:
+    """Matches of `player`s and, if the game has bots and `seats` names none, of bots.
+
+    A match that ends within its `rounds` is followed by another, since a short one shows little.
+    """
+    tables = [seats]
+    if game.bots and not isinstance(seats, Sequence):
+        count = len(Playtest(game, seats, options=options).match.seats)
+        tables.append([Seat(name=f"Bot {number}", bot=game.bots[0]) for number in range(count)])
+    plays: list[Playtest[StateT]] = []
+    for table in tables:
+        for _ in range(MOST_SAMPLES):
+            name = f"{seed}.{len(plays)}"
+            plays.append(Playtest(game, table, options=options, seed=name, secrets=secrets))
+            if plays[-1].play_out(player, rounds=rounds) is None:
+                break
+    if not any(play.accepted for play in plays):
+        raise AssertionError(
+            f"{game.__name__} accepted no command, so nothing was checked. Pass a `player`."
+        )
+    return plays

@@ -1,0 +1,59 @@
+"""The workers' `Match`, with the checks that a live one cannot afford."""
+
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import Any
+
+from matchbus.api.errors import Refused
+from matchbus.api.message import Message
+from matchbus.runtime.match import Match
+from matchbus.runtime.records import Setup
+from matchbus.runtime.rules import Rules
+from matchbus.testing.comparing import excerpts, sorted_json
+
+
+class WatchedMatch(Match):
+    """Keeps all its events with their types, and fails if a refused command changes anything."""
+
+    def __init__(self, rules: Rules, setup: Setup) -> None:
+        """`rules` must be this match's own."""
+        self.kinds: list[type[Message]] = []
+        rules.commands = {kind: partial(_guarded, run) for kind, run in rules.commands.items()}
+        super().__init__(rules, setup)
+
+    def emit(self, event: Message, to: int | Collection[int] | None = None) -> None:
+        if not isinstance(event, Message):
+            raise TypeError(f"emit takes a Message, not {event!r}")
+        super().emit(event, to)
+        self.kinds.append(type(event))
+
+
+def _guarded(
+    run: Callable[..., None], state: Any, match: Match, seat: int, command: Message
+) -> None:
+    before = _standing(match)
+    try:
+        run(state, match, seat, command)
+    except Refused as refusal:
+        after = _standing(match)
+        for what in before:
+            if before[what] != after[what]:
+                was, now = excerpts(before[what], after[what])
+                raise AssertionError(
+                    f"{command!r} of seat {seat} was refused ({refusal.code}), but changed {what}. "
+                    f"Raise Refused before changing anything.\n  before: {was}\n  after:  {now}"
+                ) from refusal
+        raise
+
+
+def _standing(match: Match) -> dict[str, bytes]:
+    parts = {
+        "the state": match.rules.game.save(match.state),
+        "the number of events": match.event_count,
+        "the timers": {name: match.time_left(name) for name in match.rules.timers},
+        "table.random": hash(match.random.getstate()[1]),
+        "the ticking": match.ticking,
+        "the requests for bots": match.bots_asked,
+        "the outcome": match.outcome,
+    }
+    return {what: sorted_json(part) for what, part in parts.items()}
