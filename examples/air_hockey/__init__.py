@@ -1,0 +1,1 @@
+"""A real-time game on pymunk."""

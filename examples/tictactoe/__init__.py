@@ -1,0 +1,1 @@
+"""A whole turn-based game, with a clock and a bot."""

@@ -1,0 +1,104 @@
+"""The examples on a real server, found through the entry points that their package declares."""
+
+import tomllib
+from random import Random
+
+import msgspec
+import pytest
+
+from examples.air_hockey.game import Aim, Moved, Scored
+from examples.crazy_eights.game import CrazyEights, Dealt, PlayCard, Public, View
+from examples.tictactoe.game import Mark, Marked
+from matchbus_client import Client, Reset
+from tests.support.stack import ROOT, Stack, http_get
+
+PROJECT = tomllib.loads((ROOT / "examples/pyproject.toml").read_text())["project"]
+GAMES = {
+    name: f"examples.{path}" for name, path in PROJECT["entry-points"]["matchbus.games"].items()
+}
+
+
+@pytest.fixture(scope="module")
+def stack():
+    with Stack(games=GAMES, worker=2, matchmaker=0) as running:
+        yield running
+        assert running.logged_errors() == []
+
+
+@pytest.mark.parametrize("game", GAMES)
+def test_each_has_a_page(stack, game):
+    status, code = http_get(stack.gateway.ports["http"], f"/games/{game}/game.js")
+    assert status == 200
+    assert "export function mount" in code
+
+
+async def test_tictactoe_against_its_bot(stack, guest):
+    client = await guest(stack.gateway.ws_url)
+    await client.create_room("tictactoe", bots=["easy"], start=True)
+    match, free = await client.next_match(), list(range(9))
+    await match.play(Mark(0))
+    async for marked in match.events(Marked):
+        free.remove(marked.cell)
+        if marked.seat == 1:
+            match.play(Mark(free[0]))
+    assert len(free) <= 4
+    assert match.outcome.aborted is None
+
+
+async def test_cards_stay_hidden_in_events_resyncs_and_the_replay(stack, guest):
+    host, other, observer = [await guest(stack.gateway.ws_url) for _ in range(3)]
+    room = await host.create_room("crazy_eights")
+    await other.join_room(room.id)
+    await observer.observe(room.id)
+    matches = [await host.start_match(), await other.next_match()]
+    watched = await observer.next_match()
+    hands = [match.view(View).hand for match in matches]
+    assert (watched.view(View).hand, len({*hands[0], *hands[1]})) == ([], 10)
+
+    await matches[0].play({"type": "draw"})
+    hands[0].append((await anext(matches[0].events(Dealt | Public))).card)
+    await other.close()
+    async with Client(stack.gateway.tcp_url) as back:
+        await back.resume(other.token)
+        matches[1] = await back.next_match()
+        assert matches[1].view(View).hand == hands[1]
+        seen = []
+        async for public in watched.events(Public):
+            seen.append(public)
+            seat = public.turn
+            command = CrazyEights().think(View(public, hands[seat]), seat, "plain", Random())
+            if len(seen) == 6:
+                await back.leave_room()
+                break
+            await matches[seat].play(command)
+            if isinstance(command, PlayCard):
+                hands[seat].remove(command.card)
+        seen += [public async for public in watched.events(Public)]
+
+    page = await observer.replay_page(watched.id, 0)
+    replayed = [msgspec.json.decode(update.events, type=list[Public]) for update in page.updates]
+    assert [public for events in replayed for public in events] == seen
+    everything = msgspec.json.encode([await observer.replay(watched.id), page]).decode()
+    assert not [card for hand in hands for card in hand if f'"{card}"' in everything]
+
+
+async def test_air_hockey_outlives_its_worker_and_replays_exactly(stack, guest):
+    client = await guest(stack.gateway.ws_url)
+    room = await client.create_room("air_hockey", bots=["steady"], start=True)
+    match, seen = await client.next_match(), []
+    async for event in match.events(Moved | Scored):
+        assert not isinstance(event, Reset)
+        seen.append(event)
+        if len(seen) == 20:
+            stack.worker_of(room.id).kill()
+        if len(seen) == 40:
+            break
+        if isinstance(event, Moved):
+            match.play(Aim(-30, 0))
+    await client.leave_room()
+    assert seen[-1].places[2] != seen[0].places[2]
+
+    updates = (await client.replay_page(match.id, 0)).updates
+    kind = list[Moved | Scored]
+    replayed = [event for up in updates for event in msgspec.json.decode(up.events, type=kind)]
+    assert replayed[:40] == seen
