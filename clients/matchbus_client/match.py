@@ -10,11 +10,17 @@ import msgspec
 
 from matchbus import Message, Refused
 from matchbus.native import pushes, requests
+from matchbus.native.base import MAX_MESSAGE_BYTES
 from matchbus.runtime.records import Outcome
 
 T = TypeVar("T")
 
 MAX_UNREAD = 10_000
+PLAY_BYTES = 64
+"""The most that a message adds to its command."""
+RESENT_AT_ONCE = 100
+RESEND_SECONDS = 0.25
+"""After a long outage, sending every waiting command at once would count as a flood."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,8 @@ class Match:
         self._send = send
         self._number = snapshot.acked
         self._pending: dict[int, tuple[requests.Play, asyncio.Future[None]]] = {}
+        self._unsent: deque[requests.Play] = deque()
+        self._resending: asyncio.TimerHandle | None = None
         self._unread: deque[pushes.Update | pushes.Snapshot] = deque()
         self._overrun = False
         self._changed = asyncio.Event()
@@ -57,13 +65,14 @@ class Match:
         if not self.running:
             _fail(done, self._error or Refused("match_over", "The match is over."))
             return done
+        play = requests.Play(self._number + 1, msgspec.Raw(msgspec.json.encode(command)), local)
+        if len(play.command) + PLAY_BYTES > MAX_MESSAGE_BYTES:
+            raise Refused("too_long", f"A message is {MAX_MESSAGE_BYTES} bytes at most.")
         self._number += 1
-        play = requests.Play(self._number, msgspec.Raw(msgspec.json.encode(command)), local)
-        try:
+        if self._unsent:
+            self._unsent.append(play)
+        else:
             self._send(play)
-        except Refused:
-            self._number -= 1
-            raise
         self._pending[play.n] = play, done
         return done
 
@@ -123,7 +132,19 @@ class Match:
         for play, done in waiting:
             self._number = play.n = self._number + 1
             self._pending[play.n] = play, done
-            self._send(play)
+        self._unsent = deque(play for play, _ in waiting)
+        if self._resending is None:
+            self._resend()
+
+    def _resend(self) -> None:
+        self._resending, spent = None, 0
+        while self._unsent and spent < RESENT_AT_ONCE:
+            play = self._unsent.popleft()
+            if play.n in self._pending:
+                spent += 1 + (len(play.command) >> 8)
+                self._send(play)
+        if spent:
+            self._resending = asyncio.get_running_loop().call_later(RESEND_SECONDS, self._resend)
 
     def _acknowledge(self, number: int) -> None:
         while self._pending and (first := next(iter(self._pending))) <= number:

@@ -11,6 +11,8 @@ from matchbus.native import tcp
 
 MAX_PUSH_BYTES = 64 * 1024 * 1024
 CONNECT_SECONDS = 5
+SILENCE_SECONDS = 10
+"""A silent gateway is pinged after this long, and given up if it stays silent as long again."""
 
 
 class Disconnected(ConnectionError):
@@ -62,15 +64,28 @@ class _Tcp(asyncio.Protocol):
         self._on_message = on_message
         self._on_close = on_close
         self._deframer = tcp.Deframer(MAX_PUSH_BYTES)
+        self._silent_halves = 0
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._socket = cast(asyncio.Transport, transport)
+        self._watch()
+
+    def _watch(self) -> None:
+        """The kernel of a frozen gateway keeps its sockets open, so only a request finds it out."""
+        self._watching = asyncio.get_running_loop().call_later(SILENCE_SECONDS / 2, self._watch)
+        self._silent_halves += 1
+        if self._silent_halves == 3:
+            self.send(b'{"type":"ping"}')
+        elif self._silent_halves > 5:
+            self._socket.abort()
 
     def data_received(self, data: bytes) -> None:
+        self._silent_halves = 0
         for body in self._deframer.feed(data):
             self._on_message(tcp.to_json(body))
 
     def connection_lost(self, exc: Exception | None) -> None:
+        self._watching.cancel()
         self._on_close()
 
     def send(self, message: bytes) -> None:
@@ -101,7 +116,8 @@ async def open_transport(
                 url,
                 max_frame_size=MAX_PUSH_BYTES,
                 enable_auto_ping=True,
-                auto_ping_idle_timeout=15,
+                auto_ping_idle_timeout=SILENCE_SECONDS,
+                auto_ping_reply_timeout=SILENCE_SECONDS,
             )
             return websocket
     except (OSError, WSError) as error:

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 SessionT = TypeVar("SessionT", bound="Session")
 
+SNAPSHOT_PATIENCE_SECONDS = 4
+
 
 class Audience(ABC, Generic[SessionT]):
     """The sessions of one protocol that follow one match. It transcodes each event once."""
@@ -47,19 +49,29 @@ class Feed:
         self.timed: tuple[int, int, float] | None = None
         """The connection, number and arrival time of a command that is being timed."""
         self._seq = -1
+        self._asked_at: dict[int, float] = {}
+        """By connection: when it asked for the snapshot that it still waits for."""
         self._audiences: dict[type, Audience[Session]] = {}
 
     def attach(self, session: "Session") -> None:
         """Ask for a snapshot, which lets the session in."""
         assert session.player is not None
         self.sessions[session.id] = session
+        self._asked_at[session.id] = time.monotonic()
         attach = Attach(
             self.match, session.id, session.player.id, session.generation, session.resends
         )
         self.poster.post_for(self.shard).controls.append(attach)
 
+    def ask_again(self) -> None:
+        """A request for a snapshot, or its answer, can be lost with Redis's last writes."""
+        for connection, asked_at in self._asked_at.items():
+            if time.monotonic() - asked_at > SNAPSHOT_PATIENCE_SECONDS:
+                self.attach(self.sessions[connection])
+
     def detach(self, session: "Session", *, tell_shard: bool) -> None:
         del self.sessions[session.id]
+        self._asked_at.pop(session.id, None)
         if audience := self._audiences.get(session.audience_class):
             audience.sessions.pop(session.id, None)
             if not audience.sessions:
@@ -96,6 +108,7 @@ class Feed:
     def _welcome(self, update: Update, snapshots: dict[int, Snapshot]) -> None:
         for connection, snapshot in snapshots.items():
             if session := self.sessions.get(connection):
+                self._asked_at.pop(connection, None)
                 kind = session.audience_class
                 if kind not in self._audiences:
                     self._audiences[kind] = kind(self)

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
@@ -37,6 +38,7 @@ T = TypeVar("T")
 STREAM_SECONDS = 60
 """A dead gateway's streams last this long."""
 GAMES_CACHE_SECONDS = 1
+ROLL_CALL_SECONDS = 60
 
 _decode_updates = msgspec.msgpack.Decoder(list[Update]).decode
 _decode_notices = msgspec.msgpack.Decoder(list[Notice]).decode
@@ -56,11 +58,12 @@ class Gateway:
         self._games = (0.0, b"")
         self._line = node.bus.line()
         self._line_lock = asyncio.Lock()
+        self._returned = asyncio.Event()
 
     async def start(self) -> None:
         node = self.node
         node.registry.on_message = self._on_verdict
-        node.registry.on_return = self._rejoin
+        node.registry.on_return = self._returned.set
         for tag in node.bus.tags:
             line = node.bus.line(tag)
             await self._tend_stream(line, b"0")
@@ -69,6 +72,7 @@ class Gateway:
         for work in (self.lobby.run(), self.hall.listen(), self.hall.keep_watchers_told()):
             node.spawn(work)
         node.spawn(self._keep_beating())
+        node.spawn(self._keep_lobby_true())
         node.spawn(self._sweep())
 
     def has_lobby(self) -> bool:
@@ -213,16 +217,35 @@ class Gateway:
         if session := self.sessions.get(verdict.connection):
             session.answered(verdict)
 
-    def _rejoin(self) -> None:
-        self.node.spawn(self._rejoin_once_streams_exist())
+    async def _keep_lobby_true(self) -> None:
+        """Tell the lobby who is here after each outage, and who is not now and then."""
+        while True:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(ROLL_CALL_SECONDS):
+                    await self._returned.wait()
+            if self._returned.is_set():
+                await self._rejoin()
+            try:
+                self._drop_ghosts(await self.read("HGETALL", keys.players_at(self.node.id)))
+            except REDIS_ERRORS as error:
+                await self.node.bus.back_off(error)
 
-    async def _rejoin_once_streams_exist(self) -> None:
+    async def _rejoin(self) -> None:
         for tag in self.node.bus.tags:
             line = self.node.bus.line(tag)
             await self._tend_stream(line, b"0")
             await line.close()
+        await self.node.registry.beat()
+        self._returned.clear()
         for session in self.sessions.values():
             session.rejoin()
+
+    def _drop_ghosts(self, listed: list[bytes]) -> None:
+        for player, connection in zip(listed[::2], map(int, listed[1::2]), strict=True):
+            session = self.sessions.get(connection)
+            signed_in = session and session.player and session.player.id == player.decode()
+            if not (signed_in or (session and session.busy)):
+                self.lobby.send(Dropped(Route(self.node.id, connection), player.decode()))
 
     async def _keep_beating(self) -> None:
         while True:
@@ -233,6 +256,8 @@ class Gateway:
     async def _sweep(self) -> None:
         while True:
             await asyncio.sleep(1)
+            for feed in self._feeds.values() if self.node.registry.connected else ():
+                feed.ask_again()
             for session in list(self.sessions.values()):
                 session.wire.sweep()
                 if session.player is None:

@@ -9,7 +9,7 @@ import dramatiq
 from matchbus import metrics
 from matchbus.bus import keys
 from matchbus.bus.connection import REDIS_ERRORS
-from matchbus.bus.jobs import Job, JobBroker, JobContext, Queue
+from matchbus.bus.jobs import ConsumingBroker, Job, JobBroker, JobContext, Queue, reclaim_jobs
 from matchbus.node import Node
 from matchbus.runtime.catalog import installed_games
 from matchbus.settings import Settings
@@ -33,7 +33,7 @@ def _declare(broker: JobBroker, context: JobContext, job: Job) -> None:
 
 
 def _start_worker(settings: Settings, queue: Queue, jobs: Sequence[Job]) -> dramatiq.Worker:
-    broker = JobBroker(settings.redis_url)
+    broker = ConsumingBroker(settings.redis_url)
     for job in jobs:
         if job.queue == queue:
             _declare(broker, JobContext(settings, broker.client), job)
@@ -43,10 +43,12 @@ def _start_worker(settings: Settings, queue: Queue, jobs: Sequence[Job]) -> dram
     return worker
 
 
-async def _count_waiting(node: Node) -> None:
+async def _tend_queues(node: Node) -> None:
     line = node.bus.line()
     while True:
         try:
+            if not node.registry.after_outage:
+                await reclaim_jobs(line)
             for queue in THREADS:
                 names = (f"{keys.JOBS}:{queue}.msgs", f"{keys.JOBS}:{queue}.DQ.msgs")
                 metrics.JOBS_WAITING.labels(queue).set(
@@ -54,7 +56,7 @@ async def _count_waiting(node: Node) -> None:
                 )
         except REDIS_ERRORS as error:
             await node.bus.back_off(error)
-        await asyncio.sleep(5)
+        await asyncio.sleep(2)
 
 
 async def serve(node: Node, jobs: Sequence[Job]) -> None:
@@ -62,7 +64,7 @@ async def serve(node: Node, jobs: Sequence[Job]) -> None:
     workers = [_start_worker(node.settings, queue, jobs) for queue in THREADS]
     await node.join()
     node.spawn(node.registry.keep_beating())
-    node.spawn(_count_waiting(node))
+    node.spawn(_tend_queues(node))
     await node.draining.wait()
     grace_ms = int(node.settings.grace_seconds * 1000)
     await asyncio.gather(*(asyncio.to_thread(worker.stop, grace_ms) for worker in workers))

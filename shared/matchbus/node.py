@@ -21,6 +21,9 @@ from matchbus.logs import configure_logs, log
 from matchbus.probes import serve_probes
 from matchbus.settings import Role, Settings
 
+OVERTIME_SECONDS = 10
+"""Past the grace period, for a drain that is waiting for Redis."""
+
 
 class CannotStart(Exception):
     """The message tells the operator what to change."""
@@ -66,6 +69,8 @@ class Node:
         log.info("draining")
         self.process.draining = True
         self.draining.set()
+        limit = self.settings.grace_seconds + OVERTIME_SECONDS
+        asyncio.get_running_loop().call_later(limit, self.stop)
 
     def stop(self) -> None:
         if not self._stopped.done():

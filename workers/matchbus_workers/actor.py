@@ -18,6 +18,7 @@ from matchbus_workers.stored import Link, Record
 from matchbus_workers.watchdog import Stuck
 
 KEPT_REJECTIONS = 16
+MAX_EVENTS_OF_A_FAULT = 1000
 MAX_LOG_BYTES = 16 * 1024 * 1024
 GAME_FAULTS = (Exception, SystemExit, Stuck)
 
@@ -39,6 +40,8 @@ class Actor:
         self._rejections: dict[int, list[Rejection]] = {}
         self._owed_snapshots: set[int] = set()
         self._index_links()
+        if record.awaited:
+            self._owed_snapshots.update(self._by_connection)
 
     @property
     def outcome(self) -> Outcome | None:
@@ -66,6 +69,8 @@ class Actor:
         log.exception("game failed", match=self.id, game=self.record.start.setup.game)
         self.aborted = Outcome(aborted="game_error", reason="The game hit an error and has ended.")
         self.due = NEVER
+        if self.loaded:
+            del self.match.events[MAX_EVENTS_OF_A_FAULT:]  # An endless loop can emit millions.
 
     def advance(self, clock: int) -> None:
         if self.aborted is None:
@@ -116,6 +121,7 @@ class Actor:
         self._by_connection.pop(link.connection, None)
         link.gateway, link.connection = gateway, attach.connection
         link.generation, link.ordered, link.gap_after = attach.generation, attach.ordered, -1
+        link.parted_from = ""
         self._by_connection[link.connection] = link
         if gateway not in self._gateways:
             self._gateways += (gateway,)
@@ -134,16 +140,22 @@ class Actor:
         if link is None:
             return
         # Leaving is final, so it counts even if it overtakes or trails other news.
-        if change.room_version <= link.room_version and change.presence != "left":
+        as_of = change.generation, change.room_version
+        if as_of <= link.presence_as_of and change.presence != "left":
             return
-        link.room_version = change.room_version
+        link.presence_as_of = max(as_of, link.presence_as_of)
         seats = link.seats if change.presence != link.presence else []
         link.presence = change.presence
         if change.presence == "left":
             link.seats = []
         # One who left may be back to watch; their own gateway detaches them.
         if change.presence == "away" and link.generation <= change.generation:
+            link.parted_from = link.gateway or link.parted_from
             self.detach(link.connection)
+        elif change.presence == "here" and link.parted_from and link.generation == as_of[0]:
+            # The gateway was only frozen, and its own `Attach` may have come before the "away".
+            again = Attach(self.id, link.connection, change.player, link.generation, link.ordered)
+            self.attach(link.parted_from, again, next_start)
         try:
             for seat in seats if self.aborted is None else ():
                 self.match.note_presence(self._match_time(clock), seat, change.presence)

@@ -6,7 +6,8 @@ from random import Random
 
 import msgspec
 
-from matchbus.bus.connection import REDIS_ERRORS
+from matchbus.bus import keys
+from matchbus.bus.connection import REDIS_ERRORS, write_blocking
 from matchbus.bus.jobs import Job, JobBroker, JobContext
 from matchbus.bus.messages import BotMove, Post, to_shard
 from matchbus.runtime.catalog import installed_games
@@ -84,7 +85,8 @@ def think(context: JobContext, payload: str) -> None:
     view = rules.decode_view(question.view)
     command = rules.game.think(view, question.seat, question.level, Random())
     move = BotMove(question.match, question.seat, question.request, msgspec.json.encode(command))
-    context.redis.execute_command(*to_shard(question.shard, Post(controls=[move])))  # type: ignore[no-untyped-call]
+    post = to_shard(question.shard, Post(controls=[move]))
+    write_blocking(context.redis, keys.shard_tag(question.shard), post)
 
 
 THINK = Job("think", "bots", think, retries=0)

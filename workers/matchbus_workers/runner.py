@@ -8,7 +8,7 @@ from matchbus import metrics
 from matchbus.bus import keys
 from matchbus.bus.connection import REDIS_ERRORS, Command
 from matchbus.bus.jobs import JobBroker
-from matchbus.bus.messages import ShardEntry
+from matchbus.bus.messages import Census, ShardEntry, to_lobby
 from matchbus.logs import log
 from matchbus.node import Node
 from matchbus.runtime.rules import Rules
@@ -21,6 +21,8 @@ from matchbus_workers.tracing import ADOPTIONS_BEFORE_TRACING, traced
 UPKEEP_SECONDS = 1.0
 """An idle shard commits this often, to store its clock and to learn if it has been fenced."""
 COMPACTION_SECONDS = 3.0
+CENSUS_SECONDS = 15.0
+CATCH_UP_ROUNDS = 4
 MAX_JOURNAL_BYTES = 1024 * 1024
 STALL_SECONDS = 0.25
 """Lateness beyond this is an outage, during which match time stands still."""
@@ -41,6 +43,9 @@ class ShardRunner:
         self.committing = False
         self.retiring = False
         """Set to have the shard erased once it is empty."""
+        self.after_outage = False
+        """Set when Redis may have lost writes, to have the shard and the lobby compare notes."""
+        self._next_census = 0.0
         self._node = node
         self._broker = broker
         self._tag = keys.shard_tag(entry.id)
@@ -52,15 +57,18 @@ class ShardRunner:
         self._wakeup: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         self._posts_taken = asyncio.Event()
 
-    async def adopt_and_run(self) -> None:
-        """Returns if the shard has a live owner, or is erased. Raises Fenced if it is taken."""
+    async def adopt_and_run(self) -> bool:
+        """True once the shard is erased, False if it has a live owner. Raises Fenced."""
         try:
-            if await self._adopt():
-                reader = self._node.spawn(self._read_inbox())
-                try:
-                    await self._run()
-                finally:
-                    reader.cancel()
+            if not await self._adopt():
+                return False
+            reader = self._node.spawn(self._read_inbox())
+            try:
+                await self._run()
+            finally:
+                reader.cancel()
+            await self._store.erase()
+            return True
         finally:
             await self._store.line.close()
 
@@ -77,10 +85,12 @@ class ShardRunner:
         holder = next((alive for alive in registry.alive("worker") if alive.id == worker), None)
         handover = holder is not None and holder.id != self._node.id
         if holder and handover:
-            if not holder.draining:
+            if self._node.process.draining or not holder.draining:
                 return False
-            await rebuild(shard, await store.read(owner, claim=False))
-        stored = await store.read(owner, claim=True, after_death=bool(owner) and not handover)
+            # Players wait only for what is left after this, and each round leaves less.
+            for _ in range(CATCH_UP_ROUNDS):
+                await rebuild(shard, await store.read(owner, claim=False))
+        stored = await store.read(owner, claim=True, after_death=bool(owner) and holder is None)
         self._tracing = stored.adoptions >= ADOPTIONS_BEFORE_TRACING
         shard.culprit = stored.suspect
         with self._trace():
@@ -88,6 +98,7 @@ class ShardRunner:
         for actor in shard.actors.values():
             actor.announce(shard.updates)
         self._cursor = stored.head.cursor
+        self.after_outage = registry.after_outage
         await store.commit(shard, None, self._cursor, compact=False)
         if stored.head.written_at:
             pause = max(0, time.time() - stored.head.written_at / 1000)
@@ -152,10 +163,10 @@ class ShardRunner:
             also: tuple[Command, ...] = ()
             if upkeep:
                 next_upkeep = now + UPKEEP_SECONDS
-                self._upkeep()
+                also = self._upkeep(now)
                 if not proven and now - started >= PROVEN_SECONDS:
                     proven, self._tracing = True, False
-                    also = (("UNLINK", store.keys.trouble),)
+                    also += (("UNLINK", store.keys.trouble),)
             if self._tracing:
                 with self._trace():
                     shard.run(at, clock, posts)
@@ -193,7 +204,6 @@ class ShardRunner:
                 alarm = loop.call_later(max(0.001, expected - time.monotonic()), self.wake)
                 await self._wakeup
                 alarm.cancel()
-        await store.erase()
 
     def _should_compact(self, it_is_time: bool) -> bool:
         if self._store.journal_bytes > MAX_JOURNAL_BYTES:
@@ -202,11 +212,25 @@ class ShardRunner:
         unsaved = self.shard.changed or self._store.journal_bytes
         return it_is_time and bool(unsaved) and not self._node.process.draining
 
-    def _upkeep(self) -> None:
+    def _upkeep(self, now: float) -> tuple[Command, ...]:
+        """Returns what the next commit is to tell the lobby."""
         shard = self.shard
+        self._store.forget_old()
         metrics.COMMANDS.labels(self.entry.game).inc(shard.commands)
         shard.commands = 0
         born_before = shard.clock - MAX_MATCH_MS
         if born_before > 0:
             old = [actor for actor in shard.actors.values() if actor.record.offset < born_before]
             shard.abort(old, "too_long", "The match reached the server's limit of 48 hours.")
+        registry = self._node.registry
+        if not registry.connected or (now < self._next_census and not self.after_outage):
+            return ()
+        census = Census(
+            shard=shard.id,
+            matches=list(shard.actors),
+            taken_at=registry.now(),
+            after_outage=self.after_outage,
+        )
+        results = self._store.recent_results() if self.after_outage else []
+        self._next_census, self.after_outage = now + CENSUS_SECONDS, False
+        return (*results, to_lobby(self._tag, [census]))

@@ -7,6 +7,7 @@ from math import gcd
 import msgspec
 
 from matchbus.bus.messages import (
+    LOST,
     Abort,
     Attach,
     BotMove,
@@ -27,7 +28,6 @@ from matchbus_workers.stored import Link, Record
 
 START_HOLD_MS = 2000
 TOMBSTONES = 256
-LOST = Outcome(aborted="lost", reason="The server has no record of this match.")
 
 _decode_post = msgspec.msgpack.Decoder(Post).decode
 

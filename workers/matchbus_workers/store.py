@@ -17,6 +17,8 @@ from matchbus_workers.shard import TOMBSTONES, Shard
 from matchbus_workers.stored import Head, JournalEntry, Record, Tombstone
 
 LOG_SECONDS = 3 * 86400
+REDO_MS = 30_000
+"""How much of its past a shard can write again if Redis loses it, by the shard's clock."""
 
 _LOAD = Script("matchbus_workers", "load")
 _decode_head = msgspec.msgpack.Decoder(Head).decode
@@ -42,6 +44,25 @@ class Stored:
     journal: list[JournalEntry]
 
 
+class _Recent:
+    """Commands already committed, whose content the shard no longer holds."""
+
+    def __init__(self) -> None:
+        self._kept: deque[tuple[Head, list[Command]]] = deque()
+
+    def keep(self, head: Head, commands: list[Command]) -> list[Command]:
+        """`head` is that of the commit before theirs."""
+        self._kept.append((head, commands))
+        return commands
+
+    def forget_before(self, clock: int) -> None:
+        while self._kept and self._kept[0][0].clock < clock:
+            self._kept.popleft()
+
+    def after(self, serial: int) -> list[Command]:
+        return [command for head, kept in self._kept if head.serial >= serial for command in kept]
+
+
 class ShardStore:
     def __init__(self, line: Line, shard_id: str, worker: str) -> None:
         self.line = line
@@ -51,7 +72,8 @@ class ShardStore:
         self._owner = f"{worker}:{secrets.token_hex(8)}"
         self._encoded_head = b""
         self._entries_read = 0
-        self._recently_finished: deque[Finished] = deque(maxlen=TOMBSTONES // 4)
+        self._recent_logs = _Recent()
+        self._recent_results = _Recent()
 
     async def current_owner(self) -> str:
         """A worker's id, a colon and a random epoch; or nothing."""
@@ -94,13 +116,13 @@ class ShardStore:
     ) -> None:
         """Store one run of the shard and publish its events, as one step. Raises Fenced."""
         tag = self.line.tag
-        commands = [*also, *self._bury(shard)] if shard.ended else [*also]
+        commands = self._bury(shard) if shard.ended else []
         if shard.finished:
-            commands.append(to_lobby(tag, shard.finished))
-            self._recently_finished.extend(shard.finished)
+            commands += self._recent_results.keep(self.head, [to_lobby(tag, shard.finished)])
             shard.finished = []
+        news = [*also]
         for gateway, updates in shard.updates.items():
-            commands.append(to_gateway(tag, gateway, UPDATES, updates))
+            news.append(to_gateway(tag, gateway, UPDATES, updates))
         shard.updates.clear()
         if compact:
             commands += self._compact(shard, cursor)
@@ -109,10 +131,13 @@ class ShardStore:
             self.journal_bytes += len(encoded)
             commands.append(("RPUSH", self.keys.journal, encoded))
 
-        while not await self._write(commands, shard.clock, cursor, compact):
+        while not await self._write(commands + news, shard.clock, cursor, compact):
             log.warning("redis lost commits; writing the shard again", shard=shard.id)
-            commands = [*commands, *self._rewrite(shard, cursor)]
-            compact = True
+            commands, compact = self._rewrite(shard, cursor), True
+
+    def recent_results(self) -> list[Command]:
+        """To tell the lobby again: in a cluster its server can lose writes while ours does not."""
+        return self._recent_results.after(0)
 
     async def _write(self, commands: list[Command], clock: int, cursor: str, compact: bool) -> bool:
         """False if Redis is behind us, as it can be after a failover."""
@@ -138,7 +163,7 @@ class ShardStore:
         commands: list[Command] = []
         for actor in shard.ended:
             assert actor.outcome is not None
-            commands += _save_log(shard.id, actor)
+            commands += self._save_log(shard.id, actor)
             commands.append(("HDEL", self.keys.records, actor.id))
             commands.append(
                 ("RPUSH", self.keys.tombstones, encode(Tombstone(actor.id, actor.outcome)))
@@ -162,7 +187,7 @@ class ShardStore:
         """Move the journal's content into the records and logs of the matches it touched."""
         commands: list[Command] = []
         for actor in shard.changed:
-            commands += _save_log(shard.id, actor)
+            commands += self._save_log(shard.id, actor)
             commands.append(("HSET", self.keys.records, actor.id, encode(actor.record)))
         shard.changed.clear()
         self.journal_bytes = 0
@@ -176,26 +201,36 @@ class ShardStore:
 
     def _rewrite(self, shard: Shard, cursor: str) -> list[Command]:
         shard.changed.update(shard.actors.values())
+        reached = _decode_head(self._encoded_head).serial if self._encoded_head else 0
         return [
+            *self._recent_logs.after(reached),
             ("UNLINK", self.keys.records, self.keys.tombstones),
             *(
                 ("RPUSH", self.keys.tombstones, encode(Tombstone(match, outcome)))
                 for match, outcome in shard.tombstones.items()
             ),
             *self._compact(shard, cursor),
-            to_lobby(self.line.tag, list(self._recently_finished)),
+            *self._recent_results.after(reached),
         ]
 
+    def _save_log(self, shard_id: str, actor: Actor) -> list[Command]:
+        chunk = actor.save()
+        if chunk is None:
+            return []
+        key = keys.match_log(shard_id, actor.id)
+        commands: list[Command] = [("RPUSH", key, encode(chunk)), ("EXPIRE", key, LOG_SECONDS)]
+        return self._recent_logs.keep(self.head, commands)
+
+    def forget_old(self) -> None:
+        self._recent_logs.forget_before(self.head.clock - REDO_MS)
+        self._recent_results.forget_before(self.head.clock - REDO_MS)
+
     async def erase(self) -> None:
-        await self.line.insist([("UNLINK", *self.keys)], [(self._owner, "GET", self.keys.owner)])
-
-
-def _save_log(shard_id: str, actor: Actor) -> list[Command]:
-    chunk = actor.save()
-    if chunk is None:
-        return []
-    key = keys.match_log(shard_id, actor.id)
-    return [("RPUSH", key, encode(chunk)), ("EXPIRE", key, LOG_SECONDS)]
+        """Raises Fenced."""
+        guard = (self._owner, "GET", self.keys.owner)
+        failed = await self.line.insist([("UNLINK", *self.keys)], [guard])
+        if failed and failed[1]:
+            raise Fenced
 
 
 async def rebuild(shard: Shard, stored: Stored) -> None:

@@ -39,7 +39,10 @@ class Link(Struct, array_like=True):
     """The value of `acked` when a skipped number last brought a snapshot."""
     rejections: list[Rejection] = []
     presence: Presence = "here"
-    room_version: int = 0
+    presence_as_of: tuple[int, int] = (0, 0)
+    """The generation and room version of that news. A failover can turn only the second back."""
+    parted_from: str = ""
+    """The gateway that the lobby gave up for dead while this connection was attached."""
 
 
 class Record(Struct, kw_only=True):

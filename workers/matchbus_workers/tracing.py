@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from redis import Redis
 
 from matchbus.bus import keys
-from matchbus.bus.connection import REDIS_ERRORS
+from matchbus.bus.connection import REDIS_ERRORS, write_blocking
 from matchbus_workers.shard import Shard
 
 ADOPTIONS_BEFORE_TRACING = 2
@@ -22,7 +22,7 @@ def traced(shard: Shard, redis: Redis) -> Iterator[None]:
         nonlocal named
         if match != named:
             with suppress(*REDIS_ERRORS):
-                redis.hset(trouble, "suspect", match)
+                write_blocking(redis, keys.shard_tag(shard.id), ("HSET", trouble, "suspect", match))
                 named = match
 
     shard.before_game = name

@@ -11,7 +11,7 @@ from matchbus import metrics
 from matchbus.bus import keys
 from matchbus.bus.connection import REDIS_ERRORS
 from matchbus.bus.jobs import JobBroker
-from matchbus.bus.messages import ShardEntry
+from matchbus.bus.messages import ShardEntry, encode
 from matchbus.bus.registry import Process
 from matchbus.logs import log
 from matchbus.node import Node
@@ -20,7 +20,9 @@ from matchbus_workers.runner import ShardRunner
 from matchbus_workers.store import Fenced
 from matchbus_workers.watchdog import exit_if_frozen, interrupt_stuck_games
 
-WATCH_SECONDS = 0.25
+WATCH_SECONDS = 0.2
+LINGER_SECONDS = 1.0
+"""The lobby may place matches here for this long after a drain begins."""
 OVERLOADED_RATIO = 0.85
 
 _decode_entry = msgspec.msgpack.Decoder(ShardEntry).decode
@@ -41,12 +43,17 @@ class Worker:
         node.process.games = {name: rules.version for name, rules in self._games.items()}
         node.process.capacity = node.settings.max_matches
         node.registry.on_message = lambda _: self._nudged.set()
+        node.registry.on_return = self._note_outage
         interrupt_stuck_games()
         await node.join(keys.WORKERS_CHANNEL)
         node.spawn(self._measure())
         node.spawn(self._watch())
         await node.draining.wait()
         await self._drain()
+
+    def _note_outage(self) -> None:
+        for runner in self._runners.values():
+            runner.after_outage = True
 
     async def _measure(self) -> None:
         busy, cpu, wall = 0.0, time.process_time(), time.monotonic()
@@ -75,11 +82,10 @@ class Worker:
             except REDIS_ERRORS as error:
                 await node.bus.back_off(error)
                 continue
-            ids = {entry.id for entry in listed}
+            in_use = {entry.id for entry in listed if not entry.retired}
+            self._adopt_share(listed)
             for runner in self._runners.values():
-                runner.retiring = runner.entry.id not in ids
-            if not node.process.draining:
-                self._adopt_share(listed)
+                runner.retiring = runner.entry.id not in in_use
             # With no other worker there is no death to notice.
             alone = not any(worker.id != node.id for worker in node.registry.alive("worker"))
             with suppress(TimeoutError):
@@ -100,7 +106,7 @@ class Worker:
                 if not seen.alive
             )
         draining = {shard for worker in workers if worker.draining for shard in worker.shards}
-        shares = {worker.id: len(worker.shards) for worker in takers}
+        shares = {worker.id: len(worker.shards) for worker in workers}
         unhosted, self._unhosted_since = self._unhosted_since, {}
         for entry in sorted(listed, key=lambda entry: entry.id):
             if entry.id in held:
@@ -108,12 +114,11 @@ class Worker:
             able = [worker for worker in takers if _hosts(worker, entry)]
             if not able and entry.id not in draining:
                 since = self._unhosted_since[entry.id] = unhosted.get(entry.id, time.monotonic())
-                if time.monotonic() - since > self._node.settings.grace_seconds:
+                able = [worker for worker in workers if _hosts(worker, entry)]
+                if entry.retired or time.monotonic() - since > self._node.settings.grace_seconds:
                     able = takers
             if able:
-                chosen = min(
-                    able, key=lambda worker: (worker.overloaded, shares[worker.id], worker.id)
-                )
+                chosen = min(able, key=lambda worker: (worker.full, shares[worker.id], worker.id))
                 shares[chosen.id] += 1
                 if chosen.id == self._node.id and entry.id not in self._runners:
                     rules = self._games[entry.game] if _hosts(chosen, entry) else None
@@ -123,7 +128,8 @@ class Worker:
 
     async def _run(self, runner: ShardRunner) -> None:
         try:
-            await runner.adopt_and_run()
+            if await runner.adopt_and_run():
+                await self._unlist(runner.entry)
         except Fenced:
             log.info("shard taken by another worker", shard=runner.entry.id)
         except REDIS_ERRORS as error:
@@ -131,13 +137,24 @@ class Worker:
         finally:
             del self._runners[runner.entry.id]
 
+    async def _unlist(self, entry: ShardEntry) -> None:
+        retired = encode(msgspec.structs.replace(entry, retired=True))
+        line = self._node.bus.line()
+        await line.write(
+            [("HDEL", keys.SHARDS, entry.id)], [(retired, "HGET", keys.SHARDS, entry.id)]
+        )
+        await line.close()
+
     async def _drain(self) -> None:
         node = self._node
-        deadline = time.monotonic() + node.settings.grace_seconds
+        began = time.monotonic()
+        deadline = began + node.settings.grace_seconds
         await node.registry.beat()
         with suppress(*REDIS_ERRORS):
             await node.bus.redis.publish(keys.WORKERS_CHANNEL, "look")
-        while self._has_matches() and time.monotonic() < deadline:
+        while (now := time.monotonic()) < deadline and (
+            self._has_matches() or (self._runners and now < began + LINGER_SECONDS)
+        ):
             await asyncio.sleep(0.05)
         for runner in self._runners.values():
             if not any(

@@ -68,11 +68,6 @@ def token_key(hashed: str) -> str:
     return keys.home(f"token:{hashed}")
 
 
-def gateway_players_key(gateway: str) -> str:
-    """Hash of player id to connection."""
-    return keys.home(f"players-at:{gateway}")
-
-
 def shards_key(game: str, version: int) -> str:
     """List of `ShardPlace`."""
     return keys.home(f"shards-of:{game}:{version}")

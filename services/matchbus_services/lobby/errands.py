@@ -11,11 +11,12 @@ from matchbus.bus import keys
 from matchbus.bus.connection import REDIS_ERRORS, Command, Line
 from matchbus.bus.jobs import JobBroker
 from matchbus.bus.lobby import Answer, Ask, Dropped, Enter, FetchGames, Rejoin
-from matchbus.bus.messages import Finished, Post, Start, to_shard
+from matchbus.bus.messages import Census, Finished, Post, Start, to_shard
 from matchbus.logs import log
 from matchbus.settings import Settings
 from matchbus_services import jobs
 from matchbus_services.lobby import matches, presence, room_requests, social_requests
+from matchbus_services.lobby.census import compare_notes
 from matchbus_services.lobby.desk import Asker, Desk
 from matchbus_services.lobby.documents import (
     AwayExpired,
@@ -39,6 +40,7 @@ Errand = (
     | Rejoin
     | Dropped
     | Finished
+    | Census
     | Deliver
     | RunJobs
     | AwayExpired
@@ -138,6 +140,8 @@ async def _dispatch(desk: Desk, errand: Errand) -> None:
             await presence.expire(desk, errand.player)
         case Finished():
             await matches.note_finished(desk, errand)
+        case Census():
+            await compare_notes(desk, errand)
         case Deliver(controls=[Start() as start]):
             await matches.note_started(desk, errand.shard, start)
         case RetireShards():

@@ -32,10 +32,11 @@ async def start_match(desk: Desk, room: Room) -> None:
     seats = [seat for seat in room.seats if seat]
     _check_table(room, seats, plan.seating.fewest, plan.seating.most)
     desk.need_memory()
-    shard = await take_place(desk, room.game, rules.version)
+    match = secrets.token_hex(8)
+    shard = await take_place(desk, room.game, rules.version, match)
     room.seats = [*seats, *[None] * (len(room.seats) - len(seats))]
     room.phase = "starting"
-    room.match = MatchAddress(secrets.token_hex(8), shard, rules.game.tick_rate)
+    room.match = MatchAddress(match, shard, rules.game.tick_rate)
     start = Start(
         match=room.match.id,
         room=room.id,
@@ -101,7 +102,7 @@ async def note_finished(desk: Desk, finished: Finished) -> None:
     if running is None:
         return
     desk.ledger.delete(running_key(finished.match))
-    await free_place(desk, running.game, running.version, finished.shard)
+    await free_place(desk, running.game, running.version, finished.shard, finished.match)
     await free_table(desk, running.room, finished.match, finished.outcome)
     if finished.start:
         desk.ledger.owe(RunJobs(finished))

@@ -12,11 +12,16 @@ MATCHES_PER_SHARD = 100
 EMPTY_SHARD_MS = 60_000
 
 
+def placed_key(shard: str) -> str:
+    """Sorted set of the shard's matches, by when a census first missed each, or 0."""
+    return keys.home(f"placed:{shard}")
+
+
 async def _places(desk: Desk, game: str, version: int) -> list[ShardPlace]:
     return await desk.ledger.get(shards_key(game, version), list[ShardPlace]) or []
 
 
-async def take_place(desk: Desk, game: str, version: int) -> str:
+async def take_place(desk: Desk, game: str, version: int, match: str) -> str:
     """Count one more match into a shard, opening one if need be. Raises Refused."""
     workers = [worker for worker in desk.node.registry.alive("worker") if not worker.draining]
     able = [worker for worker in workers if worker.games.get(game) == version]
@@ -33,12 +38,9 @@ async def take_place(desk: Desk, game: str, version: int) -> str:
         raise Refused("server_full", "The servers are full. Try again shortly.")
 
     places = await _places(desk, game, version)
-    crowded = {
-        shard
-        for worker in able
-        if worker.overloaded or worker.load >= worker.capacity
-        for shard in worker.shards
-    }
+    # Loads lag behind our books, so if all look full, a new shard would be no better off.
+    full = [worker for worker in able if worker.full]
+    crowded = {shard for worker in full for shard in worker.shards} if full != able else set()
     free = [p for p in places if p.matches < MATCHES_PER_SHARD and p.id not in crowded]
     if free:
         place = max(free, key=lambda place: place.matches)
@@ -49,11 +51,13 @@ async def take_place(desk: Desk, game: str, version: int) -> str:
         desk.ledger.run("HSET", keys.SHARDS, place.id, encode(entry))
         desk.ledger.run("PUBLISH", keys.WORKERS_CHANNEL, "look")
     place.matches += 1
+    desk.ledger.run("ZADD", placed_key(place.id), 0, match)
     desk.ledger.put(shards_key(game, version), places)
     return place.id
 
 
-async def free_place(desk: Desk, game: str, version: int, shard: str) -> None:
+async def free_place(desk: Desk, game: str, version: int, shard: str, match: str) -> None:
+    desk.ledger.run("ZREM", placed_key(shard), match)
     places = await _places(desk, game, version)
     for place in places:
         if place.id == shard:
@@ -63,12 +67,14 @@ async def free_place(desk: Desk, game: str, version: int, shard: str) -> None:
 
 
 async def retire_empty_shards(desk: Desk, game: str, version: int) -> None:
-    """Unlist them. Their workers then erase them."""
+    """Give them no more matches. A worker then erases them."""
     places = await _places(desk, game, version)
     old = [p for p in places if p.matches == 0 and desk.now - p.empty_since > EMPTY_SHARD_MS]
     if not old:
         return
-    desk.ledger.run("HDEL", keys.SHARDS, *(place.id for place in old))
+    for place in old:
+        entry = ShardEntry(id=place.id, game=game, version=version, retired=True)
+        desk.ledger.run("HSET", keys.SHARDS, place.id, encode(entry))
     if kept := [place for place in places if place not in old]:
         desk.ledger.put(shards_key(game, version), kept)
     else:

@@ -13,7 +13,6 @@ from matchbus_services.lobby.documents import (
     AWAY,
     GUEST_COUNT,
     Visit,
-    gateway_players_key,
     token_key,
 )
 from matchbus_services.lobby.membership import (
@@ -38,14 +37,18 @@ async def enter(desk: Desk, call: Enter) -> None:
     if visit and visit.route == call.route and visit.last_call >= call.number:
         return
     await check_standing(desk.ledger, identity, call.address)
-    if call.resumable:
-        days = 1 if identity.player.is_guest else desk.node.settings.token_days
-        desk.ledger.put(token_key(call.token), identity, seconds=days * DAY)
+    _store_token(desk, call, identity)
     generation = max(desk.now, visit.generation + 1 if visit else 0)
     desk.ledger.notify(
         call.route.gateway, Entered(call.route.connection, identity.player, generation)
     )
     await _connect(desk, visit, identity.player, call, generation)
+
+
+def _store_token(desk: Desk, entry: Enter, identity: Identity) -> None:
+    if entry.resumable:
+        days = 1 if identity.player.is_guest else desk.node.settings.token_days
+        desk.ledger.put(token_key(entry.token), identity, seconds=days * DAY)
 
 
 async def _identify(desk: Desk, call: Enter) -> Identity:
@@ -73,6 +76,9 @@ async def rejoin(desk: Desk, call: Rejoin) -> None:
     if visit and visit.generation > call.generation:
         _replace(desk, route)
         return
+    if visit is None and call.entry.guest is not None:
+        # Redis may have lost the sign-in, and a guest has no other way back than the token.
+        _store_token(desk, call.entry, Identity(call.player))
     if visit is None or visit.room is None:
         desk.ledger.notify(route.gateway, RoomExit(route.connection, "gone"))
     await _connect(desk, visit, call.player, call.entry, call.generation)
@@ -86,7 +92,7 @@ async def _connect(
     if earlier and earlier.route and not same:
         await withdraw(desk, earlier)
         _replace(desk, earlier.route)
-        desk.ledger.run("HDEL", gateway_players_key(earlier.route.gateway), player.id)
+        desk.ledger.run("HDEL", keys.players_at(earlier.route.gateway), player.id)
     visit = Visit(
         player=player,
         route=route,
@@ -113,7 +119,7 @@ async def _connect(
             tell_match(desk, room, presence_change(room, player.id, generation, "here"))
         save_room(desk, room, relist=False)
     desk.save_visit(visit)
-    desk.ledger.run("HSET", gateway_players_key(route.gateway), player.id, route.connection)
+    desk.ledger.run("HSET", keys.players_at(route.gateway), player.id, route.connection)
     list_online(desk, player, playing=bool(room and room.match))
 
 
@@ -162,6 +168,6 @@ async def end_visit(desk: Desk, visit: Visit) -> None:
 
 def _disconnect(desk: Desk, visit: Visit) -> None:
     if visit.route:
-        desk.ledger.run("HDEL", gateway_players_key(visit.route.gateway), visit.player.id)
+        desk.ledger.run("HDEL", keys.players_at(visit.route.gateway), visit.player.id)
         desk.ledger.run("HDEL", keys.ONLINE, visit.player.number)
         visit.route = None

@@ -39,7 +39,6 @@ class Consumer:
         self._lines = {other: self._node.bus.line(other) for other in self._node.bus.tags}
         self._line = self._lines[tag]
         self._next_reclaim = 0.0
-        self.busy = False
 
     async def make_group(self) -> None:
         if not await self._line.call("EXISTS", self._stream) or not await self._line.call(
@@ -50,20 +49,20 @@ class Consumer:
     async def run(self) -> None:
         failed = True
         while not self._node.draining.is_set():
+            if self._lobby.stands_aside():
+                await asyncio.sleep(0.1)
+                continue
             try:
                 if failed:
                     await self.make_group()
                 entries = await self._take(own=failed)
                 failed = failed and bool(entries)
-                self.busy = True
                 if entries:
                     await self._serve(entries)
             except REDIS_ERRORS as error:
                 failed = True
                 if not (isinstance(error, ResponseError) and "BUSYGROUP" in str(error)):
                     await self._node.bus.back_off(error)
-            finally:
-                self.busy = False
 
     async def _take(self, *, own: bool) -> list[Entry]:
         """New entries; or with `own`, those we took before an error."""
@@ -162,19 +161,30 @@ class Lobby:
         self.broker = JobBroker(node.settings.redis_url)
         self.memory = MemoryGauge(node.bus)
 
+    def stands_aside(self) -> bool:
+        """In a rollout, requests are left to the replicas whose game versions the workers have."""
+        registry = self.node.registry
+        takers = [worker for worker in registry.alive("worker") if not worker.draining]
+        hosted = {game for worker in takers for game in worker.games.items()}
+        own = hosted & self.node.process.games.items()
+        return any(
+            own < hosted & other.games.items() and not other.draining
+            for other in registry.alive("lobby")
+        )
+
     async def serve(self) -> None:
         node = self.node
         node.process.games = {name: rules.version for name, rules in self.games.rules.items()}
         verifier = Verifier(node, self.memory)
         node.registry.on_message = verifier.receive
-        consumers = [Consumer(self, tag) for tag in node.bus.tags]
         await node.join()
-        for work in (self.memory.watch(), self._keep_house(), *(c.run() for c in consumers)):
-            node.spawn(work)
+        node.spawn(self.memory.watch())
+        node.spawn(self._keep_house())
+        consumers = [node.spawn(Consumer(self, tag).run()) for tag in node.bus.tags]
         await node.draining.wait()
         await node.registry.beat()
-        # What a blocked read takes from now on, another replica reclaims.
-        while verifier.busy or any(consumer.busy for consumer in consumers):
+        await asyncio.wait(consumers)
+        while verifier.busy:
             await asyncio.sleep(0.01)
 
     async def _keep_house(self) -> None:

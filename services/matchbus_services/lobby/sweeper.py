@@ -7,9 +7,9 @@ import msgspec
 from matchbus import metrics
 from matchbus.bus import keys
 from matchbus.bus.connection import Line
-from matchbus.bus.lobby import Dropped
+from matchbus.bus.lobby import REQUEST_SECONDS, Dropped
 from matchbus.bus.messages import ShardEntry, to_lobby
-from matchbus.bus.registry import Sighting
+from matchbus.bus.registry import SETTLING_SECONDS, Sighting
 from matchbus.bus.rooms import Route
 from matchbus.node import Node
 from matchbus_services.lobby.documents import (
@@ -17,7 +17,6 @@ from matchbus_services.lobby.documents import (
     ROOM_COUNT,
     AwayExpired,
     RetireShards,
-    gateway_players_key,
 )
 
 DEAD_AFTER_SECONDS = 3
@@ -40,7 +39,7 @@ class Sweeper:
         if now >= self._next_slow_sweep:
             self._next_slow_sweep = now + SLOW_SWEEP_SECONDS
             await self._sweep_slowly()
-        if self._registry.after_outage or now - self._started < DEAD_AFTER_SECONDS:
+        if self._registry.after_outage or now - self._started < SETTLING_SECONDS:
             return
         for seen in self._registry.sightings:
             if seen.lease_left < -DEAD_AFTER_SECONDS:
@@ -58,23 +57,19 @@ class Sweeper:
         lease = await self._line.call("HGET", keys.LEASES, dead) or b""
         if lease and int(lease) > self._registry.now():
             return
-        fields = await self._line.call("HGETALL", gateway_players_key(dead))
+        fields = await self._line.call("HGETALL", keys.players_at(dead))
         drops = [
             Dropped(Route(dead, int(connection)), player.decode())
             for player, connection in zip(fields[::2], fields[1::2], strict=True)
         ]
-        await self._line.write(
-            [
-                *(
-                    to_lobby(keys.HOME, drops[at : at + CHUNK])
-                    for at in range(0, len(drops), CHUNK)
-                ),
-                ("HDEL", keys.PROCESSES, dead),
-                ("HDEL", keys.LEASES, dead),
-                ("UNLINK", gateway_players_key(dead), keys.gateway_stream(keys.HOME, dead)),
-            ],
-            guards=[(lease, "HGET", keys.LEASES, dead)],
-        )
+        commands = [
+            *(to_lobby(keys.HOME, drops[at : at + CHUNK]) for at in range(0, len(drops), CHUNK)),
+            ("UNLINK", keys.players_at(dead), keys.gateway_stream(keys.HOME, dead)),
+        ]
+        # Until its last requests have run out, one of them may yet sign a player in.
+        if seen.process.role != "gateway" or seen.lease_left < -REQUEST_SECONDS:
+            commands += [("HDEL", keys.PROCESSES, dead), ("HDEL", keys.LEASES, dead)]
+        await self._line.write(commands, guards=[(lease, "HGET", keys.LEASES, dead)])
 
     async def _sweep_slowly(self) -> None:
         call = self._line.call

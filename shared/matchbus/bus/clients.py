@@ -11,6 +11,8 @@ from redis.connection import parse_url
 from redis.retry import Retry
 
 TIMEOUT = 3.0
+SENTINEL_TIMEOUT = 0.5
+"""Short, so that one call has the time to get past the Sentinels that are silent."""
 
 
 def is_cluster(url: str) -> bool:
@@ -44,11 +46,14 @@ def _client(url: str, library: Any, no_retry: object) -> Any:
     sentinels = [urlsplit(f"//{host}") for host in hosts.split(",")]
     given = dict(parse_url(f"redis://{login}@?{parts.query}"))  # type: ignore[no-untyped-call]
     options |= given | {"ssl": scheme == "rediss"}
+    sentinel_password = options.pop("sentinel_password", None)
     sentinel_options = options | {
+        "db": 0,
         "username": None,
-        "password": options.pop("sentinel_password", None),
+        "password": sentinel_password,
+        "socket_timeout": SENTINEL_TIMEOUT,
+        "socket_connect_timeout": SENTINEL_TIMEOUT,
     }
-    sentinel_options.pop("sentinel_password", None)
     sentinel = library.Sentinel(
         [(address.hostname, address.port or 26379) for address in sentinels],
         sentinel_kwargs=sentinel_options,

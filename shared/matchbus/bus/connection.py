@@ -8,6 +8,7 @@ from importlib.resources import files
 from typing import Any
 
 import hiredis
+from redis import Redis
 from redis.asyncio import RedisCluster
 from redis.asyncio.connection import AbstractConnection
 from redis.exceptions import NoScriptError, RedisClusterException, RedisError
@@ -23,6 +24,8 @@ REDIS_ERRORS = (RedisError, RedisClusterException, OSError)
 BLOCK_MS = 2000
 """How long a blocking read waits; less than the time-out."""
 RETRY_SECONDS = 0.1
+SLOT_MAP_SECONDS = 0.5
+"""Reading a cluster's map takes milliseconds of CPU, and in an outage every line redials."""
 
 
 class Script:
@@ -35,6 +38,19 @@ _pack: Callable[[Command], bytes] = hiredis.pack_command  # type: ignore[assignm
 _WRITE = Script("matchbus.bus", "write")
 
 
+def _flatten(commands: Iterable[Command], guards: Sequence[Command]) -> list[Argument]:
+    arguments: list[Argument] = [len(guards)]
+    for command in (*guards, *commands):
+        arguments.append(len(command))
+        arguments += command
+    return arguments
+
+
+def write_blocking(redis: Redis, tag: str, *commands: Command) -> None:
+    """`Line.write` for a thread. Unlike a plain command, it works when Redis is full."""
+    redis.register_script(_WRITE.source)((tag,), _flatten(commands, ()))
+
+
 class Bus:
     """`redis` serves occasional commands. Loops take a `Line` of their own."""
 
@@ -44,6 +60,7 @@ class Bus:
         self.tags = keys.CLUSTER_TAGS if is_cluster(url) else (keys.HOME,)
         self.failed_at = 0.0
         """`time.monotonic()` of the last error."""
+        self._mapped_at = 0.0
 
     def line(self, tag: str = keys.HOME) -> "Line":
         return Line(self, tag)
@@ -61,7 +78,9 @@ class Bus:
         connection: AbstractConnection
         if isinstance(client, RedisCluster):
             await client.initialize()
-            await client.nodes_manager.initialize()
+            if time.monotonic() - self._mapped_at > SLOT_MAP_SECONDS:
+                self._mapped_at = time.monotonic()
+                await client.nodes_manager.initialize()
             node = client.get_node_from_key(tag)
             assert node is not None
             connection = node.connection_class(**node.connection_kwargs)
@@ -116,11 +135,7 @@ class Line:
 
         Returns None if they ran, else the index of the guard that failed and what it found.
         """
-        arguments: list[Argument] = [len(guards)]
-        for command in (*guards, *commands):
-            arguments.append(len(command))
-            arguments += command
-        failed = await self.run(_WRITE, (self.tag,), *arguments)
+        failed = await self.run(_WRITE, (self.tag,), *_flatten(commands, guards))
         return (failed[0], failed[1]) if failed else None
 
     async def insist(
@@ -152,14 +167,13 @@ class Line:
                 await self.bus.back_off(error)
 
     async def _published(self) -> AsyncIterator[bytes]:
-        assert self._connection is not None
         pinged = False
-        while True:
-            reply: Any = await self._connection.read_response(timeout=TIMEOUT)
+        while connection := self._connection:
+            reply: Any = await connection.read_response(timeout=TIMEOUT)
             if reply is None:
                 if pinged:
                     raise TimeoutError("no answer to a subscriber's ping")
-                await self._connection.send_command("PING", check_health=False)
+                await connection.send_command("PING", check_health=False)
             elif reply[0] == b"message":
                 yield reply[2]
             pinged = reply is None

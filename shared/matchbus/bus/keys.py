@@ -36,6 +36,11 @@ def process_channel(process: str) -> str:
     return home(f"process:{process}")
 
 
+def players_at(gateway: str) -> str:
+    """Hash of player id to connection."""
+    return home(f"players-at:{gateway}")
+
+
 def room(room_id: str) -> str:
     return home(f"room:{room_id}")
 

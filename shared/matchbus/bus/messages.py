@@ -24,6 +24,8 @@ class ShardEntry(Struct, kw_only=True):
     id: str
     game: str
     version: int
+    retired: bool = False
+    """It gets no more matches. Any worker may erase it, and then removes this entry."""
 
 
 class Start(Tagged, kw_only=True):
@@ -121,6 +123,9 @@ NOTICES = b"notices"
 """The field of an entry in a gateway's stream says whether it lists `Update` or `Notice`."""
 
 
+LOST = Outcome(aborted="lost", reason="The server lost its record of this match.")
+
+
 class Finished(Tagged, kw_only=True):
     """A shard tells the lobby that a match is over. The jobs that follow get this too."""
 
@@ -137,8 +142,18 @@ class Finished(Tagged, kw_only=True):
     event_count: int = 0
 
 
+class Census(Tagged, kw_only=True):
+    """A shard tells the lobby what it runs, so that no lost message leaves the two at odds."""
+
+    shard: str
+    matches: list[str]
+    taken_at: int
+    """Redis's time in ms."""
+    after_outage: bool
+
+
 class LogChunk(Struct, array_like=True):
-    """Chunks may overlap after a failover of Redis, or leave a hole."""
+    """If Redis loses writes, chunks may overlap or leave a hole."""
 
     first: int
     """How many inputs came before these."""

@@ -7,11 +7,14 @@ from collections.abc import Callable, Iterator
 import msgspec
 
 from matchbus.bus import keys
+from matchbus.bus.clients import TIMEOUT
 from matchbus.bus.connection import REDIS_ERRORS, Bus, Line, Script
 from matchbus.bus.messages import encode
 from matchbus.settings import Role
 
 LEASE_SECONDS = 2.0
+SETTLING_SECONDS = TIMEOUT + 1
+"""After an outage, another process may need this long to find that Redis is back."""
 DRAIN = b"drain"
 """Published to a process, it does what SIGTERM does."""
 
@@ -34,6 +37,10 @@ class Process(msgspec.Struct, kw_only=True, omit_defaults=True):
     """A worker's matches or a gateway's connections."""
     capacity: int = 0
     overloaded: bool = False
+
+    @property
+    def full(self) -> bool:
+        return self.overloaded or self.load >= self.capacity
 
 
 class Sighting(msgspec.Struct, frozen=True):
@@ -80,6 +87,7 @@ class Registry:
         self.on_drain: Callable[[], None] = lambda: None
         self._bus = bus
         self._line = bus.line()
+        self._subscription = bus.line()
         self._lock = asyncio.Lock()
         self._listening = asyncio.Event()
         self._beaten_at = 0.0
@@ -94,7 +102,7 @@ class Registry:
     def after_outage(self) -> bool:
         """Whether it is too soon to take a silent process for dead: in an outage, all are."""
         since = max(self._steady_since, self._bus.failed_at)
-        return not self.connected or self._beaten_at - since < LEASE_SECONDS
+        return not self.connected or self._beaten_at - since < SETTLING_SECONDS
 
     def now(self) -> int:
         """Redis's time in ms, which is the one clock that all processes share."""
@@ -110,7 +118,7 @@ class Registry:
     async def listen(self, *other_channels: str) -> None:
         """Hold the subscription that shows this process is there. Runs for ever."""
         channels = (*other_channels, keys.process_channel(self.own.id))
-        async for payload in self._bus.line().listen(*channels):
+        async for payload in self._subscription.listen(*channels):
             if payload is None:
                 self._listening.set()
             elif payload == DRAIN:
@@ -128,9 +136,14 @@ class Registry:
                     break
                 except REDIS_ERRORS as error:
                     await self._bus.back_off(error)
-            returned = self._beaten_at > 0 and not (listed and self.connected)
+            heard = any(s.connected for s in self.sightings if s.process.id == self.own.id)
+            returned = self._beaten_at > 0 and not (listed and heard and self.connected)
             self._beaten_at = time.monotonic()
             self._clock_offset = now / 1000 - self._beaten_at
+            if not heard and self._listening.is_set():
+                # A cluster's primary that steps down keeps its subscribers, where none count.
+                self._listening.clear()
+                await self._subscription.close()
         if returned:
             self._steady_since = self._beaten_at
             self.on_return()
