@@ -8,6 +8,7 @@ QUICK = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
 SLOW = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300)
 
 READY = Gauge("matchbus_ready", "1 while the process can do its work")
+TASKS = Gauge("matchbus_tasks", "Background tasks of the process; a steady rise is a leak")
 
 CONNECTIONS = Gauge("matchbus_connections", "Open connections", ["protocol"])
 DISCONNECTS = Counter("matchbus_disconnects", "Connections that the gateway closed", ["cause"])
@@ -51,6 +52,7 @@ QUEUE_WAIT = Histogram(
     "matchbus_queue_wait_seconds", "A ticket's wait for its match", ["game", "mode"], buckets=SLOW
 )
 
-JOBS = Counter("matchbus_jobs", "Job runs", ["job", "result"])
-JOB_TIME = Histogram("matchbus_job_seconds", "A job's run time", ["job"], buckets=QUICK)
+# Prometheus keeps the label `job` for itself.
+JOBS = Counter("matchbus_jobs", "Job runs", ["task", "result"])
+JOB_TIME = Histogram("matchbus_job_seconds", "A job's run time", ["task"], buckets=QUICK)
 JOBS_WAITING = Gauge("matchbus_jobs_waiting", "Jobs not yet done, retries included", ["queue"])
