@@ -67,7 +67,7 @@ class Pages:
 
 def _files(prefix: str, folder: Traversable) -> Iterator[tuple[str, Traversable]]:
     for entry in folder.iterdir():
-        if entry.name.startswith((".", "__")) or entry.name.endswith(".py"):
+        if entry.name.startswith((".", "__")) or entry.name.endswith((".py", ".d.ts")):
             continue
         if entry.is_dir():
             yield from _files(f"{prefix}{entry.name}/", entry)

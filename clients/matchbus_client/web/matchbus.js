@@ -171,9 +171,11 @@ export class Client {
       this.match?.end(null);
       this.match = new Match(push, (play) => this.#send(play));
       this.#emit("match", this.match);
-    } else if (push.type === "room" || push.type === "room_left") {
-      this.#setRoom(push.room ?? null);
-    } else if (push.type === "goodbye" && !push.retry) {
+    } else if (push.type === "room") {
+      this.room = push.room;
+    } else if (push.type === "room_left") {
+      this.#setRoom(null);
+    } else if (push.type === "goodbye" && !push.retry && push.code !== "idle") {
       this.close();
     } else {
       this.match?.receive(push);

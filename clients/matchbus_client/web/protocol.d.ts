@@ -84,6 +84,31 @@ export interface QueueStatus {
   waiting: number;
 }
 
+export type Standing = { rank: number; player: Player; rating: number; matches: number };
+
+export interface PastMatch {
+  match: string;
+  game: string;
+  mode: string | null;
+  ended_at: number;
+  seconds: number;
+  seats: { name: string; player: string | null; rating_change: number | null }[];
+  outcome: Outcome;
+}
+
+export interface Replay {
+  match: string;
+  game: string;
+  options: Values;
+  seats: { name: string; bot: string | null; team: number | null; choices: Values }[];
+  outcome: Outcome;
+  time: number;
+  /** The time at which each page starts. */
+  pages: number[];
+}
+
+export type ReplayPage = { time: number; view: any; updates: { time: number; events: any[] }[] };
+
 /** What `Match.follow` calls. Times are match time in ms. */
 export interface Follower {
   /** Replace all state with `view`. It comes first, and again after any gap. */

@@ -59,9 +59,9 @@ export const INK = "#14132b";
 /** Each shape is an SVG path within -10..10, which `new Path2D` takes too. */
 const SEAT_STYLES = [
   ["#3d9bff", "#1f5fc4", "M0-8A8 8 0 1 0 0 8 8 8 0 1 0 0-8Z"],
+  ["#3ed68c", "#178f5c", "M0-10 8.5 0 0 10-8.5 0Z"],
   ["#ffc53d", "#c4830f", "M0-9 9.5 7.5H-9.5Z"],
   ["#ff5d5d", "#bd2b3f", "M-7-7H7V7H-7Z"],
-  ["#3ed68c", "#178f5c", "M0-10 8.5 0 0 10-8.5 0Z"],
   ["#b184ff", "#7246cf", "M0-10 3-3.6 10-2.7 4.8 2 6.2 9 0 5.5-6.2 9-4.8 2-10-2.7-3-3.6Z"],
   ["#ff9142", "#c2561a", "M-3-9H3V-3H9V3H3V9H-3V3H-9V-3H-3Z"],
   ["#45dfe6", "#15939f", "M3-10-7 2H-1L-3 10 7-2H1Z"],

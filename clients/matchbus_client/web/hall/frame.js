@@ -1,0 +1,84 @@
+/** What surrounds every screen: the bar, and the state of the connection. */
+
+import { fill, h } from "/ui.js";
+import { iconButton } from "./icons.js";
+import { LANGUAGES, language, refusalText, setLanguage, t } from "./language.js";
+import { toast } from "./overlays.js";
+import { ask, client } from "./session.js";
+
+/** @import { Child } from "/ui.js" */
+/** @import { Game } from "./games.js" */
+/** @typedef {{bar: Child[], content: HTMLElement}} Screen */
+
+const bar = h("header", { class: "bar" });
+const main = h("main");
+const banner = h("div", { class: "connection", role: "alert", hidden: true });
+
+document.documentElement.lang = language;
+document.body.prepend(bar, main, banner);
+
+// What is typed in the hall's own fields is not for a game's key handlers, which are on `window`.
+document.addEventListener("keydown", (event) => {
+  if (/** @type {Element} */ (event.target).closest?.("dialog, .chat-panel"))
+    event.stopPropagation();
+});
+
+client.on("state", (state) => {
+  banner.hidden = state === "open";
+  if (state === "reconnecting") fill(banner, h("span", { class: "spinner" }), t("reconnecting"));
+});
+
+client.on("goodbye", ({ code, reason, retry }) => {
+  if (retry || code === "idle") return;
+  const text = refusalText(code, reason);
+  if (client.state !== "closed") return toast(text);
+  fill(banner, text, h("button", { onclick: () => location.reload() }, t("reconnect")));
+});
+
+/** @param {Screen} screen */
+export function show(screen) {
+  const languages = h(
+    "select",
+    {
+      class: "language",
+      "aria-label": t("language"),
+      onchange: () => setLanguage(languages.value),
+    },
+    Object.entries(LANGUAGES).map(([value, title]) =>
+      h("option", { value, title, selected: value === language }, value.toUpperCase()),
+    ),
+  );
+  const me = client.player && h("span", { class: "me" }, client.player.name);
+  const canSignOut = client.player && !client.room;
+  const signOut = canSignOut && iconButton("leave", t("sign_out"), () => ask("sign_out"));
+  fill(bar, screen.bar, h("span", { class: "account" }, me, languages, signOut));
+  fill(main, screen.content);
+  main.scrollTop = 0;
+  /** @type {HTMLElement | null} */ (main.querySelector("[autofocus]"))?.focus();
+}
+
+export function brand() {
+  const logo = h("img", { src: "/logo.svg", alt: "matchbus" });
+  return h("a", { class: "brand", href: "#/" }, logo, h("span", {}, "match", h("b", {}, "bus")));
+}
+
+/** The bar of the screens outside a room. @param {"play" | "leaderboard" | "history"} current */
+export function navigation(current) {
+  const links = ["play", "leaderboard", "history"].map((page) => {
+    const href = page === "play" ? "#/" : `#/${page}`;
+    return h("a", { href, "aria-current": page === current && "page" }, t(`nav.${page}`));
+  });
+  return [brand(), h("nav", {}, links)];
+}
+
+/** @param {Game} game @param {Child} detail */
+export function gameHeading(game, detail) {
+  const title = h("b", {}, game.title);
+  return h(
+    "span",
+    { class: "heading" },
+    game.badge(),
+    title,
+    h("span", { class: "muted" }, detail),
+  );
+}

@@ -1,0 +1,76 @@
+/** The server's games, each with its page. */
+
+import { h } from "/ui.js";
+import { spelledOut, translator } from "./language.js";
+import * as plainPage from "./plain-page.js";
+
+/** @import { GamePage } from "/contract.js" */
+/** @import { GameInfo } from "/protocol.js" */
+
+export class Game {
+  /** @param {GameInfo} info @param {Partial<GamePage>} page */
+  constructor(info, page) {
+    this.info = info;
+    this.name = info.name;
+    this.t = translator(page.strings);
+    this.title = this.t("title", {}, info.title);
+    this.mount = page.mount ?? plainPage.mount;
+    this.icon = page.icon ? info.page + page.icon : "/logo.svg";
+    this.cover = page.cover && info.page + page.cover;
+  }
+
+  /** The text for `kind.name`, or else the name spelled out. @param {string} kind @param {string} name */
+  label(kind, name) {
+    return this.t(`${kind}.${name}`, {}, spelledOut(name));
+  }
+
+  /** @param {string} level */
+  botName(level) {
+    return this.t("bot_name", { level: this.label("bot", level).toLowerCase() });
+  }
+
+  badge() {
+    return h("img", { class: "game-icon", src: this.icon, alt: "" });
+  }
+
+  picture() {
+    const cover = this.cover && h("img", { src: this.cover, alt: "" });
+    return h("div", { class: "cover" }, cover || this.badge());
+  }
+}
+
+/** @type {Map<string, Game>} */
+export const games = new Map();
+
+/** A game that has been uninstalled still has a name in the history. @param {string} name */
+export function gameNamed(name) {
+  const nothing = { options: {}, choices: {}, modes: {}, bots: [], maps: [], page: null };
+  return games.get(name) ?? new Game({ name, title: name, ...nothing }, {});
+}
+
+/** @param {GameInfo[]} infos */
+export async function loadGames(infos) {
+  const loaded = await Promise.all(infos.map(async (info) => new Game(info, await pageOf(info))));
+  for (const game of loaded) games.set(game.name, game);
+}
+
+/** A page that fails to load costs only its own game's looks. @param {GameInfo} info */
+async function pageOf(info) {
+  if (!info.page) return {};
+  try {
+    /** @type {GamePage} */
+    const page = await import(`${info.page}game.js`);
+    if (page.stylesheet) await loadStylesheet(info.page + page.stylesheet);
+    return page;
+  } catch (error) {
+    console.error(`The page of ${info.name} did not load.`, error);
+    return {};
+  }
+}
+
+/** @param {string} href */
+function loadStylesheet(href) {
+  return new Promise((onload, onerror) => {
+    document.head.append(h("link", { rel: "stylesheet", href, onload, onerror }));
+  });
+}

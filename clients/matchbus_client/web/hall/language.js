@@ -1,0 +1,50 @@
+/** The player's language, and texts in it. */
+
+import { en } from "./en.js";
+import { pl } from "./pl.js";
+
+/** @import { Strings } from "/contract.js" */
+
+const KEY = "matchbus.language";
+/** @type {Strings} */
+const HALL = { en, pl };
+
+export const LANGUAGES = { en: "English", pl: "Polski" };
+
+export const language =
+  [localStorage.getItem(KEY), ...navigator.languages.map((tag) => tag.slice(0, 2))].find(
+    (code) => code && code in LANGUAGES,
+  ) ?? "en";
+
+/** A reload redraws game pages too, and returns the player to their seat. @param {string} code */
+export function setLanguage(code) {
+  localStorage.setItem(KEY, code);
+  location.reload();
+}
+
+/**
+ * Looks a key up in `strings`, then in the hall's own.
+ * @param {Strings} [strings]
+ */
+export function translator(strings = {}) {
+  const texts = new Map(
+    [en, HALL[language], strings.en, strings[language]].flatMap((set) => Object.entries(set ?? {})),
+  );
+  /** @param {string} key @param {Record<string, string | number>} [values] @param {string} [otherwise] */
+  return (key, values = {}, otherwise = key) =>
+    texts.get(key)?.replace(/\{(\w+)\}/g, (mark, name) => `${values[name] ?? mark}`) ?? otherwise;
+}
+
+/** @typedef {ReturnType<typeof translator>} Translate */
+
+export const t = translator();
+
+/** `turn_seconds` as `Turn seconds`, for a name that has no text. @param {string} name */
+export function spelledOut(name) {
+  return name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ");
+}
+
+/** @param {string} code @param {string} reason the server's, in English @param {Translate} [translate] */
+export function refusalText(code, reason, translate = t) {
+  return translate(`refusal.${code}`, { reason }, reason || spelledOut(code));
+}

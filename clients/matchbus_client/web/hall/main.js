@@ -1,0 +1,81 @@
+/** Starts the hall, and picks the screen that fits the address and the player's room. */
+
+import { show } from "./frame.js";
+import { loadGames } from "./games.js";
+import { homeScreen } from "./home.js";
+import "./invitations.js";
+import { t } from "./language.js";
+import { matchScreen } from "./match.js";
+import { closeDialogs, toast } from "./overlays.js";
+import "./queue.js";
+import { historyScreen, leaderboardScreen } from "./records.js";
+import { replayScreen } from "./replay.js";
+import { roomScreen } from "./room.js";
+import { enterRoom } from "./rooms.js";
+import { attempt, client } from "./session.js";
+import { welcomeScreen } from "./welcome.js";
+
+/** @import { Screen } from "./frame.js" */
+
+const RETRY_MS = 2000;
+
+let shownKey = "";
+let shown = new AbortController();
+/** The finished match whose result the player has put away. */
+let dismissed = "";
+
+const address = () => location.hash.split("/").slice(1);
+
+/** @returns {[key: string, create: (signal: AbortSignal) => Screen]} */
+function choose() {
+  const { player, room, match } = client;
+  const [page, id] = address();
+  if (!player) return ["welcome", welcomeScreen];
+  if (page === "replay" && !match?.running) {
+    dismissed = match?.id ?? "";
+    return [`replay ${id}`, (signal) => replayScreen(id, signal)];
+  }
+  if (room) history.replaceState(null, "", `#/room/${room.id}`);
+  else if (page === "room") history.replaceState(null, "", "#/");
+  if (room && match && match.id !== dismissed) {
+    const dismiss = () => {
+      dismissed = match.id;
+      route();
+    };
+    return [`match ${match.id}`, (signal) => matchScreen(room, match, dismiss, signal)];
+  }
+  if (room) return [`room ${room.id}`, (signal) => roomScreen(room, signal)];
+  if (page === "leaderboard") return [page, leaderboardScreen];
+  if (page === "history") return [page, historyScreen];
+  return ["home", homeScreen];
+}
+
+function route() {
+  const [key, create] = choose();
+  if (key === shownKey) return;
+  shownKey = key;
+  shown.abort();
+  shown = new AbortController();
+  closeDialogs();
+  show(create(shown.signal));
+}
+
+function followAddress() {
+  const [page, id] = address();
+  const isLink = page === "room" && id && client.player && client.room?.id !== id;
+  route();
+  if (isLink) enterRoom(id);
+}
+
+while (!(await attempt(client.request("list_games").then(loadGames)))) {
+  await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+}
+addEventListener("hashchange", followAddress);
+client.on("player", () => (shownKey === "welcome" ? followAddress() : route()));
+client.on("room", route);
+client.on("match", route);
+client.on("room_left", ({ why }) => {
+  if (why !== "left") toast(t(`room_left.${why}`));
+  route();
+});
+followAddress();

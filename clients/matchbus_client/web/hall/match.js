@@ -1,0 +1,141 @@
+/** A live match: the game's page, with the chat and the result laid over it. */
+
+import { fill, h } from "/ui.js";
+import { chatPanel } from "./chat.js";
+import { gameHeading } from "./frame.js";
+import { gameNamed } from "./games.js";
+import { iconButton } from "./icons.js";
+import { t } from "./language.js";
+import { toast } from "./overlays.js";
+import { replayButton, resultCard } from "./result.js";
+import { leaveButton, startControl } from "./room.js";
+import { attempt, client } from "./session.js";
+import { emptyStage, mountPage, pageSeat } from "./stage.js";
+
+/** @import { Match } from "/matchbus.js" */
+/** @import { Outcome, Room } from "/protocol.js" */
+/** @import { Screen } from "./frame.js" */
+/** @import { Game } from "./games.js" */
+
+const RESULT_DELAY_MS = 1200;
+const STALL_MS = 250;
+const LONGEST_TOAST = 120;
+
+/** Match time between updates. It leans to the least delayed, so jitter does not show. */
+class MatchClock {
+  #offset = 0;
+
+  now = () => performance.now() + this.#offset;
+
+  /** @param {number} time */
+  set(time) {
+    this.#offset = time - performance.now();
+  }
+
+  /** @param {number} time */
+  follow(time) {
+    const ahead = this.now() - time;
+    this.#offset -= ahead < 0 || ahead > STALL_MS ? ahead : ahead / 20;
+  }
+}
+
+/** @param {Room} room @param {Match} match @param {() => void} toRoom @param {AbortSignal} signal @returns {Screen} */
+export function matchScreen(room, match, toRoom, signal) {
+  const game = gameNamed(match.game);
+  const stage = emptyStage(game);
+  const [chatButton, chat] = chatDrawer(signal);
+  const content = h("div", { class: "match" }, stage, chat);
+  const clock = new MatchClock();
+  let seats = seatsOf(game, room);
+
+  /** @param {Outcome} outcome */
+  function showResult(outcome) {
+    const start = h("div", { class: "row" });
+    const draw = () => client.room && fill(start, startControl(client.room, t("play_again")));
+    draw();
+    client.on("room", draw, { signal });
+    const back = h("button", { onclick: toRoom }, t("result.to_room"));
+    const others = h("div", { class: "row" }, replayButton(match.id), back);
+    content.append(resultCard(game, outcome, seats, match.seats, [start, others]));
+  }
+
+  function mount() {
+    const hooks = mountPage(game, stage, {
+      get seats() {
+        return seats;
+      },
+      get mine() {
+        return match.seats;
+      },
+      options: room.options,
+      replay: false,
+      signal,
+      play: (command, local) => attempt(match.play(command, local), game.t),
+      now: clock.now,
+      latency: () => client.latency,
+    });
+    match.follow({
+      snapshot(view, time) {
+        clock.set(time);
+        hooks.snapshot(view, time);
+      },
+      update(events, time) {
+        clock.follow(time);
+        hooks.update(events, time, false);
+      },
+      ended(outcome) {
+        setTimeout(() => signal.aborted || showResult(outcome), RESULT_DELAY_MS);
+        hooks.ended?.(outcome);
+      },
+    });
+    const reseat = () => {
+      if (client.room?.match !== match.id) return;
+      seats = seatsOf(game, client.room);
+      hooks.seatsChanged?.();
+    };
+    client.on("room", reseat, { signal });
+    client.on("player", reseat, { signal });
+  }
+
+  queueMicrotask(mount);
+  const watching = !match.seats.length && h("span", { class: "tag" }, t("watching"));
+  return { bar: [leaveButton(), gameHeading(game, room.name), watching, chatButton], content };
+}
+
+/** @param {Game} game @param {Room} room */
+function seatsOf(game, room) {
+  const away = new Set(room.members.flatMap((member) => (member.away ? [member.player.id] : [])));
+  return room.seats
+    .filter((seat) => seat !== null)
+    .map((seat) => {
+      const named = { ...seat, name: seat.player?.name ?? "" };
+      return pageSeat(game, named, seat.left || away.has(seat.player?.id ?? ""));
+    });
+}
+
+/** @param {AbortSignal} signal */
+function chatDrawer(signal) {
+  const panel = chatPanel(t("chat.room"));
+  const button = iconButton("chat", t("chat"), toggle);
+  panel.hidden = true;
+  panel.onkeydown = (event) => {
+    if (event.key === "Escape") toggle();
+  };
+
+  function toggle() {
+    panel.hidden = !panel.hidden;
+    button.classList.remove("unread");
+    if (panel.hidden) button.blur();
+    else panel.querySelector("input")?.focus();
+  }
+
+  /** @param {{sender: {name: string}, text: string}} line */
+  function announce({ sender, text }) {
+    if (!panel.hidden) return;
+    button.classList.add("unread");
+    toast(`${sender.name}: ${text.slice(0, LONGEST_TOAST)}`);
+  }
+
+  client.on("chat", announce, { signal });
+  return [button, panel];
+}

@@ -1,0 +1,119 @@
+/** The replay player. */
+
+import { clockText, fill, h } from "/ui.js";
+import { gameHeading } from "./frame.js";
+import { gameNamed } from "./games.js";
+import { iconButton } from "./icons.js";
+import { t } from "./language.js";
+import { Playback, patiently } from "./playback.js";
+import { resultCard } from "./result.js";
+import { explain } from "./session.js";
+import { eachFrame, emptyStage, mountPage, pageSeat } from "./stage.js";
+
+/** @import { Replay } from "/protocol.js" */
+/** @import { Screen } from "./frame.js" */
+
+const SPEEDS = [0.25, 0.5, 1, 2, 4, 8, 16];
+/** A tab that was hidden carries on where it stopped. */
+const LONGEST_FRAME_MS = 250;
+
+/** @param {string} match @param {AbortSignal} signal @returns {Screen} */
+export function replayScreen(match, signal) {
+  const heading = h("span", { class: "heading" }, h("b", {}, t("replay")));
+  const waiting = h(
+    "p",
+    { class: "notice" },
+    h("span", { class: "spinner" }),
+    t("replay.preparing"),
+  );
+  const content = h("div", { class: "match replay" }, waiting);
+  const failed = new AbortController();
+
+  /** @param {unknown} error */
+  function fail(error) {
+    failed.abort();
+    fill(content, h("p", { class: "notice", role: "alert" }, explain(error)));
+    return null;
+  }
+
+  patiently("get_replay", { match }, signal).then((/** @type {Replay} */ replay) => {
+    if (signal.aborted) return;
+    heading.replaceWith(gameHeading(gameNamed(replay.game), t("replay")));
+    const playback = new Playback(replay, (page) =>
+      patiently("get_replay_page", { match, page }, signal).catch(fail),
+    );
+    play(content, replay, playback, AbortSignal.any([signal, failed.signal]));
+  }, fail);
+  return {
+    bar: [iconButton("back", t("back"), () => location.assign("#/history")), heading],
+    content,
+  };
+}
+
+/** @param {HTMLElement} content @param {Replay} replay @param {Playback} playback @param {AbortSignal} signal */
+function play(content, replay, playback, signal) {
+  const game = gameNamed(replay.game);
+  const seats = replay.seats.map((seat) => pageSeat(game, seat));
+  const stage = emptyStage(game);
+  const result = resultCard(game, replay.outcome, seats, [], []);
+  const resume = iconButton("play", t("replay.play"), () => setPaused(false));
+  const pause = iconButton("pause", t("replay.pause"), () => setPaused(true));
+  const position = h("output");
+  const slider = h("input", {
+    type: "range",
+    max: replay.time,
+    value: 0,
+    "aria-label": t("replay.seek"),
+  });
+  const speed = h(
+    "select",
+    { "aria-label": t("replay.speed") },
+    SPEEDS.map((value) => h("option", { value, selected: value === 1 }, `${value}×`)),
+  );
+  const atEnd = () => playback.time >= replay.time;
+  let paused = false;
+
+  /** @param {boolean} wanted */
+  function setPaused(wanted) {
+    const hadFocus = [pause, resume].some((button) => button === document.activeElement);
+    pause.hidden = paused = wanted;
+    resume.hidden = !paused;
+    if (hadFocus) (paused ? resume : pause).focus();
+    if (!paused && atEnd()) playback.seek(0);
+  }
+
+  slider.oninput = () => playback.seek(slider.valueAsNumber);
+  result.hidden = true;
+  setPaused(false);
+  fill(
+    content,
+    stage,
+    result,
+    h("div", { class: "transport" }, resume, pause, slider, position, speed),
+  );
+  const hooks = mountPage(game, stage, {
+    seats,
+    mine: [],
+    options: replay.options,
+    replay: true,
+    signal,
+    play: async () => false,
+    now: () => playback.time,
+    latency: () => 0,
+  });
+
+  let before = performance.now();
+  eachFrame(() => {
+    const elapsed = Math.min(performance.now() - before, LONGEST_FRAME_MS);
+    before = performance.now();
+    const shown = playback.advance(hooks, paused ? 0 : elapsed * Number(speed.value));
+    const over = shown && atEnd();
+    if (over && result.hidden) {
+      hooks.ended?.(replay.outcome);
+      setPaused(true);
+    }
+    result.hidden = !over;
+    slider.valueAsNumber = playback.time;
+    position.value = `${clockText(playback.time / 1000)} / ${clockText(replay.time / 1000)}`;
+  }, signal);
+}

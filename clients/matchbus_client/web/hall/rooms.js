@@ -1,0 +1,90 @@
+/** Making, changing, entering and leaving rooms. */
+
+import { Refused } from "/matchbus.js";
+import { h } from "/ui.js";
+import { gameNamed } from "./games.js";
+import { t } from "./language.js";
+import { openDialog } from "./overlays.js";
+import { schemaForm } from "./schema-form.js";
+import { ask, attempt, client, explain } from "./session.js";
+
+/** @import { Room } from "/protocol.js" */
+/** @import { Game } from "./games.js" */
+
+/** @param {Game} game */
+export const createRoom = (game) => roomDialog(game);
+
+/** @param {Room} room */
+export const configureRoom = (room) => roomDialog(gameNamed(room.game), room);
+
+/** @param {Game} game @param {Room} [room] */
+function roomDialog(game, room) {
+  const options = schemaForm(game, "option", room?.options);
+  const usualName = t("room.usual_name", { name: client.player?.name ?? "" });
+  const name = h("input", { name: "room-name", maxlength: 64, value: room?.name ?? usualName });
+  const checked = room?.settings.listed === false;
+  const unlisted = h("input", { name: "room-unlisted", type: "checkbox", checked });
+  const hint = h("small", { class: "muted" }, t("room.unlisted_help"));
+  const content = [
+    h("label", { class: "field" }, h("span", {}, t("room.name")), name),
+    options.element,
+    h("label", { class: "field" }, h("span", {}, t("room.unlisted")), unlisted, hint),
+  ];
+  async function submit() {
+    const chosen = { name: name.value.trim() || null, listed: !unlisted.checked };
+    const fields = { options: options.values, settings: { ...room?.settings, ...chosen } };
+    try {
+      if (room) await client.request("configure_room", fields);
+      else await client.request("create_room", { game: game.name, ...fields });
+    } catch (error) {
+      return explain(error, game.t);
+    }
+  }
+  openDialog(game.title, content, { label: t(room ? "save" : "card.create"), submit });
+}
+
+/** A room's seats depend on its options, so bots are seated once it exists. @param {Game} game */
+export function playBots(game) {
+  const settings = { name: t("room.usual_name", { name: client.player?.name ?? "" }) };
+  async function play() {
+    await client.request("create_room", { game: game.name, settings });
+    await fillWithBots(game);
+    if (client.room?.phase === "waiting") await client.request("start_match");
+  }
+  return attempt(play(), game.t);
+}
+
+/** @param {Game} game */
+export function fillWithBots(game) {
+  const level = game.info.bots[(game.info.bots.length - 1) >> 1];
+  const free = client.room?.seats.flatMap((taken, seat) => (taken ? [] : [seat])) ?? [];
+  return Promise.all(free.map((seat) => client.request("set_bot", { seat, level })));
+}
+
+/** Take a seat if there is one, and otherwise watch. @param {string} room */
+export function enterRoom(room) {
+  if (client.room?.id === room) return;
+  async function enter() {
+    try {
+      await client.request("join_room", { room });
+    } catch (error) {
+      const noSeat =
+        error instanceof Refused && ["room_full", "match_running"].includes(error.code);
+      if (!noSeat) throw error;
+      await client.request("observe", { room });
+    }
+  }
+  if (client.room) leaveRoom(() => attempt(enter()));
+  else attempt(enter());
+}
+
+/** Asks first if that gives up a seat in a running match. @param {() => void} [afterwards] */
+export function leaveRoom(afterwards) {
+  /** @returns {Promise<undefined>} */
+  async function submit() {
+    if (await ask("leave_room")) afterwards?.();
+  }
+  if (!client.match?.running || !client.match.seats.length) submit();
+  else
+    openDialog(t("leave.title"), [h("p", {}, t("leave.warning"))], { label: t("leave"), submit });
+}

@@ -1,0 +1,78 @@
+/** Signing in, as a guest or to an account. */
+
+import { fill, h } from "/ui.js";
+import { brand } from "./frame.js";
+import { games } from "./games.js";
+import { t } from "./language.js";
+import { client, explain } from "./session.js";
+
+/** @import { Screen } from "./frame.js" */
+
+const KEY = "matchbus.name";
+const MOST_COVERS = 3;
+
+/** @returns {Screen} */
+export function welcomeScreen() {
+  const name = h("input", {
+    name: "name",
+    value: localStorage.getItem(KEY),
+    placeholder: t("welcome.guest_name", { number: 100 + Math.floor(Math.random() * 900) }),
+    maxlength: 32,
+    autocomplete: "username",
+    autofocus: true,
+  });
+  const password = h("input", { name: "password", type: "password", required: true });
+  const problem = h("p", { class: "problem", role: "alert" });
+  const form = h("form", { class: "panel" });
+
+  /** @param {"guest" | "sign_in" | "register"} way */
+  function draw(way) {
+    const isGuest = way === "guest";
+    name.required = !isGuest;
+    password.autocomplete = way === "register" ? "new-password" : "current-password";
+    form.onsubmit = async (event) => {
+      event.preventDefault();
+      const fields = { name: name.value.trim() || name.placeholder };
+      const secret = { password: password.value, register: way === "register" };
+      try {
+        if (isGuest) await client.request("sign_in_guest", fields);
+        else await client.request("sign_in", { ...fields, ...secret });
+        localStorage.setItem(KEY, fields.name);
+      } catch (error) {
+        fill(problem, explain(error));
+      }
+    };
+    const others = /** @type {const} */ (["guest", "sign_in", "register"])
+      .filter((other) => other !== way)
+      .map((other) => {
+        const attributes = { type: "button", class: "quiet", onclick: () => draw(other) };
+        return h("button", attributes, t(`welcome.${other}`));
+      });
+    fill(
+      form,
+      h("label", {}, t("welcome.name"), name),
+      !isGuest && h("label", {}, t("welcome.password"), password),
+      !isGuest && !isSecureContext && h("small", { class: "muted" }, t("welcome.unencrypted")),
+      fill(problem),
+      h("button", { class: "primary" }, t(`welcome.${way}`)),
+      h("div", { class: "row" }, others),
+    );
+    name.focus();
+  }
+
+  draw("guest");
+  const covers = [...games.values()].filter((game) => game.cover).slice(0, MOST_COVERS);
+  const isInvited = location.hash.startsWith("#/room/");
+  const content = h(
+    "div",
+    { class: "welcome" },
+    h(
+      "div",
+      { class: "fan" },
+      covers.map((game) => game.picture()),
+    ),
+    h("h1", {}, t(isInvited ? "welcome.invited" : "welcome.title")),
+    form,
+  );
+  return { bar: [brand()], content };
+}
