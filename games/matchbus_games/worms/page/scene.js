@@ -1,0 +1,220 @@
+// Draws the battlefield, points the camera, and dresses events with effects and sound.
+
+/** @import { Pen } from "/canvas/paint.js" */
+/** @import { Frame } from "/canvas/stage.js" */
+/** @import { Point } from "./camera.js" */
+/** @import { Hand } from "./controls.js" */
+/** @import { GameEvent, Pose, Shot, View, Worm } from "./state.js" */
+/** @import { Timeline } from "./timeline.js" */
+
+import { Effects } from "/canvas/effects.js";
+import { box, clamp, emblem, FIRE, label, line, PAPER, shape, within } from "/canvas/paint.js";
+import { playSound } from "/canvas/sound.js";
+import { seatStyle } from "/ui.js";
+import { Camera, pictured } from "./camera.js";
+import { drawCross, drawFireball, drawGrave, drawHeld, drawSight, drawWorm } from "./figures.js";
+import { drawBackdrop, drawBeam, drawForeground, themeOf } from "./scenery.js";
+import { inControl, wormOf } from "./state.js";
+import { AIM_STEP, drawShot, WEAPONS } from "./weapons.js";
+
+/** An enemy this near, in centimetres, is kept in view while a player aims. */
+const NEAR = 2200;
+const LINGER_SECONDS = 1.5;
+const TRAIL_SECONDS = 0.03;
+
+/** @param {Pose} pose */
+function placed(pose) {
+  return { ...pictured(pose), turn: (-pose.angle * Math.PI) / 180 };
+}
+
+export class Scene {
+  #effects = new Effects();
+  #seconds = 0;
+  #blown = 0;
+  #lastTrail = 0;
+  /** The latest blast or splash, which the camera stays on. */
+  #spectacle = { x: 0, y: 0, until: 0 };
+  /** When each of this player's own fuses runs out, by shot. @type {Map<number, number>} */
+  #fuses = new Map();
+
+  /** @param {View} view @param {number[]} mine */
+  constructor(view, mine) {
+    this.camera = new Camera(view);
+    this.theme = themeOf(view.background);
+    this.mine = mine;
+  }
+
+  /** @param {GameEvent} event @param {View} view */
+  react(event, view) {
+    const effects = this.#effects;
+    if (event.type === "turn_started") {
+      this.camera.release();
+      if (this.mine.includes(event.seat)) playSound("chime");
+    } else if (event.type === "fired") {
+      this.camera.release();
+      playSound("launch");
+      const { x, y } = pictured(wormOf(view));
+      for (let n = 0; n < 5; n++) effects.puff(x + wormOf(view).facing * 45, y, 24);
+    } else if (event.type === "launched") {
+      if (view.fuse && this.mine.includes(view.seat) && event.kind !== "fragment" && WEAPONS[event.kind].fused) {
+        this.#fuses.set(event.shot, this.#seconds + view.fuse);
+      }
+    } else if (event.type === "exploded") {
+      this.#fuses.delete(event.shot);
+      if (event.radius) this.#blast(pictured(event), event.radius / 10);
+      else this.#splash(pictured(event));
+    } else if (event.type === "hurt") {
+      const { x, y } = pictured(wormOf(view, event.worm));
+      effects.say(x, y - 150, `−${event.damage}`, seatStyle(wormOf(view, event.worm).seat).color, 64);
+    } else if (event.type === "motion_changed") {
+      const at = pictured(wormOf(view, event.worm));
+      if (event.motion === "airborne" && view.turn > 1) playSound("hop");
+      if (event.motion !== "dead") return;
+      playSound("loss");
+      this.#splash(at);
+      for (let n = 0; n < 6; n++) effects.puff(at.x, at.y, 45);
+    }
+  }
+
+  /** @param {Point} at @param {number} radius */
+  #blast({ x, y }, radius) {
+    for (let n = 0; n < 6; n++) this.#effects.puff(x, y, radius * 0.35, "#6d6885", 1.3);
+    this.#effects.add({ x, y, life: 0.6 }, (pen, progress) => drawFireball(pen, radius, progress));
+    this.#effects.debris(x, y, ["#8a5230", FIRE[2], "#7ccb68"], 12, 500 + radius);
+    this.#effects.shake(Math.min(4 + radius / 40, 16));
+    this.#spectacle = { x, y, until: this.#seconds + LINGER_SECONDS };
+    playSound("blast");
+  }
+
+  /** @param {Point} at */
+  #splash({ x, y }) {
+    if (y < this.camera.sea) return;
+    this.#effects.debris(x, this.camera.sea, [PAPER, this.theme.sea[0]], 16, 650);
+    this.#spectacle = { x, y, until: this.#seconds + LINGER_SECONDS };
+    playSound("splash");
+  }
+
+  /** @param {Pen} pen @param {Frame} frame @param {Timeline} timeline @param {Hand} hand */
+  draw(pen, frame, timeline, hand) {
+    const { camera, theme } = this;
+    const { view } = timeline;
+    const worms = view.worms.map((worm) => timeline.between(worm));
+    const shots = view.shots.map((shot) => timeline.between(shot));
+    const target = view.phase === "acting" && hand.target && pictured({ x: hand.target[0], y: hand.target[1] });
+    this.#seconds += frame.seconds;
+    this.#blown += view.wind * 14 * frame.seconds;
+    camera.follow([...this.#action(view, worms, shots), ...(target ? [target] : [])], frame, frame.realSeconds);
+
+    drawBackdrop(pen, theme, camera, this.#blown);
+    const [origin, { jolt }] = [camera.toScreen(0, 0), this.#effects];
+    const world = { x: origin.x + jolt.x, y: origin.y + jolt.y, scale: camera.scale };
+    within(pen, world, () => {
+      this.#drawBeams(pen, view);
+      for (const worm of worms.filter(({ hp }) => !hp)) {
+        const y = groundBelow(view, pictured(worm));
+        if (y < camera.sea) within(pen, { x: pictured(worm).x, y: y - 50 }, () => drawGrave(pen, worm.seat));
+      }
+      for (const worm of worms.filter(({ hp }) => hp)) {
+        this.#drawWorm(pen, worm, worm.worm === view.worm && view.phase === "acting" ? hand : null);
+      }
+      this.#effects.draw(pen, frame.seconds);
+      this.#drawShots(pen, shots);
+      if (!target) return;
+      within(pen, { ...target, scale: 1.6 }, () => {
+        if (hand.weapon === "air_strike") line(pen, "M-190-60v-3000M125-60v-3000", "#f0482b88", 3);
+        drawCross(pen);
+      });
+    });
+    drawForeground(pen, theme, camera, this.#blown, this.#seconds);
+    for (const worm of worms.filter(({ hp }) => hp)) {
+      this.#drawTag(pen, worm, worm.worm === view.worm && inControl(view));
+    }
+  }
+
+  /** What the camera should show. @param {View} view @param {Worm[]} worms @param {Shot[]} shots */
+  #action(view, worms, shots) {
+    const current = worms[view.worm - 1];
+    const here = pictured(current);
+    const flying = [...shots, ...worms.filter(({ motion }) => motion === "blasted")].map(pictured);
+    /** @param {Point} other */
+    const distance = (other) => Math.hypot(other.x - here.x, other.y - here.y);
+    if (this.#spectacle.until > this.#seconds) flying.push(this.#spectacle);
+    if (flying.length) return inControl(view) && distance(flying[0]) < NEAR ? [...flying, here] : flying;
+    const enemies = worms.filter(({ seat, hp }) => hp && seat !== current.seat).map(pictured);
+    const ahead = enemies.filter((enemy) => distance(enemy) < NEAR && (enemy.x - here.x) * current.facing > 0);
+    const [nearest] = ahead.sort((a, b) => distance(a) - distance(b));
+    return [here, nearest ?? { x: here.x + current.facing * 500, y: here.y - 200 }];
+  }
+
+  /** @param {Pen} pen @param {View} view */
+  #drawBeams(pen, view) {
+    const { camera } = this;
+    for (const [index, beam] of view.beams.entries()) {
+      const at = placed(beam);
+      const screen = camera.toScreen(at.x, at.y);
+      const reach = (beam.length / 20 + 100) * camera.scale;
+      if (screen.x < -reach || screen.x > camera.width + reach || screen.y < -reach || screen.y > camera.height + reach) continue;
+      const level = Math.cos(at.turn);
+      if (level < 0) at.turn += Math.PI;
+      // Turf grows where a worm can stand.
+      within(pen, at, () => drawBeam(pen, beam.length / 10, index, Math.abs(level) > 0.71));
+    }
+  }
+
+  /** @param {Pen} pen @param {Worm} worm @param {Hand | null} hand */
+  #drawWorm(pen, worm, hand) {
+    const weapon = worm.motion === "idle" && hand?.weapon;
+    const aimed = weapon && WEAPONS[weapon].aimed;
+    const aim = aimed ? hand.aim : 0;
+    within(pen, { ...placed(worm), flip: worm.facing }, () => drawWorm(pen, worm, this.#seconds, aim * AIM_STEP));
+    if (!weapon) return;
+    // The aim is from the level, however the ground tilts the worm.
+    within(pen, { ...pictured(worm), flip: worm.facing }, () => {
+      drawHeld(pen, weapon, aim);
+      if (aimed) drawSight(pen, aim, hand.charges);
+    });
+  }
+
+  /** @param {Pen} pen @param {Shot[]} shots */
+  #drawShots(pen, shots) {
+    const trails = this.#seconds - this.#lastTrail > TRAIL_SECONDS;
+    if (trails) this.#lastTrail = this.#seconds;
+    for (const shot of shots) {
+      const at = placed(shot);
+      const rocket = shot.kind !== "fragment" && WEAPONS[shot.kind].drawShot;
+      if (trails) this.#effects.puff(at.x, at.y, rocket ? 15 : 6, PAPER, rocket ? 1.1 : 0.4);
+      within(pen, { ...at, flip: shot.facing, scale: 1.15 }, () => drawShot(pen, shot.kind));
+      const fuse = this.#fuses.get(shot.shot);
+      if (fuse) label(pen, `${Math.max(1, Math.ceil(fuse - this.#seconds))}`, [at.x, at.y - 65, 44]);
+    }
+  }
+
+  /** Health, over a worm or at the edge of the screen beyond which it is.
+   * @param {Pen} pen @param {Worm} worm @param {boolean} current */
+  #drawTag(pen, worm, current) {
+    const { camera } = this;
+    const { x, y } = pictured(worm);
+    const over = camera.toScreen(x, y - 70);
+    const at = { x: clamp(over.x, 42, camera.width - 42), y: clamp(over.y - 14, 26, camera.height - 26) };
+    const away = Math.hypot(over.x - at.x, over.y - 14 - at.y) > 45;
+    const { color } = seatStyle(worm.seat);
+    within(pen, { ...at, scale: away ? 0.8 : 1, alpha: away ? 0.8 : 1 }, () => {
+      if (away) within(pen, { turn: Math.atan2(over.y - at.y, over.x - at.x) }, () => shape(pen, "M30-8l12 8-12 8z", color, 2));
+      else if (current) within(pen, { y: Math.sin(this.#seconds * 6) * 3 - 26 }, () => shape(pen, "M-10-7h20L0 7z", color, 2.5));
+      box(pen, [-26, -10, 52, 20, 8], "#14132be6", 0);
+      within(pen, { x: -15 }, () => emblem(pen, worm.seat, 6, color));
+      label(pen, `${worm.hp}`, [8, 1, 14], color);
+    });
+  }
+}
+
+/** The y of the first beam under a point, or Infinity. @param {View} view @param {Point} point */
+function groundBelow(view, { x, y }) {
+  const tops = view.beams.flatMap((beam) => {
+    const at = placed(beam);
+    const level = Math.abs(Math.cos(at.turn));
+    if (level < 0.3 || Math.abs(x - at.x) > (level * beam.length) / 20) return [];
+    return at.y + (x - at.x) * Math.tan(at.turn) - 40 / level;
+  });
+  return Math.min(...tops.filter((top) => top > y));
+}
