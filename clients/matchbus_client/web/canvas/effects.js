@@ -26,7 +26,11 @@ export class Effects {
    * @param {number} x @param {number} y @param {string[]} colours */
   debris(x, y, colours, count = 10, speed = 380) {
     for (let n = 0; n < count; n++) {
-      const [way, pace, size] = [Math.random() * TAU, speed * (0.4 + Math.random()), 7 + (n % 4) * 3];
+      const [way, pace, size] = [
+        Math.random() * TAU,
+        speed * (0.4 + Math.random()),
+        7 + (n % 4) * 3,
+      ];
       const [vx, vy] = [Math.cos(way) * pace * 0.6, (Math.sin(way) * 0.5 - 0.7) * pace];
       this.add({ x, y, vx, vy, fall: 1500, life: 0.5 + Math.random() * 0.3 }, (pen, progress) =>
         within(pen, { turn: way + progress * 9, scale: 1 - progress ** 4 }, () =>

@@ -37,7 +37,8 @@ export function playSound(name) {
   gain.gain.setValueAtTime(volume / 2, start).exponentialRampToValueAtTime(0.001, end);
   gain.connect(audio.destination);
 
-  const source = wave === "noise" ? hiss(audio, seconds) : new OscillatorNode(audio, { type: wave });
+  const source =
+    wave === "noise" ? hiss(audio, seconds) : new OscillatorNode(audio, { type: wave });
   const pitched = source instanceof OscillatorNode ? source : new BiquadFilterNode(audio);
   if (pitched !== source) source.connect(pitched);
   pitched.frequency.setValueAtTime(from, start).exponentialRampToValueAtTime(to, end);
@@ -49,6 +50,9 @@ export function playSound(name) {
 /** @param {AudioContext} audio @param {number} seconds */
 function hiss(audio, seconds) {
   const buffer = audio.createBuffer(1, audio.sampleRate * seconds, audio.sampleRate);
-  buffer.copyToChannel(Float32Array.from({ length: buffer.length }, () => Math.random() * 2 - 1), 0);
+  buffer.copyToChannel(
+    Float32Array.from({ length: buffer.length }, () => Math.random() * 2 - 1),
+    0,
+  );
   return new AudioBufferSourceNode(audio, { buffer });
 }

@@ -59,8 +59,10 @@ export function bindKeys(signal, keys) {
   const release = (code) => held.delete(code) && keys[code](false);
   /** @param {KeyboardEvent} event */
   const onDown = (event) => {
-    const elsewhere = event.target instanceof Element && event.target.closest("dialog, input, select");
-    if (!(event.code in keys) || elsewhere || event.ctrlKey || event.metaKey || event.altKey) return;
+    const elsewhere =
+      event.target instanceof Element && event.target.closest("dialog, input, select");
+    if (!(event.code in keys) || elsewhere || event.ctrlKey || event.metaKey || event.altKey)
+      return;
     event.preventDefault();
     if (held.has(event.code)) return;
     held.add(event.code);
@@ -83,7 +85,11 @@ export function bindKeys(signal, keys) {
  * @param {(Node | string)[]} children
  */
 export function holdButton(attributes, onChange, ...children) {
-  const button = h("button", { style: { "touch-action": "none", "user-select": "none" }, ...attributes }, children);
+  const button = h(
+    "button",
+    { style: { "touch-action": "none", "user-select": "none" }, ...attributes },
+    children,
+  );
   button.onpointerdown = (event) => {
     if (button.disabled) return;
     button.setPointerCapture(event.pointerId);

@@ -15,12 +15,19 @@ const SHADOW = "#14132b38";
  * @param {Pen} pen */
 export function drawGround(pen) {
   const [width, height, edge] = [WIDTH * CELL, HEIGHT * CELL, -CELL / 2];
-  box(pen, [edge - WALL + 3, edge - WALL + 3, width + 2 * WALL - 6, height + 2 * WALL - 6, 22], "#565a86", 6);
+  box(
+    pen,
+    [edge - WALL + 3, edge - WALL + 3, width + 2 * WALL - 6, height + 2 * WALL - 6, 22],
+    "#565a86",
+    6,
+  );
   for (let n = 0; n < WIDTH; n++) {
-    for (const y of [edge - WALL + 8, edge + height + 4]) drawStone(pen, [n * CELL + edge, y, CELL, WALL - 12]);
+    for (const y of [edge - WALL + 8, edge + height + 4])
+      drawStone(pen, [n * CELL + edge, y, CELL, WALL - 12]);
   }
   for (let n = 0; n < HEIGHT; n++) {
-    for (const x of [edge - WALL + 8, edge + width + 4]) drawStone(pen, [x, n * CELL + edge, WALL - 12, CELL]);
+    for (const x of [edge - WALL + 8, edge + width + 4])
+      drawStone(pen, [x, n * CELL + edge, WALL - 12, CELL]);
   }
   for (let row = 0; row < HEIGHT; row++) {
     for (let column = 0; column < WIDTH; column++) {
@@ -33,7 +40,12 @@ export function drawGround(pen) {
 
 /** @param {Pen} pen @param {number[]} where */
 function drawStone(pen, [x, y, width, height]) {
-  box(pen, [x + 2, y + 2, width - 4, height - 4, 7], noise(x + y * 7) > 0.5 ? "#8489b5" : "#767ba8", 3);
+  box(
+    pen,
+    [x + 2, y + 2, width - 4, height - 4, 7],
+    noise(x + y * 7) > 0.5 ? "#8489b5" : "#767ba8",
+    3,
+  );
 }
 
 /** @param {Pen} pen @param {number} column @param {number} row */
@@ -86,25 +98,44 @@ export function drawBomb(pen, seconds, hot) {
 
 /** @type {Record<string, [string, (pen: Pen) => void]>} */
 const BADGES = {
-  range: ["#ff7a59", (pen) => {
-    shape(pen, "M2-25c2 12 17 17 17 31a19 18 0 0 1-38 0c0-8 4-12 7-16l4 7c3-7 2-15 10-22z", FIRE[2]);
-    shape(pen, "M0 2c8 8 9 17 0 17s-8-9 0-17z", FIRE[0], 0);
-  }],
-  bomb: ["#58b7ff", (pen) => within(pen, { x: -2, y: 3, scale: 0.56 }, () => drawBomb(pen, 0, false))],
-  fuse: ["#ffd23f", (pen) => {
-    line(pen, "M-6-23h12M0-23v8", INK, 5);
-    oval(pen, [0, 4, 19], PAPER);
-    shape(pen, "M0 4v-14a14 14 0 0 1 14 14z", FIRE[0], 0);
-    line(pen, "M0-8v12h11", INK, 3.5);
-  }],
-  jump: ["#5ee0b5", (pen) => {
-    shape(pen, "M0-25l19 19h-10v10h-18v-10h-10z", PAPER);
-    line(pen, "M-11 13h22M-11 22h22", INK, 5);
-  }],
-  invulnerable: ["#c08cff", (pen) => {
-    shape(pen, "M0-24q10 7 20 6 2 30-20 42-22-12-20-42 10 1 20-6z", PAPER);
-    shape(pen, "M0-15q6 4 13 4 0 19-13 27z", FIRE[1], 0);
-  }],
+  range: [
+    "#ff7a59",
+    (pen) => {
+      shape(
+        pen,
+        "M2-25c2 12 17 17 17 31a19 18 0 0 1-38 0c0-8 4-12 7-16l4 7c3-7 2-15 10-22z",
+        FIRE[2],
+      );
+      shape(pen, "M0 2c8 8 9 17 0 17s-8-9 0-17z", FIRE[0], 0);
+    },
+  ],
+  bomb: [
+    "#58b7ff",
+    (pen) => within(pen, { x: -2, y: 3, scale: 0.56 }, () => drawBomb(pen, 0, false)),
+  ],
+  fuse: [
+    "#ffd23f",
+    (pen) => {
+      line(pen, "M-6-23h12M0-23v8", INK, 5);
+      oval(pen, [0, 4, 19], PAPER);
+      shape(pen, "M0 4v-14a14 14 0 0 1 14 14z", FIRE[0], 0);
+      line(pen, "M0-8v12h11", INK, 3.5);
+    },
+  ],
+  jump: [
+    "#5ee0b5",
+    (pen) => {
+      shape(pen, "M0-25l19 19h-10v10h-18v-10h-10z", PAPER);
+      line(pen, "M-11 13h22M-11 22h22", INK, 5);
+    },
+  ],
+  invulnerable: [
+    "#c08cff",
+    (pen) => {
+      shape(pen, "M0-24q10 7 20 6 2 30-20 42-22-12-20-42 10 1 20-6z", PAPER);
+      shape(pen, "M0-15q6 4 13 4 0 19-13 27z", FIRE[1], 0);
+    },
+  ],
   dodge: ["#9fe3ff", (pen) => shape(pen, "M6-25l-22 29h13l-4 21 23-30h-14z", PAPER)],
 };
 
@@ -132,7 +163,11 @@ export function drawSapper(pen, { seat, colour, facing, stride, blinks }) {
   const [dx, dy] = HEADINGS[facing];
   for (const side of [-1, 1]) {
     const swing = side * stride;
-    oval(pen, [dx ? swing * 15 + side * 4 : side * 13, 30 + (dx ? 0 : swing * 6), 12, 8], "#4a3b52");
+    oval(
+      pen,
+      [dx ? swing * 15 + side * 4 : side * 13, 30 + (dx ? 0 : swing * 6), 12, 8],
+      "#4a3b52",
+    );
   }
   pen.translate(0, -Math.abs(stride) * 4);
   box(pen, [-20, -6, 40, 34, 13], colour);

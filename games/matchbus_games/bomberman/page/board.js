@@ -72,9 +72,7 @@ export function steer(view, player) {
 
 /** @param {number} position @param {number} velocity */
 function nextCentre(position, velocity) {
-  return velocity > 0
-    ? Math.floor(position / UNIT) + 1
-    : Math.ceil(position / UNIT) + velocity;
+  return velocity > 0 ? Math.floor(position / UNIT) + 1 : Math.ceil(position / UNIT) + velocity;
 }
 
 /** @param {View} view @param {number} column @param {number} row */

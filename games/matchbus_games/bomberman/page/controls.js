@@ -9,7 +9,14 @@ import { bindKeys } from "/canvas/stage.js";
 
 /** @type {Record<string, Action>[]} */
 const KEYBOARDS = [
-  { KeyW: "up", KeyA: "left", KeyS: "down", KeyD: "right", Space: "place_bomb", KeyE: "use_ability" },
+  {
+    KeyW: "up",
+    KeyA: "left",
+    KeyS: "down",
+    KeyD: "right",
+    Space: "place_bomb",
+    KeyE: "use_ability",
+  },
   {
     ArrowUp: "up",
     ArrowLeft: "left",
@@ -21,7 +28,14 @@ const KEYBOARDS = [
   },
 ];
 /** By their numbers in the standard layout. @type {Record<number, Action>} */
-const PAD_BUTTONS = { 0: "place_bomb", 1: "use_ability", 12: "up", 13: "down", 14: "left", 15: "right" };
+const PAD_BUTTONS = {
+  0: "place_bomb",
+  1: "use_ability",
+  12: "up",
+  13: "down",
+  14: "left",
+  15: "right",
+};
 const DEAD_ZONE = 0.45;
 
 /** The first gamepad. A browser may offer none at all to a plain-HTTP page. */

@@ -13,9 +13,18 @@ import { gamepad } from "./controls.js";
 
 const POWER_UPS = ["range", "bomb", "fuse", "jump", "invulnerable"];
 /** For moving, a bomb and the ability. */
-const KEY_CAPS = [["W A S D", "key.space", "E"], ["↑ ← ↓ →", "Enter", "."], ["key.stick", "Ⓐ", "Ⓑ"]];
+const KEY_CAPS = [
+  ["W A S D", "key.space", "E"],
+  ["↑ ← ↓ →", "Enter", "."],
+  ["key.stick", "Ⓐ", "Ⓑ"],
+];
 /** @type {[Action, string][]} */
-const TOUCH_ARROWS = [["up", "▲"], ["left", "◀"], ["right", "▶"], ["down", "▼"]];
+const TOUCH_ARROWS = [
+  ["up", "▲"],
+  ["left", "◀"],
+  ["right", "▶"],
+  ["down", "▼"],
+];
 
 /** @param {string} kind */
 function badge(kind) {
@@ -40,14 +49,29 @@ export class Hud {
     this.help = h(
       "section",
       { class: "help" },
-      controls && h("div", { class: "keys" }, context.mine.map((seat, local) => this.#keyHelp(seat, local)), padNote),
-      h("ul", {}, POWER_UPS.map((kind) => h("li", {}, badge(kind), t(`power.${kind}`)))),
+      controls &&
+        h(
+          "div",
+          { class: "keys" },
+          context.mine.map((seat, local) => this.#keyHelp(seat, local)),
+          padNote,
+        ),
+      h(
+        "ul",
+        {},
+        POWER_UPS.map((kind) => h("li", {}, badge(kind), t(`power.${kind}`))),
+      ),
       soundButton(context),
     );
     this.touch = controls && touchPad(context, controls);
 
-    this.showClock = display(clock, (/** @type {string[]} */ [time, round]) => [h("b", {}, time), h("span", { class: "muted" }, round)]);
-    this.showBanner = display(this.banner, (/** @type {string[]} */ lines) => lines.map((text) => h("p", {}, text)));
+    this.showClock = display(clock, (/** @type {string[]} */ [time, round]) => [
+      h("b", {}, time),
+      h("span", { class: "muted" }, round),
+    ]);
+    this.showBanner = display(this.banner, (/** @type {string[]} */ lines) =>
+      lines.map((text) => h("p", {}, text)),
+    );
     this.showPadNote = display(padNote, (/** @type {string} */ note) => note);
     this.showCards = cards.map((card, seat) =>
       display(card, (/** @type {ReturnType<typeof factsOf>} */ facts) => this.#card(seat, facts)),
@@ -63,7 +87,8 @@ export class Hud {
       running ? clockText((round_ends - tick) / TICK_RATE) : round_ends ? "–:––" : "∞",
       round > rules.rounds ? t("tiebreak") : t("round", { round, rounds: rules.rounds }),
     ]);
-    for (const [seat, show] of this.showCards.entries()) show(factsOf(view, seat, tick, seats[seat].away));
+    for (const [seat, show] of this.showCards.entries())
+      show(factsOf(view, seat, tick, seats[seat].away));
     this.showBanner(this.#bannerLines(view, tick));
     this.showPadNote(t(gamepad() ? "pad.ready" : isSecureContext ? "pad.none" : "pad.insecure"));
   }
@@ -81,8 +106,19 @@ export class Hud {
   #card(seat, { team, points, kills, deaths, rounds, powers, status, respawn }) {
     const { t, seats } = this.context;
     return [
-      h("header", {}, seatMark(seat), h("b", { class: "name" }, seats[seat].name), team && h("kbd", {}, team), h("b", { class: "points" }, points)),
-      h("p", { class: "muted tally" }, status ? t(status, { seconds: respawn }) : t("tally", { kills, deaths, rounds })),
+      h(
+        "header",
+        {},
+        seatMark(seat),
+        h("b", { class: "name" }, seats[seat].name),
+        team && h("kbd", {}, team),
+        h("b", { class: "points" }, points),
+      ),
+      h(
+        "p",
+        { class: "muted tally" },
+        status ? t(status, { seconds: respawn }) : t("tally", { kills, deaths, rounds }),
+      ),
       h(
         "p",
         { class: "powers" },
@@ -99,10 +135,19 @@ export class Hud {
     const sets = local === mine.length - 1 ? KEY_CAPS.slice(local) : [KEY_CAPS[local]];
     const rows = ["move", "bomb", "ability"].flatMap((action, n) => [
       h("dt", { class: "muted" }, t(`action.${action}`)),
-      h("dd", {}, sets.map((caps) => h("kbd", {}, caps[n].startsWith("key.") ? t(caps[n]) : caps[n]))),
+      h(
+        "dd",
+        {},
+        sets.map((caps) => h("kbd", {}, caps[n].startsWith("key.") ? t(caps[n]) : caps[n])),
+      ),
     ]);
     const name = mine.length > 1 ? `${local + 1}. ${seats[seat].name}` : seats[seat].name;
-    return h("div", {}, h("header", {}, seatMark(seat), h("b", { class: "name" }, name)), h("dl", {}, rows));
+    return h(
+      "div",
+      {},
+      h("header", {}, seatMark(seat), h("b", { class: "name" }, name)),
+      h("dl", {}, rows),
+    );
   }
 }
 
@@ -115,7 +160,11 @@ function secondsUntil(then, tick) {
 function factsOf({ players, rules }, seat, tick, away) {
   const { score, powers, side, ability, alive, left, respawns } = players[seat];
   /** @type {Record<string, string | number>} */
-  const shown = { range: powers.range, bomb: powers.bombs, fuse: (powers.fuse / TICK_RATE).toFixed(1) };
+  const shown = {
+    range: powers.range,
+    bomb: powers.bombs,
+    fuse: (powers.fuse / TICK_RATE).toFixed(1),
+  };
   shown[ability] = secondsUntil(powers.ability_ready, tick) || "✓";
   for (const kind of POWER_UPS) {
     if (powers.effects[kind] > tick) shown[kind] = secondsUntil(powers.effects[kind], tick);
@@ -137,7 +186,11 @@ function factsOf({ players, rules }, seat, tick, away) {
 function touchPad({ t }, controls) {
   /** @type {(action: Action, name: string, face: Node | string) => HTMLElement} */
   const button = (action, name, face) =>
-    holdButton({ class: action, "aria-label": t(`action.${name}`) }, (down) => controls.change(0, action, down), face);
+    holdButton(
+      { class: action, "aria-label": t(`action.${name}`) },
+      (down) => controls.change(0, action, down),
+      face,
+    );
   return h(
     "section",
     { class: "touch" },

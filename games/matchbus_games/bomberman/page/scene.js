@@ -6,11 +6,35 @@
 /** @import { Bomb, Direction, Flame, GameEvent, Player, View } from "./state.js" */
 
 import { Effects } from "/canvas/effects.js";
-import { box, clamp, easing, emblem, FIRE, label, line, noise, oval, picture, shape, within } from "/canvas/paint.js";
+import {
+  box,
+  clamp,
+  easing,
+  emblem,
+  FIRE,
+  label,
+  line,
+  noise,
+  oval,
+  picture,
+  shape,
+  within,
+} from "/canvas/paint.js";
 import { playSound } from "/canvas/sound.js";
 import { seatStyle } from "/ui.js";
 import * as art from "./art.js";
-import { columnAndRow, directionOf, FLAME_TICKS, HEIGHT, isFloor, JUMP_TICKS, reach, TICK_RATE, UNIT, WIDTH } from "./board.js";
+import {
+  columnAndRow,
+  directionOf,
+  FLAME_TICKS,
+  HEIGHT,
+  isFloor,
+  JUMP_TICKS,
+  reach,
+  TICK_RATE,
+  UNIT,
+  WIDTH,
+} from "./board.js";
 
 const { CELL } = art;
 const STEP = CELL / UNIT;
@@ -68,11 +92,19 @@ export class Scene {
     } else if (event.type === "died") {
       const { color } = seatStyle(event.seat);
       this.#effects.add({ x, y, vy: -110, life: 1.5 }, (pen, progress) =>
-        within(pen, { x: Math.sin(progress * 9) * 9, alpha: 2 - 2 * progress }, () => art.drawGhost(pen, color)),
+        within(pen, { x: Math.sin(progress * 9) * 9, alpha: 2 - 2 * progress }, () =>
+          art.drawGhost(pen, color),
+        ),
       );
       const own = view.players[event.killer].side === view.players[event.seat].side;
       const killer = this.figures[event.killer];
-      this.#effects.say(killer.x + 55, killer.y - 50, own ? "−1" : "+1", seatStyle(event.killer).color, 52);
+      this.#effects.say(
+        killer.x + 55,
+        killer.y - 50,
+        own ? "−1" : "+1",
+        seatStyle(event.killer).color,
+        52,
+      );
       playSound("loss");
     }
   }
@@ -89,7 +121,11 @@ export class Scene {
       const { e, f, a } = pen.getTransform();
       pen.save();
       pen.resetTransform();
-      pen.drawImage(image, Math.round(e + x * a - image.width / 2), Math.round(f + y * a - image.height / 2));
+      pen.drawImage(
+        image,
+        Math.round(e + x * a - image.width / 2),
+        Math.round(f + y * a - image.height / 2),
+      );
       pen.restore();
     };
     const { jolt } = this.#effects;
@@ -101,7 +137,9 @@ export class Scene {
     for (const [cell, kind] of Object.entries(world.power_ups)) {
       within(pen, centre(Number(cell)), () => {
         art.drawShadow(pen);
-        within(pen, { y: Math.sin(world.tick / 6 + Number(cell)) * 4 - 6 }, () => art.drawBadge(pen, kind));
+        within(pen, { y: Math.sin(world.tick / 6 + Number(cell)) * 4 - 6 }, () =>
+          art.drawBadge(pen, kind),
+        );
       });
     }
     for (let cell = 0; cell < WIDTH * HEIGHT; cell++) {
@@ -122,7 +160,9 @@ export class Scene {
     if (this.#pictures?.scale !== scale) {
       this.#pictures = {
         scale,
-        ground: picture(ACROSS, DOWN, scale, (pen) => within(pen, { x: -MIDDLE.x, y: -MIDDLE.y }, () => art.drawGround(pen))),
+        ground: picture(ACROSS, DOWN, scale, (pen) =>
+          within(pen, { x: -MIDDLE.x, y: -MIDDLE.y }, () => art.drawGround(pen)),
+        ),
         pillar: picture(BLOCK, BLOCK, scale, art.drawPillar),
         crate: picture(BLOCK, BLOCK, scale, art.drawCrate),
       };
@@ -139,7 +179,8 @@ export class Scene {
       const { x, y } = centre(cell);
       this.#effects.debris(x, y, art.WOOD, 8);
     }
-    if (world.bombs.some(({ cell }) => !before.bombs.some((old) => old.cell === cell))) playSound("drop");
+    if (world.bombs.some(({ cell }) => !before.bombs.some((old) => old.cell === cell)))
+      playSound("drop");
     if (world.flames.some(({ cell }) => !before.flames.some((old) => old.cell === cell))) {
       this.#effects.shake(9);
       playSound("blast");
@@ -159,7 +200,8 @@ export class Scene {
       figure.facing = directionOf(player.vx, player.vy) ?? player.held ?? figure.facing;
       const gap = Math.hypot(x - figure.x, y - figure.y);
       const walked = player.vx || player.vy ? STEP * TICK_RATE * seconds : 0;
-      const part = gap > 2 * CELL || gap <= walked ? 1 : Math.min(1, walked / gap + easing(18, seconds));
+      const part =
+        gap > 2 * CELL || gap <= walked ? 1 : Math.min(1, walked / gap + easing(18, seconds));
       figure.x += (x - figure.x) * part;
       figure.y += (y - figure.y) * part;
     }
@@ -177,7 +219,9 @@ export class Scene {
     pen.translate(0, -height - 4);
     if (left("jump")) {
       for (const flip of [-1, 1]) {
-        within(pen, { x: flip * 18, flip, turn: (flip * Math.sin(tick / 2)) / 4 }, () => art.drawWing(pen));
+        within(pen, { x: flip * 18, flip, turn: (flip * Math.sin(tick / 2)) / 4 }, () =>
+          art.drawWing(pen),
+        );
       }
     }
     const dodge = Math.sin(clamp(left("dodge") / 10, 0, 1) * Math.PI);
@@ -198,11 +242,15 @@ export class Scene {
     if (local < 0) return;
     // The top row has no room above it.
     const way = player.y < UNIT ? -1 : 1;
-    within(pen, { y: -18 - way * (78 + Math.sin(tick / 3) * 5), alpha: (pointedOut - tick) / 10 }, () => {
-      within(pen, { scale: way }, () => shape(pen, "M-14-8h28L0 10z", colour));
-      const several = this.context.mine.length > 1;
-      label(pen, several ? `${local + 1}` : this.context.t("you"), [0, way * -30, 34]);
-    });
+    within(
+      pen,
+      { y: -18 - way * (78 + Math.sin(tick / 3) * 5), alpha: (pointedOut - tick) / 10 },
+      () => {
+        within(pen, { scale: way }, () => shape(pen, "M-14-8h28L0 10z", colour));
+        const several = this.context.mine.length > 1;
+        label(pen, several ? `${local + 1}` : this.context.t("you"), [0, way * -30, 34]);
+      },
+    );
   }
 }
 
@@ -249,7 +297,12 @@ function drawFlames(pen, flames, tick) {
         for (const back of [0, 33, 66]) {
           const flicker = Math.sin(tick * 0.9 + noise(cell + back) * 7);
           const size = radius * (cell === flame.cell ? 1.35 : 1) + flicker * 3;
-          oval(pen, [x + dx * back + dy * flicker * 5, y + dy * back + dx * flicker * 5, size], colour, 0);
+          oval(
+            pen,
+            [x + dx * back + dy * flicker * 5, y + dy * back + dx * flicker * 5, size],
+            colour,
+            0,
+          );
         }
       }
     }

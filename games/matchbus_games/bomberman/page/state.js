@@ -18,7 +18,8 @@
  *   | {type: "bomb_placed", bomb: Bomb, at: number}
  *   | {type: "exploded", flames: Flame[], dropped: Record<string, string>}
  *   | {type: "picked_up", seat: number, cell: number, kind: string, powers: Powers}
- *   | {type: "ability_used" | "escaped" | "respawned", seat: number, powers: Powers}
+ *   | {type: "ability_used" | "respawned", seat: number, powers: Powers}
+ *   | {type: "escaped", seat: number, effect: string, powers: Powers}
  *   | {type: "died", seat: number, killer: number, respawns: number | null, scores: Score[]}
  *   | {type: "left", seat: number}
  *   | {type: "round_ended", winners: number[], next_round: number | null, scores: Score[]}

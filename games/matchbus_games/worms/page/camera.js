@@ -43,9 +43,17 @@ export class Camera {
   follow(points, { width, height }, seconds) {
     Object.assign(this, { width, height });
     const [xs, ys] = [points.map(({ x }) => x), points.map(({ y }) => y)];
-    const [left, right, top, bottom] = [Math.min(...xs), Math.max(...xs), Math.min(...ys), Math.max(...ys)];
+    const [left, right, top, bottom] = [
+      Math.min(...xs),
+      Math.max(...xs),
+      Math.min(...ys),
+      Math.max(...ys),
+    ];
     const usual = (Math.sqrt(width * height) / SPAN) * this.#zoom;
-    const fitting = Math.min(width / (right - left + 2 * MARGIN), height / (bottom - top + 2 * MARGIN));
+    const fitting = Math.min(
+      width / (right - left + 2 * MARGIN),
+      height / (bottom - top + 2 * MARGIN),
+    );
     const wanted = this.#dragged || points.length < 2 ? usual : clamp(fitting, usual * 0.45, usual);
     const part = this.scale ? easing(4, seconds) : 1;
     this.scale += (wanted - this.scale) * part;

@@ -74,8 +74,15 @@ export class Controls {
   }
 
   #beginTurn() {
-    const weapon = [this.#favourite, ...WEAPON_NAMES].find((name) => this.view.ammo[name] !== 0) ?? null;
-    this.wish = { ...this.wish, weapon, aim: this.#lastAim[this.view.worm] ?? 0, charges: 0, target: null };
+    const weapon =
+      [this.#favourite, ...WEAPON_NAMES].find((name) => this.view.ammo[name] !== 0) ?? null;
+    this.wish = {
+      ...this.wish,
+      weapon,
+      aim: this.#lastAim[this.view.worm] ?? 0,
+      charges: 0,
+      target: null,
+    };
     this.#move = this.#chargingSince = null;
     this.#firing = false;
   }
@@ -166,7 +173,8 @@ export class Controls {
     const commands = motion === "idle" ? this.#arming() : [];
     if (this.#chargingSince !== null || this.#firing || motion === "airborne") this.#move = null;
     // A walking worm would take any `walk` as a call to go on the way it faces.
-    const goesOn = motion === "walking" && this.#move?.type === "walk" && this.#move.facing === facing;
+    const goesOn =
+      motion === "walking" && this.#move?.type === "walk" && this.#move.facing === facing;
     if (this.#move && (motion === "idle" || goesOn)) {
       commands.push(this.#move);
       this.#move = null;
@@ -186,12 +194,15 @@ export class Controls {
       commands.push({ type: "select", weapon: wish.weapon });
       hand = EMPTY_HAND;
     }
-    if (spec.aimed && wish.aim !== hand.aim) commands.push({ type: "aim", steps: wish.aim - hand.aim });
-    if (spec.fused && wish.fuse !== hand.fuse) commands.push({ type: "set_fuse", seconds: wish.fuse });
+    if (spec.aimed && wish.aim !== hand.aim)
+      commands.push({ type: "aim", steps: wish.aim - hand.aim });
+    if (spec.fused && wish.fuse !== hand.fuse)
+      commands.push({ type: "set_fuse", seconds: wish.fuse });
     if (wish.target && `${wish.target}` !== `${hand.target}`) {
       commands.push({ type: "target", x: wish.target[0], y: wish.target[1] });
     }
-    if (wish.charges > hand.charges) commands.push({ type: "charge", steps: wish.charges - hand.charges });
+    if (wish.charges > hand.charges)
+      commands.push({ type: "charge", steps: wish.charges - hand.charges });
     if (this.#firing && wish.charges < MAX_CHARGES) commands.push({ type: "fire" });
     this.#firing = false;
     return commands;

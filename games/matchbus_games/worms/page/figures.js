@@ -40,7 +40,13 @@ export function drawWorm(pen, worm, seconds, gaze) {
     for (const x of [15, 2]) {
       oval(pen, [x, -2, 7.5, 9], "#fff", 2.5);
       if (worm.motion === "blasted") oval(pen, [x, -2, 1.8], INK, 0);
-      else oval(pen, [x + Math.cos(gaze) * 2.6, -2 - Math.sin(gaze) * 4, 3.3, time % 4 < 0.12 ? 0.8 : 3.8], INK, 0);
+      else
+        oval(
+          pen,
+          [x + Math.cos(gaze) * 2.6, -2 - Math.sin(gaze) * 4, 3.3, time % 4 < 0.12 ? 0.8 : 3.8],
+          INK,
+          0,
+        );
     }
     if (flying) oval(pen, [10, 14, 4, 5], INK, 0);
     else line(pen, worm.hp > 30 ? "M3 12q7 6 14 0" : "M4 15q6-5 12 0", INK, 2.5);
@@ -56,7 +62,9 @@ export function drawHeld(pen, weapon, aim) {
   const { draw, fused, targeted } = WEAPONS[weapon];
   within(pen, { y: 12, turn: -aim * AIM_STEP }, () => {
     const small = fused || targeted;
-    within(pen, { x: small ? 34 : weapon === "bat" ? 40 : 14, scale: small ? 0.9 : 1.2 }, () => draw(pen));
+    within(pen, { x: small ? 34 : weapon === "bat" ? 40 : 14, scale: small ? 0.9 : 1.2 }, () =>
+      draw(pen),
+    );
     oval(pen, [small ? 24 : 14, 9, 7], SKIN, 3);
   });
 }
@@ -69,7 +77,12 @@ export function drawSight(pen, aim, charges) {
     for (const grow of [3, 0]) {
       for (let n = 0; n < charges; n++) {
         const part = n / MAX_CHARGES;
-        oval(pen, [70 + part * 190, 0, 6 + part * 20 + grow], grow ? INK : `hsl(${55 - part * 55} 100% 58%)`, 0);
+        oval(
+          pen,
+          [70 + part * 190, 0, 6 + part * 20 + grow],
+          grow ? INK : `hsl(${55 - part * 55} 100% 58%)`,
+          0,
+        );
       }
     }
     within(pen, { x: 300 }, () => drawCross(pen));
@@ -95,11 +108,25 @@ export function drawFireball(pen, radius, progress) {
   const grown = 1 - (1 - Math.min(1, progress * 3.5)) ** 3;
   within(pen, { alpha: (1 - progress) * 0.3 }, () => oval(pen, [0, 0, radius * grown], FIRE[3], 0));
   for (const [layer, colour] of [INK, ...FIRE].entries()) {
-    const size = radius * 0.72 * grown * (1 - progress ** 3) * Math.min(1, 1.22 - layer * 0.22 - progress * 0.1 * (layer > 1 ? 1 : 0));
+    const size =
+      radius *
+      0.72 *
+      grown *
+      (1 - progress ** 3) *
+      Math.min(1, 1.22 - layer * 0.22 - progress * 0.1 * (layer > 1 ? 1 : 0));
     const edge = layer ? 0 : 5;
     for (let n = 0; n < 8; n++) {
       const way = n * 0.785 + Math.max(1, layer);
-      oval(pen, [Math.cos(way) * size * 0.62, Math.sin(way) * size * 0.62, size * (0.36 + (n % 3) * 0.06) + edge], colour, 0);
+      oval(
+        pen,
+        [
+          Math.cos(way) * size * 0.62,
+          Math.sin(way) * size * 0.62,
+          size * (0.36 + (n % 3) * 0.06) + edge,
+        ],
+        colour,
+        0,
+      );
     }
     oval(pen, [0, 0, size * 0.7], colour, 0);
   }

@@ -35,7 +35,12 @@ export function mount(root, context) {
   const canvas = h("canvas", { role: "img", "aria-label": context.t("field") });
   const hud = new Hud(context);
   const toolbar = context.mine.length ? createToolbar(context, playing, () => controls) : null;
-  const cameraBar = steerCamera(context, canvas, () => scene.camera, (x, y) => controls.setTarget(x, y));
+  const cameraBar = steerCamera(
+    context,
+    canvas,
+    () => scene.camera,
+    (x, y) => controls.setTarget(x, y),
+  );
   fill(root, h("div", { class: "field" }, canvas, hud.element, cameraBar), toolbar?.element);
 
   animate(context, canvas, (pen, frame) => {
@@ -89,7 +94,8 @@ function steerCamera(context, canvas, camera, onClick) {
     grip = { x: event.offsetX, y: event.offsetY, dragged: false };
   };
   canvas.onpointermove = ({ offsetX: x, offsetY: y, isPrimary }) => {
-    if (!grip || !isPrimary || (!grip.dragged && Math.hypot(x - grip.x, y - grip.y) < CLICK_SLACK)) return;
+    if (!grip || !isPrimary || (!grip.dragged && Math.hypot(x - grip.x, y - grip.y) < CLICK_SLACK))
+      return;
     camera().drag(x - grip.x, y - grip.y);
     grip = { x, y, dragged: true };
   };
@@ -115,8 +121,16 @@ function steerCamera(context, canvas, camera, onClick) {
     "div",
     { class: "camera" },
     h("span", {}, context.t("hint.camera")),
-    h("button", { class: "quiet", "aria-label": context.t("action.zoom_out"), onclick: zoomOut }, "−"),
-    h("button", { class: "quiet", "aria-label": context.t("action.zoom_in"), onclick: zoomIn }, "+"),
+    h(
+      "button",
+      { class: "quiet", "aria-label": context.t("action.zoom_out"), onclick: zoomOut },
+      "−",
+    ),
+    h(
+      "button",
+      { class: "quiet", "aria-label": context.t("action.zoom_in"), onclick: zoomIn },
+      "+",
+    ),
     soundButton(context),
   );
 }

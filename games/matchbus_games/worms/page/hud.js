@@ -21,13 +21,25 @@ export class Hud {
   /** @param {Context} context */
   constructor(context) {
     this.context = context;
-    const [teams, turn, wind] = [h("ol", { class: "teams" }), h("div", { class: "turn" }), h("div", { class: "wind" })];
+    const [teams, turn, wind] = [
+      h("ol", { class: "teams" }),
+      h("div", { class: "turn" }),
+      h("div", { class: "wind" }),
+    ];
     this.element = h("div", { class: "hud" }, teams, turn, wind);
-    this.showTeams = display(teams, (/** @type {Team[]} */ rows) => rows.map((row) => this.#team(row)));
-    this.showTurn = display(turn, (/** @type {{seat: number, seconds: number | null, text: string}} */ { seat, seconds, text }) => [
-      seconds !== null && h("b", { class: seconds <= HURRY_SECONDS ? "clock hurry" : "clock" }, seconds),
-      h("p", {}, seatMark(seat), h("span", { class: "name" }, text)),
-    ]);
+    this.showTeams = display(teams, (/** @type {Team[]} */ rows) =>
+      rows.map((row) => this.#team(row)),
+    );
+    this.showTurn = display(
+      turn,
+      (
+        /** @type {{seat: number, seconds: number | null, text: string}} */ { seat, seconds, text },
+      ) => [
+        seconds !== null &&
+          h("b", { class: seconds <= HURRY_SECONDS ? "clock hurry" : "clock" }, seconds),
+        h("p", {}, seatMark(seat), h("span", { class: "name" }, text)),
+      ],
+    );
     this.showWind = display(wind, (/** @type {number} */ speed) => {
       const part = clamp(speed / STRONGEST_WIND, -1, 1) * 50;
       const style = { left: `${50 + Math.min(part, 0)}%`, width: `${Math.abs(part)}%` };

@@ -56,7 +56,12 @@ export class Scene {
       const { x, y } = pictured(wormOf(view));
       for (let n = 0; n < 5; n++) effects.puff(x + wormOf(view).facing * 45, y, 24);
     } else if (event.type === "launched") {
-      if (view.fuse && this.mine.includes(view.seat) && event.kind !== "fragment" && WEAPONS[event.kind].fused) {
+      if (
+        view.fuse &&
+        this.mine.includes(view.seat) &&
+        event.kind !== "fragment" &&
+        WEAPONS[event.kind].fused
+      ) {
         this.#fuses.set(event.shot, this.#seconds + view.fuse);
       }
     } else if (event.type === "exploded") {
@@ -65,7 +70,13 @@ export class Scene {
       else this.#splash(pictured(event));
     } else if (event.type === "hurt") {
       const { x, y } = pictured(wormOf(view, event.worm));
-      effects.say(x, y - 150, `−${event.damage}`, seatStyle(wormOf(view, event.worm).seat).color, 64);
+      effects.say(
+        x,
+        y - 150,
+        `−${event.damage}`,
+        seatStyle(wormOf(view, event.worm).seat).color,
+        64,
+      );
     } else if (event.type === "motion_changed") {
       const at = pictured(wormOf(view, event.worm));
       if (event.motion === "airborne" && view.turn > 1) playSound("hop");
@@ -100,10 +111,15 @@ export class Scene {
     const { view } = timeline;
     const worms = view.worms.map((worm) => timeline.between(worm));
     const shots = view.shots.map((shot) => timeline.between(shot));
-    const target = view.phase === "acting" && hand.target && pictured({ x: hand.target[0], y: hand.target[1] });
+    const target =
+      view.phase === "acting" && hand.target && pictured({ x: hand.target[0], y: hand.target[1] });
     this.#seconds += frame.seconds;
     this.#blown += view.wind * 14 * frame.seconds;
-    camera.follow([...this.#action(view, worms, shots), ...(target ? [target] : [])], frame, frame.realSeconds);
+    camera.follow(
+      [...this.#action(view, worms, shots), ...(target ? [target] : [])],
+      frame,
+      frame.realSeconds,
+    );
 
     drawBackdrop(pen, theme, camera, this.#blown);
     const [origin, { jolt }] = [camera.toScreen(0, 0), this.#effects];
@@ -112,7 +128,8 @@ export class Scene {
       this.#drawBeams(pen, view);
       for (const worm of worms.filter(({ hp }) => !hp)) {
         const y = groundBelow(view, pictured(worm));
-        if (y < camera.sea) within(pen, { x: pictured(worm).x, y: y - 50 }, () => drawGrave(pen, worm.seat));
+        if (y < camera.sea)
+          within(pen, { x: pictured(worm).x, y: y - 50 }, () => drawGrave(pen, worm.seat));
       }
       for (const worm of worms.filter(({ hp }) => hp)) {
         this.#drawWorm(pen, worm, worm.worm === view.worm && view.phase === "acting" ? hand : null);
@@ -139,9 +156,12 @@ export class Scene {
     /** @param {Point} other */
     const distance = (other) => Math.hypot(other.x - here.x, other.y - here.y);
     if (this.#spectacle.until > this.#seconds) flying.push(this.#spectacle);
-    if (flying.length) return inControl(view) && distance(flying[0]) < NEAR ? [...flying, here] : flying;
+    if (flying.length)
+      return inControl(view) && distance(flying[0]) < NEAR ? [...flying, here] : flying;
     const enemies = worms.filter(({ seat, hp }) => hp && seat !== current.seat).map(pictured);
-    const ahead = enemies.filter((enemy) => distance(enemy) < NEAR && (enemy.x - here.x) * current.facing > 0);
+    const ahead = enemies.filter(
+      (enemy) => distance(enemy) < NEAR && (enemy.x - here.x) * current.facing > 0,
+    );
     const [nearest] = ahead.sort((a, b) => distance(a) - distance(b));
     return [here, nearest ?? { x: here.x + current.facing * 500, y: here.y - 200 }];
   }
@@ -153,7 +173,13 @@ export class Scene {
       const at = placed(beam);
       const screen = camera.toScreen(at.x, at.y);
       const reach = (beam.length / 20 + 100) * camera.scale;
-      if (screen.x < -reach || screen.x > camera.width + reach || screen.y < -reach || screen.y > camera.height + reach) continue;
+      if (
+        screen.x < -reach ||
+        screen.x > camera.width + reach ||
+        screen.y < -reach ||
+        screen.y > camera.height + reach
+      )
+        continue;
       const level = Math.cos(at.turn);
       if (level < 0) at.turn += Math.PI;
       // Turf grows where a worm can stand.
@@ -166,7 +192,9 @@ export class Scene {
     const weapon = worm.motion === "idle" && hand?.weapon;
     const aimed = weapon && WEAPONS[weapon].aimed;
     const aim = aimed ? hand.aim : 0;
-    within(pen, { ...placed(worm), flip: worm.facing }, () => drawWorm(pen, worm, this.#seconds, aim * AIM_STEP));
+    within(pen, { ...placed(worm), flip: worm.facing }, () =>
+      drawWorm(pen, worm, this.#seconds, aim * AIM_STEP),
+    );
     if (!weapon) return;
     // The aim is from the level, however the ground tilts the worm.
     within(pen, { ...pictured(worm), flip: worm.facing }, () => {
@@ -185,7 +213,8 @@ export class Scene {
       if (trails) this.#effects.puff(at.x, at.y, rocket ? 15 : 6, PAPER, rocket ? 1.1 : 0.4);
       within(pen, { ...at, flip: shot.facing, scale: 1.15 }, () => drawShot(pen, shot.kind));
       const fuse = this.#fuses.get(shot.shot);
-      if (fuse) label(pen, `${Math.max(1, Math.ceil(fuse - this.#seconds))}`, [at.x, at.y - 65, 44]);
+      if (fuse)
+        label(pen, `${Math.max(1, Math.ceil(fuse - this.#seconds))}`, [at.x, at.y - 65, 44]);
     }
   }
 
@@ -195,12 +224,21 @@ export class Scene {
     const { camera } = this;
     const { x, y } = pictured(worm);
     const over = camera.toScreen(x, y - 70);
-    const at = { x: clamp(over.x, 42, camera.width - 42), y: clamp(over.y - 14, 26, camera.height - 26) };
+    const at = {
+      x: clamp(over.x, 42, camera.width - 42),
+      y: clamp(over.y - 14, 26, camera.height - 26),
+    };
     const away = Math.hypot(over.x - at.x, over.y - 14 - at.y) > 45;
     const { color } = seatStyle(worm.seat);
     within(pen, { ...at, scale: away ? 0.8 : 1, alpha: away ? 0.8 : 1 }, () => {
-      if (away) within(pen, { turn: Math.atan2(over.y - at.y, over.x - at.x) }, () => shape(pen, "M30-8l12 8-12 8z", color, 2));
-      else if (current) within(pen, { y: Math.sin(this.#seconds * 6) * 3 - 26 }, () => shape(pen, "M-10-7h20L0 7z", color, 2.5));
+      if (away)
+        within(pen, { turn: Math.atan2(over.y - at.y, over.x - at.x) }, () =>
+          shape(pen, "M30-8l12 8-12 8z", color, 2),
+        );
+      else if (current)
+        within(pen, { y: Math.sin(this.#seconds * 6) * 3 - 26 }, () =>
+          shape(pen, "M-10-7h20L0 7z", color, 2.5),
+        );
       box(pen, [-26, -10, 52, 20, 8], "#14132be6", 0);
       within(pen, { x: -15 }, () => emblem(pen, worm.seat, 6, color));
       label(pen, `${worm.hp}`, [8, 1, 14], color);

@@ -52,20 +52,35 @@ export function drawBackdrop(pen, theme, camera, blown) {
   for (const [n, colour] of theme.sky.entries()) sky.addColorStop(n / 2, colour);
   pen.fillStyle = sky;
   pen.fillRect(0, 0, width, height);
-  for (const [radius, alpha] of [[96, 0.12], [70, 0.2], [46, 1]]) {
-    within(pen, { x: width * 0.76, y: horizon - height * 0.56, alpha }, () => oval(pen, [0, 0, radius], theme.sun, 0));
+  for (const [radius, alpha] of [
+    [96, 0.12],
+    [70, 0.2],
+    [46, 1],
+  ]) {
+    within(pen, { x: width * 0.76, y: horizon - height * 0.56, alpha }, () =>
+      oval(pen, [0, 0, radius], theme.sun, 0),
+    );
   }
   for (let n = 0; n < 7; n++) {
     const near = 0.5 + noise(n + 9) * 0.8;
     const x = wrap(n * 331 + (blown * 0.15 - camera.x * 0.05) * near, width + 300) - 150;
-    within(pen, { x, y: horizon - height * (0.42 + noise(n) * 0.45), scale: near }, () => shape(pen, CLOUD, theme.cloud, 0));
+    within(pen, { x, y: horizon - height * (0.42 + noise(n) * 0.45), scale: near }, () =>
+      shape(pen, CLOUD, theme.cloud, 0),
+    );
   }
   for (const [layer, colour] of theme.hills.entries()) {
     const shift = camera.x * 0.04 * (layer + 1) + layer * 700;
     const tall = height * (0.3 - layer * 0.09);
     drawRidge(pen, camera, colour, (x) => {
       const along = (x + shift) / (150 - layer * 20);
-      return horizon - tall * (0.75 - 0.4 * Math.abs(Math.sin(along * 0.6)) + 0.2 * Math.sin(along * 0.37 + 2) + 0.04 * Math.sin(along * 3.1));
+      return (
+        horizon -
+        tall *
+          (0.75 -
+            0.4 * Math.abs(Math.sin(along * 0.6)) +
+            0.2 * Math.sin(along * 0.37 + 2) +
+            0.04 * Math.sin(along * 3.1))
+      );
     });
   }
   drawRidge(pen, camera, theme.sea[0], () => horizon);
@@ -76,8 +91,16 @@ export function drawBackdrop(pen, theme, camera, blown) {
  * @param {number} blown @param {number} seconds */
 export function drawForeground(pen, theme, camera, blown, seconds) {
   for (let n = 0; n < 14; n++) {
-    const x = wrap(noise(n) * 3000 + blown * (0.7 + noise(n + 30)) - camera.x * camera.scale, camera.width + 40) - 20;
-    const y = wrap(noise(n + 60) * 2000 + seconds * (18 + n) - camera.y * camera.scale, camera.height + 40) - 20;
+    const x =
+      wrap(
+        noise(n) * 3000 + blown * (0.7 + noise(n + 30)) - camera.x * camera.scale,
+        camera.width + 40,
+      ) - 20;
+    const y =
+      wrap(
+        noise(n + 60) * 2000 + seconds * (18 + n) - camera.y * camera.scale,
+        camera.height + 40,
+      ) - 20;
     within(pen, { x, y, turn: Math.sin(seconds * 2 + n) + n, alpha: 0.75 }, () =>
       shape(pen, "M-6 0q6-7 12 0-6 6-12 0z", n % 2 ? "#b5e07a" : "#ffe066", 0),
     );
@@ -120,7 +143,13 @@ export function drawBeam(pen, length, seed, turfed) {
   box(pen, [-half, 18, length, 22, 10], turfed ? "#8a5230" : "#666b9a", 0);
   for (let x = -half + 37; x < half; x += 75) {
     const luck = noise(seed + x);
-    if (turfed) oval(pen, [x + luck * 20 - 10, 4 + luck * 18, 7 + luck * 7, 5 + luck * 3], luck > 0.5 ? "#d39a62" : "#744420", 0);
+    if (turfed)
+      oval(
+        pen,
+        [x + luck * 20 - 10, 4 + luck * 18, 7 + luck * 7, 5 + luck * 3],
+        luck > 0.5 ? "#d39a62" : "#744420",
+        0,
+      );
     else within(pen, { x }, () => line(pen, "M-37 0h75M-20-38v38M18 0v38", "#494d77", 3));
   }
   box(pen, [-half, -40, length, 80, 12], "transparent", 5);

@@ -110,7 +110,8 @@ export function apply(view, event) {
     case "player_left":
     case "player_lost": {
       const player = view.players[event.seat];
-      if (player.status === "playing") player.status = event.type === "player_left" ? "left" : "lost";
+      if (player.status === "playing")
+        player.status = event.type === "player_left" ? "left" : "lost";
       break;
     }
     case "game_over":

@@ -1,7 +1,7 @@
 /** @type {import("/contract.js").Strings} */
 export const strings = {
-  "en": {
-    "tagline": "Take turns, mind the wind, and lob a banana.",
+  en: {
+    tagline: "Take turns, mind the wind, and lob a banana.",
     "option.map": "Map",
     "option.map.archipelago.yaml": "Archipelago",
     "option.map.duel.yaml": "Duel",
@@ -32,7 +32,7 @@ export const strings = {
     "weapon.bat": "Baseball bat",
     "weapon.air_strike": "Air strike",
     "weapon.teleport": "Teleport",
-    "field": "The battlefield",
+    field: "The battlefield",
     "turn.mine": "Your turn",
     "turn.other": "{name} is playing",
     "turn.retreat": "Retreat!",
@@ -45,9 +45,9 @@ export const strings = {
     "status.left": "left",
     "status.lost": "out",
     "status.away": "away",
-    "wind": "Wind",
-    "fuse": "Fuse",
-    "weapons": "Weapons",
+    wind: "Wind",
+    fuse: "Fuse",
+    weapons: "Weapons",
     "action.walk": "Walk",
     "action.aim": "Aim",
     "action.left": "Walk left",
@@ -61,10 +61,10 @@ export const strings = {
     "action.zoom_out": "Zoom out",
     "sound.on": "Sound on",
     "sound.off": "Sound off",
-    "key.space": "Space"
+    "key.space": "Space",
   },
-  "pl": {
-    "tagline": "Czekaj na swoją turę, uważaj na wiatr i rzuć bananem.",
+  pl: {
+    tagline: "Czekaj na swoją turę, uważaj na wiatr i rzuć bananem.",
     "option.map": "Mapa",
     "option.map.archipelago.yaml": "Archipelag",
     "option.map.duel.yaml": "Pojedynek",
@@ -95,7 +95,7 @@ export const strings = {
     "weapon.bat": "Kij bejsbolowy",
     "weapon.air_strike": "Nalot",
     "weapon.teleport": "Teleport",
-    "field": "Pole bitwy",
+    field: "Pole bitwy",
     "turn.mine": "Twoja tura",
     "turn.other": "Gra {name}",
     "turn.retreat": "Odwrót!",
@@ -108,9 +108,9 @@ export const strings = {
     "status.left": "poza meczem",
     "status.lost": "odpada",
     "status.away": "brak połączenia",
-    "wind": "Wiatr",
-    "fuse": "Lont",
-    "weapons": "Broń",
+    wind: "Wiatr",
+    fuse: "Lont",
+    weapons: "Broń",
     "action.walk": "Ruch",
     "action.aim": "Celuj",
     "action.left": "Idź w lewo",
@@ -124,6 +124,6 @@ export const strings = {
     "action.zoom_out": "Oddal",
     "sound.on": "Dźwięk włączony",
     "sound.off": "Dźwięk wyłączony",
-    "key.space": "Spacja"
-  }
+    "key.space": "Spacja",
+  },
 };

@@ -51,7 +51,8 @@ export class Timeline {
   between(thing) {
     const next = this.#queue[0];
     if (next?.event.type !== "moved") return thing;
-    const [rows, id] = "shot" in thing ? [next.event.shots, thing.shot] : [next.event.worms, thing.worm];
+    const [rows, id] =
+      "shot" in thing ? [next.event.shots, thing.shot] : [next.event.worms, thing.worm];
     const row = rows?.find((row) => row[0] === id);
     const part = 1 - (next.time - this.#now) / TICK_MS;
     if (!row || part <= 0) return thing;

@@ -27,8 +27,12 @@ const KEYS = {
  */
 export function createToolbar({ t }, signal, controls) {
   /** @type {Record<string, (down: boolean) => void>} */
-  const keys = { KeyQ: (down) => down && controls().cycle(-1), KeyE: (down) => down && controls().cycle(1) };
-  for (const seconds of FUSES) keys[`Digit${seconds}`] = (down) => down && controls().setFuse(seconds);
+  const keys = {
+    KeyQ: (down) => down && controls().cycle(-1),
+    KeyE: (down) => down && controls().cycle(1),
+  };
+  for (const seconds of FUSES)
+    keys[`Digit${seconds}`] = (down) => down && controls().setFuse(seconds);
 
   /** @type {(action: Action, ...face: (Node | string)[]) => HTMLButtonElement} */
   const button = (action, ...face) => {
@@ -39,31 +43,54 @@ export function createToolbar({ t }, signal, controls) {
   };
   /** @type {(name: string, caption: (Node | string)[], buttons: Node[]) => HTMLElement} */
   const group = (name, caption, buttons) =>
-    h("div", { class: `group ${name}` }, h("p", { class: "muted" }, caption), h("div", {}, buttons));
+    h(
+      "div",
+      { class: `group ${name}` },
+      h("p", { class: "muted" }, caption),
+      h("div", {}, buttons),
+    );
   /** @param {string} name */
   const cap = (name) => h("kbd", {}, name);
 
   const weapons = WEAPON_NAMES.map((name) => {
     const ammo = h("small");
     const title = t(`weapon.${name}`);
-    const attributes = { "data-weapon": name, title, "aria-label": title, onclick: () => controls().select(name) };
+    const attributes = {
+      "data-weapon": name,
+      title,
+      "aria-label": title,
+      onclick: () => controls().select(name),
+    };
     const element = h("button", attributes, picture(72, 72, 1.2, WEAPONS[name].draw), ammo);
     return { name, element, showAmmo: display(ammo, (/** @type {string} */ left) => left) };
   });
-  const fuses = FUSES.map((seconds) => h("button", { onclick: () => controls().setFuse(seconds) }, seconds));
+  const fuses = FUSES.map((seconds) =>
+    h("button", { onclick: () => controls().setFuse(seconds) }, seconds),
+  );
   const walks = [button("left", "←"), button("right", "→")];
   const leaps = [button("jump", t("action.jump")), button("back_jump", t("action.back_jump"))];
   const aims = [button("up", "↑"), button("down", "↓")];
   const fire = button("fire", t("action.fire"));
-  const [weaponName, angle, power, hint] = [h("b"), h("b", { class: "angle" }), h("b", { class: "power" }), h("p", { class: "hint" })];
-  const texts = [weaponName, angle, power, hint].map((element) => display(element, (/** @type {string} */ text) => text));
+  const [weaponName, angle, power, hint] = [
+    h("b"),
+    h("b", { class: "angle" }),
+    h("b", { class: "power" }),
+    h("p", { class: "hint" }),
+  ];
+  const texts = [weaponName, angle, power, hint].map((element) =>
+    display(element, (/** @type {string} */ text) => text),
+  );
   bindKeys(signal, keys);
 
   const element = h(
     "div",
     { class: "toolbar" },
     hint,
-    group("weapons", [cap("Q"), cap("E"), weaponName], weapons.map(({ element }) => element)),
+    group(
+      "weapons",
+      [cap("Q"), cap("E"), weaponName],
+      weapons.map(({ element }) => element),
+    ),
     group("fuses", [cap("1–5"), t("fuse")], fuses),
     group("walk", [t("action.walk")], walks),
     group("leap", [cap("Enter"), cap("Backspace")], leaps),
@@ -78,7 +105,8 @@ export function createToolbar({ t }, signal, controls) {
       set(element, mayArm && view.ammo[name] !== 0, mayArm && name === wish.weapon);
       showAmmo(`${view.ammo[name] ?? "∞"}`);
     }
-    for (const [index, fuse] of fuses.entries()) set(fuse, spec?.fused, Boolean(spec?.fused) && FUSES[index] === wish.fuse);
+    for (const [index, fuse] of fuses.entries())
+      set(fuse, spec?.fused, Boolean(spec?.fused) && FUSES[index] === wish.fuse);
     for (const move of [...walks, ...leaps]) set(move, mayMove);
     for (const aim of aims) set(aim, spec?.aimed || spec?.targeted);
     set(fire, spec !== null);
@@ -98,5 +126,6 @@ export function createToolbar({ t }, signal, controls) {
 /** @param {HTMLButtonElement} button @param {boolean | undefined} enabled @param {boolean} [pressed] */
 function set(button, enabled, pressed) {
   button.toggleAttribute("disabled", !enabled);
-  if (pressed !== undefined && button.ariaPressed !== `${pressed}`) button.ariaPressed = `${pressed}`;
+  if (pressed !== undefined && button.ariaPressed !== `${pressed}`)
+    button.ariaPressed = `${pressed}`;
 }
