@@ -30,7 +30,9 @@ class SlowLink:
 
     async def _connect(self, near_reader, near_writer):
         far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self.target)
-        await asyncio.gather(self._pass(near_reader, far_writer), self._pass(far_reader, near_writer))
+        await asyncio.gather(
+            self._pass(near_reader, far_writer), self._pass(far_reader, near_writer)
+        )
 
     async def _pass(self, reader, writer):
         now, on_the_way = asyncio.get_running_loop().time, asyncio.Queue()
