@@ -61,6 +61,9 @@ class Remote(StrictClient):
     def is_still(self):
         return self.turn and all(worm["state"] in (0, 4) for worm in self.worms.values())
 
+    def is_still_or_done(self):
+        return self.result or self.is_still()
+
     def has_turn(self):
         return self.turn[0] == self.id
 
@@ -71,5 +74,6 @@ async def start_match(players, map, room):
     for player in players[1:]:
         await player.join(room)
     for player in players:
-        await player.until(player.is_still)
+        await player.until(player.is_still_or_done)
+        assert player.result is None, f"turned away after {player.log[-5:]}"
     return sorted(players, key=lambda player: not player.has_turn())

@@ -10,7 +10,7 @@ from matchbus import Refused
 from matchbus.model import RoomSettings
 from matchbus_client import Client
 from matchbus_games.worms import messages as m
-from tests.support.stack import Stack, eventually
+from tests.support.stack import Stack, eventually, http_get
 from tests.worms import strict
 from tests.worms.remote import start_match
 from tests.worms.strict import AIM, CHARGE, CREATE, FIRE, FUSE, JOIN, LEAVE, SELECT, message, pack
@@ -121,7 +121,7 @@ async def test_a_turn_and_the_end_of_a_match(table, published):
 
     for player in (first, second):
         player.send(LEAVE)
-        player.turn = None
+        player.turn = player.result = None
     await start_match([second, first], "duel.yaml", next(room_names))
     assert len(first.beams) == 8
 
@@ -312,3 +312,17 @@ def test_maps_check_names_the_file_the_key_and_the_cause(stack):
     message = "broken.yaml: line 6: objetos[3].x: 'left' is not a number"
     assert message in result.stdout + result.stderr
     assert message in stack.all("lobby")[0].log.read_text()
+
+
+async def test_a_join_waits_for_a_worker_to_come_back(stack, dial):
+    def refusals():
+        return 'code="no_worker"' in http_get(stack.gateway.ports["metrics"], "/metrics")[1]
+
+    players = [await dial(stack.gateway), await dial(stack.gateway)]
+    (worker,) = stack.all("worker")
+    worker.kill()
+    await eventually(lambda: worker.id not in {process.id for process in stack.registered()})
+    starting = asyncio.create_task(start_match(players, "duel.yaml", "patient"))
+    await eventually(refusals)
+    stack.launch("worker")
+    assert len((await starting)[0].worms) == 2

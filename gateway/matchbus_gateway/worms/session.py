@@ -1,12 +1,14 @@
 """A Worms client's connection: its name, the hall, one room at a time, and the match."""
 
+import asyncio
+import time
 from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 import msgspec
 
-from matchbus import Refused, metrics
+from matchbus import Refused
 from matchbus.bus.rooms import Room, seat_name
 from matchbus.model import ExitCause, GameInfo, RoomSettings
 from matchbus.native import requests
@@ -27,6 +29,7 @@ from matchbus_gateway.worms.wire import map_list
 if TYPE_CHECKING:
     from matchbus_gateway.gateway import Gateway
 
+RETRY_SECONDS = 15
 LOBBY_OPS = frozenset({Op.HELLO, Op.CREATE_ROOM, Op.JOIN_ROOM, Op.LEAVE_ROOM})
 
 _decode_games = msgspec.json.Decoder(list[GameInfo]).decode
@@ -100,11 +103,23 @@ class WormsSession(Session):
         await self._leave_room()
         self.screen = Screen(self.audience_class.dialect)
         try:
-            await self.ask(await self._lobby_request(request))
-        except Refused as refusal:
-            metrics.REFUSALS.labels(refusal.code).inc()
+            await self._insist(await self._lobby_request(request))
+        except Refused:
             self._turn_away()
             await self._watch_hall()
+
+    async def _insist(self, request: LobbyRequest) -> None:
+        """The client cannot try again, so wait out a restart of the lobby or the only worker."""
+        deadline = time.monotonic() + RETRY_SECONDS
+        while True:
+            try:
+                await self.ask(request)
+                return
+            except Refused as refusal:
+                passing = refusal.code in ("unavailable", "no_worker")
+                if not (passing and self.wire.open and time.monotonic() < deadline):
+                    raise
+            await asyncio.sleep(0.25)
 
     async def _lobby_request(self, request: Request) -> LobbyRequest:
         (number,) = request.numbers
