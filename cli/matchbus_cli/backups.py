@@ -139,6 +139,9 @@ async def restore(line: Line, data: bytes, replace: bool) -> int:
                     "--replace deletes them first.",
                 )
             await line.call("UNLINK", *page)
+    # An account that was deleted after the backup is back, and must be rated again.
+    async for page in scan(line, keys.home("erased:*")):
+        await line.call("UNLINK", *page)
     # The count goes in first, so that an account made meanwhile gets a number of its own.
     records = chain(first, (record for record in _parse(data) if record.key != ACCOUNT_COUNT))
     commands = chain.from_iterable(map(_commands, records))

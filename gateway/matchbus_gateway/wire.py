@@ -82,7 +82,7 @@ class Wire:
             try:
                 self.session.received(data)
             except Exception:
-                log.exception("session failed", protocol=self.session.protocol)
+                log.exception("session failed", **self.session.log_fields())
                 self.session.dismiss("server_error", "The server failed.", retry=True)
 
     def charge(self, messages: int) -> bool:

@@ -21,8 +21,8 @@ defaults
 def balancer(folder, fronts):
     """`fronts` is name to (how, backend ports, the address its clients seem to come from).
 
-    `how` is `http`, which adds X-Forwarded-For, or `send-proxy` or `send-proxy-v2`. Yields each
-    front's port.
+    `how` is `http`, which adds X-Forwarded-For, `send-proxy`, `send-proxy-v2`, or empty for plain
+    TCP. Yields each front's port.
     """
     with ExitStack() as stack:
         sockets = {

@@ -183,6 +183,16 @@ async def test_a_backup_brings_accounts_ratings_and_bans_to_a_new_server(stack, 
         assert "matchmaker, jobs" in (await run(new, "status", status=1)).stderr
 
 
+async def test_an_account_deleted_by_mistake_is_restored_and_rated_again(stack):
+    async with account(stack, "Oops"):
+        saved = (await run(stack, "admin", "backup", "-")).stdout_bytes
+    await run(stack, "admin", "delete-account", "Oops", "--yes")
+    await run(stack, "admin", "restore", "-", "--replace", input=saved)
+    async with account(stack, "Oops", register=False) as oops, account(stack, "Rival") as rival:
+        await play_rated(rival, oops)
+        assert oops.player in [row.player for row in await rival.leaderboard("worms")]
+
+
 @pytest.mark.parametrize(
     "spoil",
     [

@@ -1,0 +1,73 @@
+# Every role, with Redis, Prometheus and Grafana. See docs/operations.md.
+name: matchbus
+
+x-role: &role
+  build: .
+  environment:
+    MATCHBUS_REDIS_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis:6379
+  # SIGINT leaves running matches in Redis, so they go on after `docker compose up`.
+  stop_signal: SIGINT
+  depends_on: [redis]
+  restart: unless-stopped
+  read_only: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+
+services:
+  gateway:
+    <<: *role
+    command: [gateway]
+    ports:
+      - ${LISTEN:-127.0.0.1}:8081:8081
+      - ${LISTEN:-127.0.0.1}:7777-7779:7777-7779
+  worker:
+    <<: *role
+    command: [worker]
+  lobby:
+    <<: *role
+    command: [lobby]
+  matchmaker:
+    <<: *role
+    command: [matchmaker]
+  jobs:
+    <<: *role
+    command: [jobs]
+
+  redis:
+    image: redis:7.4-alpine
+    command:
+      - --requirepass
+      - ${REDIS_PASSWORD:?set it in .env}
+      - --appendonly
+      - "yes"
+      - --maxmemory
+      - 1gb
+      - --maxmemory-policy
+      - noeviction
+    volumes: ["redis:/data"]
+    restart: unless-stopped
+
+  prometheus:
+    image: prom/prometheus:v3.5.0
+    volumes:
+      - ./k8s/monitoring/prometheus.yml:/etc/prometheus/prometheus.yml:ro
+      - ./k8s/monitoring/alerts.yml:/etc/prometheus/alerts.yml:ro
+      - prometheus:/prometheus
+    ports: ["127.0.0.1:9090:9090"]
+    restart: unless-stopped
+
+  grafana:
+    image: grafana/grafana:12.1.0
+    environment:
+      GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD:?set it in .env}
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/overview.json
+    volumes:
+      - ./k8s/monitoring/datasources.yml:/etc/grafana/provisioning/datasources/matchbus.yml:ro
+      - ./k8s/monitoring/providers.yml:/etc/grafana/provisioning/dashboards/matchbus.yml:ro
+      - ./k8s/monitoring/dashboards:/etc/grafana/dashboards:ro
+    ports: ["127.0.0.1:3000:3000"]
+    restart: unless-stopped
+
+volumes:
+  redis:
+  prometheus:

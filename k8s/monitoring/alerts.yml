@@ -1,0 +1,102 @@
+# Each alert has an entry in docs/monitoring.md, and a case in tests/ops/test_alerts.py.
+groups:
+  - name: matchbus
+    rules:
+      - alert: MatchbusRoleDown
+        expr: |
+          absent(matchbus_ready{role="gateway"})
+          or absent(matchbus_ready{role="worker"})
+          or absent(matchbus_ready{role="lobby"})
+          or absent(matchbus_ready{role="matchmaker"})
+          or absent(matchbus_ready{role="jobs"})
+          or max by (role) (matchbus_ready) == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: No {{ $labels.role }} process is ready.
+      - alert: MatchbusSlowCommands
+        expr: |
+          histogram_quantile(0.99,
+            sum by (game, le) (rate(matchbus_command_latency_seconds_bucket[5m]))) > 0.25
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: One {{ $labels.game }} command in a hundred takes over 250 ms.
+      # The second half catches a series' first rise, which increase() cannot see.
+      - alert: MatchbusMatchesCutShort
+        expr: |
+          sum by (game, how) (
+            increase(matchbus_matches_ended_total{how=~"game_error|lost|server_stopped|version_retired"}[10m]) > 0
+            or matchbus_matches_ended_total{how=~"game_error|lost|server_stopped|version_retired"}
+              unless matchbus_matches_ended_total offset 10m
+          )
+        labels: {severity: critical}
+        annotations:
+          summary: Matches of {{ $labels.game }} were cut short ({{ $labels.how }}).
+      - alert: MatchbusRedisFilling
+        expr: max(matchbus_redis_memory_ratio) > 0.7
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Redis is over 70% of maxmemory. At 80% nothing new starts.
+      - alert: MatchbusTurningPlayersAway
+        expr: |
+          sum(rate(matchbus_refusals_total{code=~"server_full|server_error|unavailable|timeout"}[5m])) > 0.1
+          or sum(rate(matchbus_disconnects_total{cause=~"server_full|server_error"}[5m])) > 0.1
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Requests or connections fail through no fault of the players.
+      - alert: MatchbusLateTicks
+        expr: |
+          histogram_quantile(0.99,
+            sum by (instance, le) (rate(matchbus_tick_lateness_seconds_bucket[5m]))) > 0.05
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Ticks on {{ $labels.instance }} run over 50 ms late.
+      - alert: MatchbusSlowCommits
+        expr: histogram_quantile(0.99, sum by (le) (rate(matchbus_commit_seconds_bucket[5m]))) > 0.05
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Commits to Redis take over 50 ms.
+      - alert: MatchbusStreamLag
+        expr: |
+          histogram_quantile(0.9,
+            sum by (stream, le) (rate(matchbus_stream_lag_seconds_bucket[5m]))) > 0.5
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: Readers of the {{ $labels.stream }} stream are over 500 ms behind.
+      - alert: MatchbusProcessBusy
+        expr: rate(process_cpu_seconds_total{job="matchbus", role!="jobs"}[5m]) > 0.85
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The {{ $labels.role }} on {{ $labels.instance }} has nearly filled its core.
+      - alert: MatchbusFailovers
+        expr: sum(increase(matchbus_failover_pause_seconds_count{cause="death"}[10m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: Shards were taken over from a worker that did not drain.
+      - alert: MatchbusLongQueues
+        expr: |
+          histogram_quantile(0.5,
+            sum by (game, mode, le) (rate(matchbus_queue_wait_seconds_bucket[10m]))) > 60
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Half the players wait over a minute for {{ $labels.game }} {{ $labels.mode }}.
+      - alert: MatchbusJobsFailing
+        expr: sum by (task) (rate(matchbus_jobs_total{result="failed"}[5m])) > 0.01
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: The job {{ $labels.task }} keeps failing.
+      - alert: MatchbusJobsPilingUp
+        expr: max by (queue) (matchbus_jobs_waiting) > 1000
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Over 1,000 jobs wait in the {{ $labels.queue }} queue.

@@ -1,0 +1,12 @@
+# Everything in one namespace, with a Redis of its own. See docs/kubernetes.md.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+namespace: matchbus
+resources:
+  - ../base
+  - ../monitoring
+  - redis.yaml
+patches:
+  - path: small.yaml
+images:
+  - {name: matchbus, newName: matchbus, newTag: trial}
