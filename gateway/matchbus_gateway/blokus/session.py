@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Final, NamedTuple
 
 import msgspec
 
-from matchbus import Message, Refused, metrics
+from matchbus import Message, Refused
 from matchbus.bus.lobby import REQUEST_SECONDS
 from matchbus.bus.messages import Rejection, Snapshot
 from matchbus.bus.rooms import Room
@@ -110,11 +110,9 @@ class BlokusSession(Session):
 
     async def _complete(self, request: Envelope, work: Awaitable[None]) -> None:
         self.entering = request.name
-        try:
+        # The protocol has no error message: a failed precondition is silence.
+        with suppress(Refused):
             await work
-        except Refused as refusal:
-            # The protocol has no error message: a failed precondition is silence.
-            metrics.REFUSALS.labels(refusal.code).inc()
         self.entering = ""
 
     def _awaits_match(self) -> bool:
