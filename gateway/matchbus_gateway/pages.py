@@ -7,8 +7,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from http import HTTPStatus
 from importlib.resources.abc import Traversable
+from urllib.parse import quote
 
 from picows import WSUpgradeRequest, WSUpgradeResponse
+
+from matchbus.logs import log
 
 HEADERS = {
     "Content-Security-Policy": (
@@ -39,6 +42,9 @@ class Pages:
         """`folders` are by the path they are served under, such as `/` or `/games/worms/`."""
         self._pages: dict[str, Page] = {}
         for prefix, folder in folders.items():
+            if not folder.is_dir():
+                log.warning("page folder missing", path=prefix, folder=str(folder))
+                continue
             for path, file in _files(prefix, folder):
                 content = file.read_bytes()
                 page = Page(
@@ -70,6 +76,6 @@ def _files(prefix: str, folder: Traversable) -> Iterator[tuple[str, Traversable]
         if entry.name.startswith((".", "__")) or entry.name.endswith((".py", ".d.ts")):
             continue
         if entry.is_dir():
-            yield from _files(f"{prefix}{entry.name}/", entry)
+            yield from _files(f"{prefix}{quote(entry.name)}/", entry)
         else:
-            yield prefix + entry.name, entry
+            yield prefix + quote(entry.name), entry

@@ -29,6 +29,12 @@ export class Game {
     return this.t("bot_name", { level: this.label("bot", level).toLowerCase() });
   }
 
+  /** A seat's name as the server writes it, with a bot's translated. @param {string} name */
+  seatName = (name) => {
+    const level = this.info.bots.find((bot) => name === `Bot (${bot})`);
+    return level ? this.botName(level) : name;
+  };
+
   badge() {
     return h("img", { class: "game-icon", src: this.icon, alt: "" });
   }

@@ -103,7 +103,11 @@ function searchText(room) {
 function roomRow(room) {
   const game = gameNamed(room.game);
   const open = isOpen(room);
-  const about = h("small", { class: "muted" }, `${game.title} · ${room.players.join(", ")}`);
+  const about = h(
+    "small",
+    { class: "muted" },
+    `${game.title} · ${room.players.map(game.seatName).join(", ")}`,
+  );
   return h(
     "li",
     {},

@@ -2,6 +2,7 @@
 
 import { en } from "./en.js";
 import { pl } from "./pl.js";
+import { browserStorage } from "./storage.js";
 
 /** @import { Strings } from "/contract.js" */
 
@@ -12,13 +13,13 @@ const HALL = { en, pl };
 export const LANGUAGES = { en: "English", pl: "Polski" };
 
 export const language =
-  [localStorage.getItem(KEY), ...navigator.languages.map((tag) => tag.slice(0, 2))].find(
+  [browserStorage.getItem(KEY), ...navigator.languages.map((tag) => tag.slice(0, 2))].find(
     (code) => code && code in LANGUAGES,
   ) ?? "en";
 
 /** A reload redraws game pages too, and returns the player to their seat. @param {string} code */
 export function setLanguage(code) {
-  localStorage.setItem(KEY, code);
+  browserStorage.setItem(KEY, code);
   location.reload();
 }
 

@@ -19,30 +19,33 @@ import { welcomeScreen } from "./welcome.js";
 
 const RETRY_MS = 2000;
 
-let shownKey = "";
+/** @type {unknown} */
+let shownKey;
 let shown = new AbortController();
-/** The finished match whose result the player has put away. */
-let dismissed = "";
+/** The finished match whose result the player has put away. @type {unknown} */
+let dismissed;
 
 const address = () => location.hash.split("/").slice(1);
 
-/** @returns {[key: string, create: (signal: AbortSignal) => Screen]} */
+/** @returns {[key: unknown, create: (signal: AbortSignal) => Screen]} */
 function choose() {
   const { player, room, match } = client;
   const [page, id] = address();
   if (!player) return ["welcome", welcomeScreen];
   if (page === "replay" && !match?.running) {
-    dismissed = match?.id ?? "";
+    dismissed = match;
     return [`replay ${id}`, (signal) => replayScreen(id, signal)];
   }
   if (room) history.replaceState(null, "", `#/room/${room.id}`);
   else if (page === "room") history.replaceState(null, "", "#/");
-  if (room && match && match.id !== dismissed) {
+  // On resuming, a match can arrive before the room that says who sits where.
+  const isKnown = room && match && [room.match, room.last_match?.match].includes(match.id);
+  if (isKnown && match !== dismissed) {
     const dismiss = () => {
-      dismissed = match.id;
+      dismissed = match;
       route();
     };
-    return [`match ${match.id}`, (signal) => matchScreen(room, match, dismiss, signal)];
+    return [match, (signal) => matchScreen(room, match, dismiss, signal)];
   }
   if (room) return [`room ${room.id}`, (signal) => roomScreen(room, signal)];
   if (page === "leaderboard") return [page, leaderboardScreen];

@@ -39,7 +39,7 @@ export function openDialog(title, content, action) {
   const dialog = h(
     "dialog",
     { "aria-label": title, onclose: () => dialog.remove() },
-    h("form", { onsubmit }, h("h2", {}, title), content, problem, button, close),
+    h("form", { onsubmit }, h("h2", {}, title), content, h("footer", {}, problem, button), close),
   );
   document.body.appendChild(dialog).showModal();
   return dialog;

@@ -95,7 +95,7 @@ const changes = new Intl.NumberFormat(language, {
 /** @param {PastMatch} past */
 function pastRow({ match, game: name, ended_at, seconds, seats, outcome }) {
   const game = gameNamed(name);
-  const names = seats.map((seat) => seat.name);
+  const names = seats.map((seat) => game.seatName(seat.name));
   const mine = seats.flatMap((seat, number) => (seat.player === client.player?.id ? [number] : []));
   const change = seats[mine[0]]?.rating_change ?? null;
   const facts = [game.title, dates.format(ended_at * 1000), clockText(seconds), names.join(", ")];

@@ -158,5 +158,5 @@ function ruleList(game, room) {
 function lastMatch(game, { last_match: last }) {
   if (!last) return [];
   const header = h("header", {}, h("h2", {}, t("room.last_match")), replayButton(last.match));
-  return [header, standings(game, last.outcome, last.names)];
+  return [header, standings(game, last.outcome, last.names.map(game.seatName))];
 }

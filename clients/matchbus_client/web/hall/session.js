@@ -3,22 +3,23 @@
 import { Client, Refused } from "/matchbus.js";
 import { refusalText } from "./language.js";
 import { toast } from "./overlays.js";
+import { browserStorage, tabStorage } from "./storage.js";
 
 /** @import { Translate } from "./language.js" */
 
 // Each tab is a player of its own. A tab that closes leaves its token for the next one to open.
 const KEY = "matchbus.token";
-const token = sessionStorage.getItem(KEY) ?? localStorage.getItem(KEY);
-if (token === localStorage.getItem(KEY)) localStorage.removeItem(KEY);
+const token = tabStorage.getItem(KEY) ?? browserStorage.getItem(KEY);
+if (token === browserStorage.getItem(KEY)) browserStorage.removeItem(KEY);
 
 export const client = new Client({ token });
 
 client.on("player", () => {
-  if (client.token) sessionStorage.setItem(KEY, client.token);
-  else sessionStorage.removeItem(KEY);
+  if (client.token) tabStorage.setItem(KEY, client.token);
+  else tabStorage.removeItem(KEY);
 });
 addEventListener("pagehide", () => {
-  if (client.token && client.state !== "closed") localStorage.setItem(KEY, client.token);
+  if (client.token && client.state !== "closed") browserStorage.setItem(KEY, client.token);
 });
 
 /** A refusal in plain words. Any other error is thrown on. @param {unknown} error @param {Translate} [translate] */

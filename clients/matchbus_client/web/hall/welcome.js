@@ -5,6 +5,7 @@ import { brand } from "./frame.js";
 import { games } from "./games.js";
 import { t } from "./language.js";
 import { client, explain } from "./session.js";
+import { browserStorage } from "./storage.js";
 
 /** @import { Screen } from "./frame.js" */
 
@@ -15,7 +16,7 @@ const MOST_COVERS = 3;
 export function welcomeScreen() {
   const name = h("input", {
     name: "name",
-    value: localStorage.getItem(KEY),
+    value: browserStorage.getItem(KEY),
     placeholder: t("welcome.guest_name", { number: 100 + Math.floor(Math.random() * 900) }),
     maxlength: 32,
     autocomplete: "username",
@@ -37,7 +38,7 @@ export function welcomeScreen() {
       try {
         if (isGuest) await client.request("sign_in_guest", fields);
         else await client.request("sign_in", { ...fields, ...secret });
-        localStorage.setItem(KEY, fields.name);
+        browserStorage.setItem(KEY, fields.name);
       } catch (error) {
         fill(problem, explain(error));
       }

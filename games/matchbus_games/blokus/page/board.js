@@ -7,12 +7,15 @@ import { outline, tiles } from "./tiles.js";
 /** @import { Cell } from "./rules.js" */
 /** @import { Move } from "./game.js" */
 
+const DROP_MS = 240;
+
 export class Board {
   #pieces = svg("g", { class: "pieces" });
   #corners = svg("g", { class: "corners" });
   #preview = svg("g", { class: "preview" });
   /** Each seat's latest piece, which stands out. @type {Map<number, Element>} */
   #latest = new Map();
+  #nextDrop = 0;
 
   /** @param {string} label */
   constructor(label) {
@@ -68,8 +71,12 @@ export class Board {
     this.#latest.get(move.seat)?.remove();
     this.#latest.set(move.seat, halo);
     piece.prepend(halo);
-    piece.classList.toggle("dropped", animated);
     this.#pieces.append(piece);
+    if (!animated) return;
+    // Bots move in an instant, so their pieces take turns to land.
+    const delay = Math.min(Math.max(this.#nextDrop - performance.now(), 0), 3 * DROP_MS);
+    this.#nextDrop = performance.now() + delay + DROP_MS;
+    piece.style.animation = `blokus-drop ${DROP_MS}ms ${delay}ms ease-out backwards`;
   }
 
   /** @param {Cell[]} corners @param {number} seat */

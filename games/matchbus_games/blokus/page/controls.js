@@ -43,6 +43,7 @@ export class Controls {
       const label = t("piece", { number: piece + 1, cells: cells.length });
       const attributes = {
         "data-piece": piece,
+        "data-size": cells.length,
         "aria-label": label,
         onclick: () => this.#pick(piece),
       };

@@ -1,6 +1,6 @@
 /** Blokus in the hall. */
 
-import { fill, h } from "/ui.js";
+import { fill, h, seatStyle } from "/ui.js";
 import { Board } from "./board.js";
 import { Controls } from "./controls.js";
 import { PlayerCard } from "./players.js";
@@ -34,7 +34,11 @@ export function mount(root, context) {
     { class: "players" },
     cards.map((card) => card.element),
   );
-  const frame = h("div", { class: "frame" }, board.element);
+  const frame = h(
+    "div",
+    { class: "frame", style: { "--seat": seatStyle(context.mine[0] ?? 0).color } },
+    board.element,
+  );
   fill(
     root,
     h("div", { class: controls ? "layout seated" : "layout" }, players, frame, controls?.element),
@@ -49,6 +53,7 @@ export function mount(root, context) {
     if (!view) return;
     if (isStale) for (const part of [...cards, controls]) part?.show(view);
     isStale = false;
+    frame.classList.toggle("turn", view.turn === context.mine[0]);
     if (view.turn === null) return;
     cards[view.turn].showClock((deadline - context.now()) / 1000, view.turn_seconds);
   });
