@@ -43,6 +43,7 @@ class Connection:
         self._transport: Transport | None = None
         self._resuming: asyncio.Task[None] | None = None
         self._error: Disconnected | None = None
+        self._losses = 0
         self._last_id = 0
         self._waiting: dict[int, asyncio.Future[msgspec.Raw]] = {}
         self._greeting_id = 0
@@ -53,7 +54,10 @@ class Connection:
         """Connect to the first URL that answers. Raises Disconnected."""
         for remaining in reversed(range(len(self._urls))):
             try:
-                self._transport = await open_transport(self._urls[0], self._receive, self._lost)
+                losses = self._losses
+                transport = await open_transport(self._urls[0], self._receive, self._lost)
+                # A gateway that is draining can close the socket before this line runs.
+                self._transport = transport if self._losses == losses else None
                 return
             except Disconnected:
                 self._urls.rotate(-1)
@@ -172,6 +176,7 @@ class Connection:
 
     def _lost(self) -> None:
         self._transport = None
+        self._losses += 1
         self._fail_requests(self._error or Disconnected("the connection was lost"))
         if self.token is None or not self._reconnect_seconds:
             self._give_up(Disconnected("the connection was lost"))

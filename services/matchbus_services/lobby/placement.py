@@ -5,6 +5,7 @@ import secrets
 from matchbus import Refused
 from matchbus.bus import keys
 from matchbus.bus.messages import ShardEntry, encode
+from matchbus.bus.registry import Process, Registry
 from matchbus_services.lobby.desk import Desk
 from matchbus_services.lobby.documents import ShardPlace, shards_key
 
@@ -21,10 +22,17 @@ async def _places(desk: Desk, game: str, version: int) -> list[ShardPlace]:
     return await desk.ledger.get(shards_key(game, version), list[ShardPlace]) or []
 
 
+def _takers(registry: Registry, game: str, version: int) -> list[Process]:
+    workers = registry.alive("worker")
+    return [each for each in workers if not each.draining and each.games.get(game) == version]
+
+
 async def take_place(desk: Desk, game: str, version: int, match: str) -> str:
     """Count one more match into a shard, opening one if need be. Raises Refused."""
-    workers = [worker for worker in desk.node.registry.alive("worker") if not worker.draining]
-    able = [worker for worker in workers if worker.games.get(game) == version]
+    registry = desk.node.registry
+    if not _takers(registry, game, version):
+        await registry.beat()  # A gateway that says it is ready may have seen a newer worker.
+    able = _takers(registry, game, version)
     if not able:
         raise Refused("no_worker", "No server is available for this game. Try again shortly.")
 
