@@ -158,6 +158,7 @@ class WebSocketWire(Wire, WSListener):
         self.websocket = transport
         transport.request.headers.clear()
         self._on_open()
+        del self._on_open  # It refers to the protocol, whose buffer would wait for the collector.
         self._connect(transport.underlying_transport)
 
     def on_ws_disconnected(self, transport: WSTransport) -> None:
