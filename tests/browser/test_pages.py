@@ -1,0 +1,30 @@
+import gzip
+from types import SimpleNamespace
+
+import httpx
+
+from matchbus_gateway.pages import Pages
+
+
+def test_pages_come_compressed_under_a_strict_policy_and_are_revalidated(stack):
+    origin = f"http://127.0.0.1:{stack.gateway.ports['http']}"
+    with httpx.Client(base_url=origin, trust_env=False) as http:
+        for path in ("/", "/matchbus.js", "/games/blokus/game.js"):
+            response = http.get(path)
+            policy = response.headers["Content-Security-Policy"]
+            assert policy.startswith("default-src 'self';")
+            assert "unsafe" not in policy
+            assert response.headers["Content-Encoding"] == "gzip"
+            again = http.get(path, headers={"If-None-Match": response.headers["ETag"]})
+            assert (again.status_code, again.content) == (304, b"")
+        for path in ("/protocol.d.ts", "/games/blokus/%2e%2e/game.py", "/games/tally/game.js"):
+            assert http.get(path).status_code == 404
+
+
+def test_a_missing_folder_costs_only_its_own_game_and_any_file_name_is_served(tmp_path):
+    (tmp_path / "żółw 1.svg").write_text("<svg/>")
+    pages = Pages({"/games/lost/": tmp_path / "missing", "/games/turtle/": tmp_path})
+    request = SimpleNamespace(headers={"Accept-Encoding": "gzip"})
+    assert pages.respond("/games/lost/game.js", request) is None
+    response = pages.respond("/games/turtle/%C5%BC%C3%B3%C5%82w%201.svg", request)
+    assert gzip.decompress(response.body) == b"<svg/>"
