@@ -8,7 +8,7 @@ import { ask, client } from "./session.js";
 
 /** @import { Child } from "/ui.js" */
 /** @import { Game } from "./games.js" */
-/** @typedef {{bar: Child[], content: HTMLElement}} Screen */
+/** @typedef {{bar: Child[], content: HTMLElement, title?: string}} Screen */
 
 const bar = h("header", { class: "bar" });
 const main = h("main");
@@ -22,6 +22,18 @@ document.addEventListener("keydown", (event) => {
   if (/** @type {Element} */ (event.target).closest?.("dialog, .chat-panel"))
     event.stopPropagation();
 });
+
+// A double click would send a request twice, and the second would be refused.
+document.addEventListener(
+  "click",
+  (event) => {
+    const isRequest = /** @type {Element} */ (event.target).closest(
+      ".game-card, .room-list, .start",
+    );
+    if (event.detail > 1 && isRequest) event.stopPropagation();
+  },
+  { capture: true },
+);
 
 client.on("state", (state) => {
   banner.hidden = state === "open";
@@ -53,6 +65,7 @@ export function show(screen) {
   const signOut = canSignOut && iconButton("leave", t("sign_out"), () => ask("sign_out"));
   fill(bar, screen.bar, h("span", { class: "account" }, me, languages, signOut));
   fill(main, screen.content);
+  document.title = screen.title ? `${screen.title} · matchbus` : "matchbus";
   main.scrollTop = 0;
   /** @type {HTMLElement | null} */ (main.querySelector("[autofocus]"))?.focus();
 }

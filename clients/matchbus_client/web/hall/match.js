@@ -99,7 +99,8 @@ export function matchScreen(room, match, toRoom, signal) {
 
   queueMicrotask(mount);
   const watching = !match.seats.length && h("span", { class: "tag" }, t("watching"));
-  return { bar: [leaveButton(), gameHeading(game, room.name), watching, chatButton], content };
+  const bar = [leaveButton(), gameHeading(game, room.name), watching, chatButton];
+  return { bar, content, title: `▶ ${game.title}` };
 }
 
 /** @param {Game} game @param {Room} room */

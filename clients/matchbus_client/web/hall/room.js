@@ -73,7 +73,7 @@ export function roomScreen(first, signal) {
     h("div", { class: "stack" }, table, invitation(first), rules),
     h("div", { class: "stack" }, game.cover && game.picture(), last, chatPanel(t("chat.room"))),
   );
-  return { bar: [leaveButton(), gameHeading(game, "")], content };
+  return { bar: [leaveButton(), gameHeading(game, "")], content, title: game.title };
 }
 
 export const leaveButton = () => iconButton("back", t("leave"), () => leaveRoom());
