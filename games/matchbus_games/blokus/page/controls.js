@@ -103,7 +103,8 @@ export class Controls {
     random.disabled = !this.#isTurn || this.#isSending;
     place.disabled = random.disabled || !placement || !!problem;
     concede.disabled = !this.#isPlaying;
-    let verdict = problem ? `refusal.${problem}` : placement ? "fits" : "pick";
+    let verdict = this.#isTurn ? "pick" : "plan";
+    if (placement) verdict = problem ? `refusal.${problem}` : "fits";
     if (problem === "no_corner" && this.#position.isFirst) verdict = "first_corner";
     if (!this.#isPlaying) verdict = "finished";
     this.#verdict.dataset.tone = placement ? (problem ? "bad" : "good") : "";
