@@ -16,7 +16,7 @@ const POWER_UPS = ["range", "bomb", "fuse", "jump", "invulnerable"];
 const KEY_CAPS = [
   ["W A S D", "key.space", "E"],
   ["↑ ← ↓ →", "Enter", "."],
-  ["key.stick", "Ⓐ", "Ⓑ"],
+  ["key.stick", "Pad A", "Pad B"],
 ];
 /** @type {[Action, string][]} */
 const TOUCH_ARROWS = [

@@ -16,7 +16,7 @@ import { apply, burn, removePowerUps } from "./state.js";
  *   done: boolean}} Input `sent` is on the match clock; `tick` is when it should count.
  */
 
-const LEAD_SAMPLES = 15;
+const [FEWEST_SAMPLES, MOST_SAMPLES] = [3, 15];
 const MOST_LEAD = 15;
 /** Longer than anyone can move without an event. */
 const MOST_TICKS = 150;
@@ -28,7 +28,7 @@ export function ticksAt(time) {
 }
 
 export class Predictor {
-  /** In ticks. It is below zero on a fast link, as a command counts from before its batch's tick. */
+  /** In ticks. */
   lead = 0;
   /** @type {number[]} */
   #leads = [];
@@ -105,12 +105,13 @@ export class Predictor {
 
   /** A first guess at the lead, until events give a better. @param {number} roundTrip In ms. */
   guessLead(roundTrip) {
-    if (!this.#leads.length) this.lead = Math.min(ticksAt(roundTrip) - 1, MOST_LEAD);
+    if (this.#leads.length < FEWEST_SAMPLES) this.lead = Math.min(ticksAt(roundTrip), MOST_LEAD);
   }
 
   /** @param {number} sample */
   #learn(sample) {
-    this.#leads = [...this.#leads, Math.min(sample, MOST_LEAD)].slice(-LEAD_SAMPLES);
+    this.#leads = [...this.#leads, Math.min(sample, MOST_LEAD)].slice(-MOST_SAMPLES);
+ if (this.#leads.length < FEWEST_SAMPLES) return;
     const sorted = this.#leads.toSorted((a, b) => a - b);
     const outliers = Math.floor((sorted.length + 1) / 4);
     const middle = sorted.slice(outliers, sorted.length - outliers);

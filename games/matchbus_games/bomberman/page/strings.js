@@ -73,7 +73,7 @@ export const strings = {
     "action.down": "Down",
     "action.left": "Left",
     "action.right": "Right",
-    "key.stick": "Gamepad",
+    "key.stick": "Pad stick",
     "pad.ready": "Gamepad connected.",
     "pad.none": "To use a gamepad, press one of its buttons.",
     "pad.insecure":
@@ -155,7 +155,7 @@ export const strings = {
     "action.down": "W dół",
     "action.left": "W lewo",
     "action.right": "W prawo",
-    "key.stick": "Pad",
+    "key.stick": "Gałka pada",
     "pad.ready": "Pad podłączony.",
     "pad.none": "Aby użyć pada, naciśnij na nim przycisk.",
     "pad.insecure":

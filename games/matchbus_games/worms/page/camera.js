@@ -9,8 +9,9 @@ import { clamp, easing } from "/canvas/paint.js";
 /** The sea is drawn this far above the world's deadly bottom edge, so that a worm sinks first. */
 const SEA_DEPTH = 130;
 /** How much of the world is in view at the usual zoom: the root of its area. */
-const SPAN = 1750;
-const MARGIN = 450;
+const SPAN = 1450;
+/** Room kept round the action in centimetres, and for the panels over its top in pixels. */
+const [MARGIN, PANELS] = [230, 90];
 
 /** The server's millimetres with y upward, as the pictures' centimetres with y downward.
  * @param {Point} point */
@@ -52,14 +53,14 @@ export class Camera {
     const usual = (Math.sqrt(width * height) / SPAN) * this.#zoom;
     const fitting = Math.min(
       width / (right - left + 2 * MARGIN),
-      height / (bottom - top + 2 * MARGIN),
+      (height - PANELS) / (bottom - top + 2 * MARGIN),
     );
-    const wanted = this.#dragged || points.length < 2 ? usual : clamp(fitting, usual * 0.45, usual);
+    const wanted = this.#dragged || points.length < 2 ? usual : clamp(fitting, usual * 0.4, usual);
     const part = this.scale ? easing(4, seconds) : 1;
     this.scale += (wanted - this.scale) * part;
     if (!this.#dragged) {
       this.x += ((left + right) / 2 - this.x) * part;
-      this.y += ((top + bottom) / 2 - this.y) * part;
+      this.y += ((top + bottom - PANELS / this.scale) / 2 - this.y) * part;
     }
     this.x = clamp(this.x, 0, this.world.x);
     this.y = Math.min(Math.max(this.y, 0), this.sea + (150 - height / 2) / this.scale);
@@ -80,6 +81,13 @@ export class Camera {
   /** @param {number} factor */
   zoomBy(factor) {
     this.#zoom = clamp(this.#zoom * factor, 0.25, 2.5);
+  }
+
+  /** Whether anything within `reach` of a point is on screen.
+   * @param {number} x @param {number} y @param {number} reach */
+  sees(x, y, reach) {
+    const [across, down] = [this.width / 2 / this.scale, this.height / 2 / this.scale];
+    return Math.abs(x - this.x) < across + reach && Math.abs(y - this.y) < down + reach;
   }
 
   /** @param {number} x @param {number} y */

@@ -32,7 +32,9 @@ export function drawWorm(pen, worm, seconds, gaze) {
     }
     oval(pen, [head.x, head.y, 23 + grow], colour, 0);
   };
-  body(INK, 4);
+  // A little larger than life, from the feet up.
+  pen.transform(1.2, 0, 0, 1.2, 0, -10);
+  body(INK, 3.5);
   body(SKIN, 0);
   line(pen, "M-9 14q12 6 25 1M-11 25q10 8 22 6", "#e5827f", 2.5);
 
@@ -60,7 +62,7 @@ export function drawWorm(pen, worm, seconds, gaze) {
 /** @param {Pen} pen @param {Weapon} weapon @param {number} aim */
 export function drawHeld(pen, weapon, aim) {
   const { draw, fused, targeted } = WEAPONS[weapon];
-  within(pen, { y: 12, turn: -aim * AIM_STEP }, () => {
+  within(pen, { x: 8, y: 12, turn: -aim * AIM_STEP, scale: 1.15 }, () => {
     const small = fused || targeted;
     within(pen, { x: small ? 34 : weapon === "bat" ? 40 : 14, scale: small ? 0.9 : 1.2 }, () =>
       draw(pen),

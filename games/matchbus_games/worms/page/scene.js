@@ -13,12 +13,12 @@ import { playSound } from "/canvas/sound.js";
 import { seatStyle } from "/ui.js";
 import { Camera, pictured } from "./camera.js";
 import { drawCross, drawFireball, drawGrave, drawHeld, drawSight, drawWorm } from "./figures.js";
-import { drawBackdrop, drawBeam, drawForeground, themeOf } from "./scenery.js";
+import { drawBackdrop, drawBeam, drawBeamEdge, drawForeground, themeOf } from "./scenery.js";
 import { inControl, wormOf } from "./state.js";
 import { AIM_STEP, drawShot, WEAPONS } from "./weapons.js";
 
 /** An enemy this near, in centimetres, is kept in view while a player aims. */
-const NEAR = 2200;
+const NEAR = 2000;
 const LINGER_SECONDS = 1.5;
 const TRAIL_SECONDS = 0.03;
 
@@ -131,7 +131,9 @@ export class Scene {
         if (y < camera.sea)
           within(pen, { x: pictured(worm).x, y: y - 50 }, () => drawGrave(pen, worm.seat));
       }
-      for (const worm of worms.filter(({ hp }) => hp)) {
+      for (const worm of worms.filter(
+        (worm) => worm.hp && camera.sees(worm.x / 10, -worm.y / 10, 400),
+      )) {
         this.#drawWorm(pen, worm, worm.worm === view.worm && view.phase === "acting" ? hand : null);
       }
       this.#effects.draw(pen, frame.seconds);
@@ -169,21 +171,16 @@ export class Scene {
   /** @param {Pen} pen @param {View} view */
   #drawBeams(pen, view) {
     const { camera } = this;
-    for (const [index, beam] of view.beams.entries()) {
-      const at = placed(beam);
-      const screen = camera.toScreen(at.x, at.y);
-      const reach = (beam.length / 20 + 100) * camera.scale;
-      if (
-        screen.x < -reach ||
-        screen.x > camera.width + reach ||
-        screen.y < -reach ||
-        screen.y > camera.height + reach
-      )
-        continue;
-      const level = Math.cos(at.turn);
-      if (level < 0) at.turn += Math.PI;
+    const seen = view.beams
+      .map((beam, seed) => ({ ...placed(beam), length: beam.length / 10, seed }))
+      .filter(({ x, y, length }) => camera.sees(x, y, length / 2 + 100));
+    for (const beam of seen) within(pen, beam, () => drawBeamEdge(pen, beam.length));
+    for (const { x, y, turn, length, seed } of seen) {
+      const level = Math.cos(turn);
       // Turf grows where a worm can stand.
-      within(pen, at, () => drawBeam(pen, beam.length / 10, index, Math.abs(level) > 0.71));
+      within(pen, { x, y, turn: level < 0 ? turn + Math.PI : turn }, () =>
+        drawBeam(pen, length, seed, Math.abs(level) > 0.71),
+      );
     }
   }
 
@@ -223,7 +220,7 @@ export class Scene {
   #drawTag(pen, worm, current) {
     const { camera } = this;
     const { x, y } = pictured(worm);
-    const over = camera.toScreen(x, y - 70);
+    const over = camera.toScreen(x - (current ? worm.facing * 30 : 0), y - 85);
     const at = {
       x: clamp(over.x, 42, camera.width - 42),
       y: clamp(over.y - 14, 26, camera.height - 26),
@@ -241,7 +238,7 @@ export class Scene {
         );
       box(pen, [-26, -10, 52, 20, 8], "#14132be6", 0);
       within(pen, { x: -15 }, () => emblem(pen, worm.seat, 6, color));
-      label(pen, `${worm.hp}`, [8, 1, 14], color);
+      label(pen, `${worm.hp}`, [8, 1, 13]);
     });
   }
 }

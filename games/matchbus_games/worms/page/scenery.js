@@ -47,7 +47,8 @@ const CLOUD = "M-70 20a22 22 0 0 1 8-42 32 32 0 0 1 58-14 27 27 0 0 1 46 16 20 2
  */
 export function drawBackdrop(pen, theme, camera, blown) {
   const { width, height } = camera;
-  const horizon = height * 0.86 + (camera.sea - camera.y - 900) * camera.scale * 0.12;
+  const size = Math.min(1, Math.sqrt(width * height) / 900);
+  const horizon = height * 0.78 + (camera.sea - camera.y - 900) * camera.scale * 0.08;
   const sky = pen.createLinearGradient(0, horizon - height * 1.1, 0, horizon);
   for (const [n, colour] of theme.sky.entries()) sky.addColorStop(n / 2, colour);
   pen.fillStyle = sky;
@@ -57,14 +58,14 @@ export function drawBackdrop(pen, theme, camera, blown) {
     [70, 0.2],
     [46, 1],
   ]) {
-    within(pen, { x: width * 0.76, y: horizon - height * 0.56, alpha }, () =>
+    within(pen, { x: width * 0.76, y: horizon - height * 0.45, alpha, scale: size }, () =>
       oval(pen, [0, 0, radius], theme.sun, 0),
     );
   }
   for (let n = 0; n < 7; n++) {
     const near = 0.5 + noise(n + 9) * 0.8;
     const x = wrap(n * 331 + (blown * 0.15 - camera.x * 0.05) * near, width + 300) - 150;
-    within(pen, { x, y: horizon - height * (0.42 + noise(n) * 0.45), scale: near }, () =>
+    within(pen, { x, y: horizon - height * (0.34 + noise(n) * 0.4), scale: near * size }, () =>
       shape(pen, CLOUD, theme.cloud, 0),
     );
   }
@@ -83,7 +84,17 @@ export function drawBackdrop(pen, theme, camera, blown) {
       );
     });
   }
-  drawRidge(pen, camera, theme.sea[0], () => horizon);
+  box(pen, [0, horizon, width, height, 0], theme.sea[0], 0);
+  for (let n = 0; n < 26; n++) {
+    const near = noise(n + 80);
+    const x = wrap(n * 173 + (blown * 0.03 - camera.x * 0.15) * (1 + near), width + 100) - 80;
+    box(
+      pen,
+      [x, horizon + 5 + near ** 2 * height * 0.25, 16 + near * 50, 2 + near * 2, 2],
+      "#ffffff47",
+      0,
+    );
+  }
 }
 
 /** The waves in front of the world, and leaves that show the wind. In the screen's pixels.
@@ -111,7 +122,7 @@ export function drawForeground(pen, theme, camera, blown, seconds) {
     if (top > camera.height + 20) return;
     drawRidge(pen, camera, colour, (x) => {
       const along = camera.toWorld(x, 0).x / 90 + seconds * (layer ? -1.3 : 1);
-      return top - Math.abs(Math.sin(along / 2)) * -26 * camera.scale - 20 * camera.scale;
+      return top + (Math.abs(Math.sin(along / 2)) * 26 - 20) * camera.scale;
     });
     pen.strokeStyle = "#ffffff80";
     pen.lineWidth = 2;
@@ -135,12 +146,18 @@ function wrap(value, span) {
   return ((value % span) + span) % span;
 }
 
+/** Drawn for all beams before their faces, so that those which touch have no seam.
+ * @param {Pen} pen @param {number} length */
+export function drawBeamEdge(pen, length) {
+  box(pen, [-length / 2 - 6, -45, length + 12, 90, 9], INK, 0);
+}
+
 /** A slab of earth, with turf on the side that faces up.
  * @param {Pen} pen @param {number} length @param {number} seed @param {boolean} turfed */
 export function drawBeam(pen, length, seed, turfed) {
   const half = length / 2;
-  box(pen, [-half, -40, length, 80, 12], turfed ? "#b0703f" : "#8489b5", 0);
-  box(pen, [-half, 18, length, 22, 10], turfed ? "#8a5230" : "#666b9a", 0);
+  box(pen, [-half - 1, -40, length + 2, 80, 4], turfed ? "#b0703f" : "#8489b5", 0);
+  box(pen, [-half - 1, 18, length + 2, 22, 4], turfed ? "#8a5230" : "#666b9a", 0);
   for (let x = -half + 37; x < half; x += 75) {
     const luck = noise(seed + x);
     if (turfed)
@@ -152,11 +169,12 @@ export function drawBeam(pen, length, seed, turfed) {
       );
     else within(pen, { x }, () => line(pen, "M-37 0h75M-20-38v38M18 0v38", "#494d77", 3));
   }
-  box(pen, [-half, -40, length, 80, 12], "transparent", 5);
+
   if (!turfed) return;
   const scallops = "q-12 17-25 0".repeat(length / 25);
-  shape(pen, `M${-half} -20v-10q0-11 12-11h${length - 24}q12 0 12 11v10${scallops}z`, "#7ccb68", 4);
-  line(pen, `M${-half + 14} -33h${length - 28}`, "#b5e88a", 5);
+  line(pen, `M${half} -18${scallops}`, "#5c3a22", 7);
+  shape(pen, `M${-half - 1} -20v-20h${length + 2}v20${scallops}z`, "#7ccb68", 0);
+  line(pen, `M${-half + 2} -35h${length - 4}`, "#b5e88a", 5);
   for (let x = -half + 50; x < half; x += 100) {
     const luck = noise(seed - x);
     within(pen, { x: x + luck * 40 - 20, y: -42 }, () => {
