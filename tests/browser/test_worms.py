@@ -60,7 +60,7 @@ async def test_a_duel_with_a_reload_reaches_the_result(visit):
 async def test_the_page_shares_a_match_with_a_binary_client(visit, dial, stack):  # noqa: F811
     old = await dial(stack.gateway, "Old")
     ada = await visit("Ada")
-    await ada.create_room("worms", map="duel.yaml", name="Old and new")
+    await ada.create_room("worms", map="duel.yaml", **{"room-name": "Old and new"})
     await old.join("Old and new")
     await old.until(old.is_still)
     await expect(ada.stage.locator(".teams .name")).to_have_text(["Ada", "Old"])
