@@ -14,7 +14,7 @@ class Cable:
         self._port = port
         self._writers = []
         self.carries = {"up": True, "down": True}
-        self.lost = {"up": 0, "down": 0}
+        self.last_words = None
         self.plugged = asyncio.Event()
         self.plugged.set()
 
@@ -30,10 +30,10 @@ class Cable:
 
     async def _carry(self, way, reader, writer):
         while data := await reader.read(65536):
+            if self.last_words and self.last_words in data:
+                self.carries[way], self.last_words = False, None
             if self.carries[way]:
                 writer.write(data)
-            else:
-                self.lost[way] += len(data)
         writer.close()
 
     def cut(self):
@@ -53,12 +53,11 @@ async def test_commands_apply_once_across_a_dropped_connection(stack, visit):
         bob = await visit("Bob", link.replace(f":{port}/", f":{stack.gateway.ports['http']}/"))
         await expect(bob.page.locator(".view")).to_contain_text("total")
 
-        cable.carries["down"] = False
+        cable.last_words = b'"added"'
         await send(ada, type="add", amount=1)  # Applied, and its acknowledgement is lost.
         await expect(totals(bob)).to_have_count(1)
         cable.carries["up"] = False
         await send(ada, type="add", amount=10)  # Lost on the way.
-        await eventually(lambda: cable.lost["up"])
         cable.cut()
         await expect(ada.page.get_by_role("alert")).to_have_text("Reconnecting…")
         await send(ada, type="add", amount=100)  # Made with no connection.
@@ -69,6 +68,8 @@ async def test_commands_apply_once_across_a_dropped_connection(stack, visit):
         await expect(totals(ada).first).to_contain_text('"total":1111')
         await expect(totals(bob)).to_have_count(4)
         await ada.page.close()
+    # The browser itself logs each attempt that a cut interrupts.
+    ada.errors[:] = [error for error in ada.errors if not error.startswith("WebSocket connection")]
 
 
 async def test_a_closed_tab_returns_to_its_seat_and_a_second_tab_is_a_second_player(visit):

@@ -18,6 +18,7 @@ async def test_a_table_gathers_through_the_list_an_invitation_and_a_link(visit):
     await expect(bob.page.get_by_role("log")).to_contain_text(f"Hostess {HOSTILE_NAME}")
 
     link = await host.create_room("tally", teams=2, **{"room-name": "<b>Ours</b>"})
+    await bob.page.get_by_placeholder("Search").fill("ours")
     listed = bob.page.locator(".room-list li", has_text="<b>Ours</b>")
     await expect(listed).to_contain_text("1/4")
     await host.button("Change").click()
@@ -51,6 +52,7 @@ async def test_a_running_match_is_watched_from_the_list(visit):
     await host.button("Add a local player").first.click()
     await expect(host.page.locator(".seat:not(.free)")).to_have_count(2)
     await host.start()
+    await watcher.page.get_by_placeholder("Search").fill("watched")
     row = watcher.page.locator(".room-list li", has_text="Watched")
     await row.get_by_role("button", name="Watch").click()
     await expect(watcher.page.locator(".view")).to_contain_text('"total": 0')
