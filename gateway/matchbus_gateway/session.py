@@ -213,6 +213,7 @@ class Session(ABC):
             address=self.wire.address,
             resumable=resumable,
             traits=self.traits,
+            keep_token=self.resends,
         )
         if isinstance(greeting, requests.SignInGuest):
             entry.guest = greeting.name

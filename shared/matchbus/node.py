@@ -96,6 +96,7 @@ class Node:
         loop.add_signal_handler(signal.SIGTERM, on_sigterm)
         loop.add_signal_handler(signal.SIGINT, self.stop)
         metrics.READY.set_function(lambda: self.is_ready())
+        metrics.TASKS.set_function(lambda: len(self._tasks))
         try:
             self.process.ports["metrics"] = serve_probes(self.settings, lambda: self.is_ready())
         except OSError as error:

@@ -46,7 +46,7 @@ async def enter(desk: Desk, call: Enter) -> None:
 
 
 def _store_token(desk: Desk, entry: Enter, identity: Identity) -> None:
-    if entry.resumable:
+    if entry.keep_token:
         days = 1 if identity.player.is_guest else desk.node.settings.token_days
         desk.ledger.put(token_key(entry.token), identity, seconds=days * DAY)
 

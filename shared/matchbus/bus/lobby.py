@@ -61,6 +61,8 @@ class Enter(Call, kw_only=True):
     """Empty for loopback."""
     resumable: bool
     traits: tuple[str, ...]
+    keep_token: bool = True
+    """False if the protocol never shows the token to its client."""
 
 
 class Ask(Call, kw_only=True):
