@@ -61,7 +61,7 @@ def new_game(name: str) -> None:
         f"Wrote {folder}/. The rules are in {folder}/{module}/game.py. To test and play it:\n\n"
         f"  {install} -e './{folder}[test]'\n"
         f"  {python} -m pytest {folder}\n"
-        f"  {python} -m matchbus_cli up"
+        "  matchbus up"
     )
 
 

@@ -96,15 +96,15 @@ async def test_a_ticking_match_replays_as_it_was_seen(stack, guest):
     assert events_in(await client.replay_page(match.id, 0)) == everything
 
 
-async def test_a_match_that_broke_its_game_is_not_run_again(stack, guest):
+async def test_a_match_that_broke_its_game_is_a_bug_report_and_no_film(stack, guest, tmp_path):
     client, (match,) = await start(stack, guest, "tally")
     match.play(Explode())
-    assert (await refusal_of(finished_replay(client, match))).code == "replay_failed"
-
-
-async def finished_replay(client, match):
     await match.result()
-    return await client.replay(match.id)
+    assert (await refusal_of(client.replay(match.id))).code == "replay_failed"
+    (tmp_path / "bug").write_bytes(stack.redis.hget(ARCHIVES.key(match.id), MAIN))
+    verified = await asyncio.to_thread(stack.run, "replay", "verify", tmp_path / "bug")
+    assert verified.returncode == 1
+    assert "in explode" in verified.stderr
 
 
 @pytest.fixture(scope="module")
