@@ -1,16 +1,19 @@
 """The examples on a real server, found through the entry points that their package declares."""
 
+import re
 import tomllib
+from contextlib import suppress
 from random import Random
 
 import msgspec
 import pytest
+from playwright.async_api import expect
 
 from examples.air_hockey.game import Aim, Moved, Scored
 from examples.crazy_eights.game import CrazyEights, Dealt, PlayCard, Public, View
 from examples.tictactoe.game import Mark, Marked
-from matchbus_client import Client, Reset
-from tests.support.stack import ROOT, Stack, http_get
+from matchbus_client import Client, Refused, Reset
+from tests.support.stack import ROOT, Stack, eventually
 
 PROJECT = tomllib.loads((ROOT / "examples/pyproject.toml").read_text())["project"]
 GAMES = {
@@ -23,13 +26,6 @@ def stack():
     with Stack(games=GAMES, worker=2, matchmaker=0) as running:
         yield running
         assert running.logged_errors() == []
-
-
-@pytest.mark.parametrize("game", GAMES)
-def test_each_has_a_page(stack, game):
-    status, code = http_get(stack.gateway.ports["http"], f"/games/{game}/game.js")
-    assert status == 200
-    assert "export function mount" in code
 
 
 async def test_tictactoe_against_its_bot(stack, guest):
@@ -85,20 +81,49 @@ async def test_cards_stay_hidden_in_events_resyncs_and_the_replay(stack, guest):
 async def test_air_hockey_outlives_its_worker_and_replays_exactly(stack, guest):
     client = await guest(stack.gateway.ws_url)
     room = await client.create_room("air_hockey", bots=["steady"], start=True)
-    match, seen = await client.next_match(), []
+    match, seen, pucks = await client.next_match(), [], set()
+    match.play(Aim(-30, 0))
     async for event in match.events(Moved | Scored):
         assert not isinstance(event, Reset)
         seen.append(event)
-        if len(seen) == 20:
-            stack.worker_of(room.id).kill()
-        if len(seen) == 40:
-            break
         if isinstance(event, Moved):
-            match.play(Aim(-30, 0))
+            pucks.add(event.places[2])
+        if len(pucks) == 3:
+            break
+    stack.worker_of(room.id).kill()
+    await match.play(Aim(-50, 0))
+    last = match.seq + 10
+    await eventually(lambda: match.seq >= last)
     await client.leave_room()
-    assert seen[-1].places[2] != seen[0].places[2]
+    with suppress(Refused):
+        async for event in match.events(Moved | Scored):
+            seen.append(event)
 
-    updates = (await client.replay_page(match.id, 0)).updates
+    numbers = range(len((await client.replay(match.id)).pages))
+    updates = [up for n in numbers for up in (await client.replay_page(match.id, n)).updates]
     kind = list[Moved | Scored]
     replayed = [event for up in updates for event in msgspec.json.decode(up.events, type=kind)]
-    assert replayed[:40] == seen
+    assert replayed[match.seq - len(seen) : match.seq] == seen
+
+
+async def test_the_tictactoe_page(seat_two):
+    players = await seat_two("tictactoe")
+    for turn, cell in enumerate("14253"):
+        await players[turn % 2].button(cell).click()
+    await expect(players[1].result).to_be_visible()
+
+
+async def test_the_air_hockey_page(seat_two):
+    ada, bob = await seat_two("air_hockey")
+    await ada.stage.locator(".rink").hover()
+    await expect(bob.stage.locator(".rink circle").first).to_have_css(
+        "translate", re.compile("^-7px")
+    )
+
+
+async def test_the_crazy_eights_page(seat_two):
+    ada, bob = await seat_two("crazy_eights")
+    await ada.button("Draw (41 left)").click()
+    await expect(bob.stage).to_contain_text("Ada: 6 cards")
+    for player, held in ((ada, 6), (bob, 5)):
+        await expect(player.stage.locator("[data-card]:not([inert])")).to_have_count(held)

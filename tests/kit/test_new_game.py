@@ -9,11 +9,13 @@ from contextlib import chdir
 import pytest
 import yaml
 from click.testing import CliRunner
+from playwright.async_api import expect
 
 import matchbus
 from matchbus import Game, Table
 from matchbus.testing import Playtest
 from matchbus_cli.main import main
+from tests.browser.visitor import HOSTILE_NAME
 from tests.support.stack import ROOT, Stack, eventually, http_get
 
 MANUAL = (ROOT / "docs/write-a-game.md").read_text()
@@ -153,3 +155,17 @@ def test_the_manual_names_the_whole_api():
     members = [name for kind in (Game, Table, Playtest) for name in vars(kind) if name[0] != "_"]
     exported = set(matchbus.__all__) - {"Lineup", "Ticket", "match_by_rating"}  # matchmaking.md
     assert [name for name in [*members, *exported] if not re.search(rf"[`@]{name}\b", MANUAL)] == []
+
+
+async def test_both_pages_play_in_the_hall(seat_two):
+    ada, bob = await seat_two("dice-race", goal=10)
+    await expect(bob.button("Roll")).to_be_disabled()
+    await ada.button("Roll").click()
+    await expect(bob.stage.locator(".die")).to_have_text(re.compile("[1-6]"))
+    await expect(ada.stage).to_contain_text(f"{HOSTILE_NAME}: 0 / 10")
+
+    ada, bob = await seat_two("roshambo")
+    await ada.button("paper").click()
+    await bob.button("rock").click()
+    await expect(bob.stage).to_contain_text("paper against rock")
+    await expect(ada.stage).to_contain_text("Ada 1 : 0")
