@@ -111,7 +111,7 @@ export class Predictor {
   /** @param {number} sample */
   #learn(sample) {
     this.#leads = [...this.#leads, Math.min(sample, MOST_LEAD)].slice(-MOST_SAMPLES);
- if (this.#leads.length < FEWEST_SAMPLES) return;
+    if (this.#leads.length < FEWEST_SAMPLES) return;
     const sorted = this.#leads.toSorted((a, b) => a - b);
     const outliers = Math.floor((sorted.length + 1) / 4);
     const middle = sorted.slice(outliers, sorted.length - outliers);

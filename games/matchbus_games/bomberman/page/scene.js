@@ -186,7 +186,10 @@ export class Scene {
       playSound("blast");
     }
     for (const flame of before.flames.filter(({ until }) => until <= world.tick)) {
-      for (const { x, y } of flame.cells.map(centre)) this.#effects.puff(x, y, 26);
+      for (const { x, y } of flame.cells.map(centre)) {
+        for (const size of [24, 17, 12])
+          this.#effects.puff(x + size - 17, y, size, "#dcd7e6", size / 40);
+      }
     }
   }
 
@@ -259,7 +262,10 @@ function drawWarning(pen, world, bomb) {
   const alpha = 1 - (bomb.explodes - world.tick) / WARNING;
   if (alpha <= 0) return;
   for (const cell of reach(world, bomb)) {
-    within(pen, { ...centre(cell), alpha }, () => box(pen, [-44, -44, 88, 88, 16], "#ff5a3c99", 0));
+    within(pen, { ...centre(cell), alpha }, () => {
+      box(pen, [-43, -43, 86, 86, 16], "#ff4a2ec0", 0);
+      box(pen, [-34, -34, 68, 68, 10], "#ffb45e90", 0);
+    });
   }
 }
 

@@ -8,7 +8,7 @@
 /** @import { Weapon } from "./weapons.js" */
 
 import { clamp } from "/canvas/paint.js";
-import { apply, EMPTY_HAND, inControl, wormOf } from "./state.js";
+import { apply, EMPTY_HAND, inControl, passTime, wormOf } from "./state.js";
 import { MAX_AIM, MAX_CHARGES, WEAPON_NAMES, WEAPONS } from "./weapons.js";
 
 /**
@@ -66,9 +66,9 @@ export class Controls {
     return this.mayArm && this.wish.weapon ? WEAPONS[this.wish.weapon] : null;
   }
 
-  /** @param {GameEvent} event */
-  received(event) {
-    apply(this.view, event);
+  /** @param {GameEvent} event @param {number} time */
+  received(event, time) {
+    apply(this.view, event, time);
     if (event.type === "turn_started") this.#beginTurn();
     if (event.type === "fired") [this.#chargingSince, this.#firing] = [null, false];
   }
@@ -168,6 +168,7 @@ export class Controls {
       if (due <= now) this.#held.set(arrow, now + this.#nudge(arrow));
     }
     this.#charge();
+    passTime(this.view, this.context.now());
     if (this.#sending || !this.mayMove) return;
     const { motion, facing } = wormOf(this.view);
     const commands = motion === "idle" ? this.#arming() : [];

@@ -108,7 +108,9 @@ export function drawGrave(pen, seat) {
 /** @param {Pen} pen @param {number} radius @param {number} progress From 0 to 1. */
 export function drawFireball(pen, radius, progress) {
   const grown = 1 - (1 - Math.min(1, progress * 3.5)) ** 3;
-  within(pen, { alpha: (1 - progress) * 0.3 }, () => oval(pen, [0, 0, radius * grown], FIRE[3], 0));
+  within(pen, { alpha: (1 - progress) * 0.18 }, () =>
+    oval(pen, [0, 0, radius * grown], FIRE[3], 0),
+  );
   for (const [layer, colour] of [INK, ...FIRE].entries()) {
     const size =
       radius *

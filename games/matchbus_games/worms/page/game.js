@@ -59,21 +59,20 @@ export function mount(root, context) {
     snapshot(view) {
       scene = new Scene(view, context.mine);
       controls = new Controls(context, structuredClone(view));
-      hud.retreatEnds = null;
-      timeline = new Timeline(view, (event, time) => {
-        if (event.type === "fired") hud.retreatEnds = time + event.retreat * 1000;
+
+      timeline = new Timeline(view, (event) => {
         if (!skipping) scene.react(event, view);
       });
     },
     update(events, time, seeking) {
-      for (const event of events) controls.received(event);
+      for (const event of events) controls.received(event, time);
       timeline.received(events, time);
       skipping = seeking || document.hidden;
-      if (skipping) timeline.advance(Infinity);
+      if (skipping) timeline.advance(time, true);
     },
     ended() {
       over.abort();
-      timeline.advance(Infinity);
+      timeline.advance(context.now(), true);
     },
   };
 }

@@ -14,8 +14,6 @@ const HURRY_SECONDS = 5;
 /** @typedef {{seat: number, hp: number, most: number, note: string}} Team */
 
 export class Hud {
-  /** The match time at which the retreat ends. @type {number | null} */
-  retreatEnds = null;
   #mostHp = 1;
 
   /** @param {Context} context */
@@ -62,7 +60,10 @@ export class Hud {
     this.#mostHp = Math.max(this.#mostHp, ...teams.map(({ hp }) => hp));
     this.showTeams(teams.map((team) => ({ ...team, most: this.#mostHp })));
     this.showWind(view.wind);
-    const retreat = this.retreatEnds === null ? null : Math.ceil((this.retreatEnds - now) / 1000);
+    const retreat =
+      view.retreatEnds && view.retreatEnds > now
+        ? Math.ceil((view.retreatEnds - now) / 1000)
+        : null;
     const seconds = view.phase === "acting" ? view.seconds : inControl(view) ? retreat : null;
     this.showTurn({ seat: view.seat, seconds, text: this.#turnText(view) });
   }

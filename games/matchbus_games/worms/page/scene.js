@@ -36,6 +36,9 @@ export class Scene {
   #spectacle = { x: 0, y: 0, until: 0 };
   /** When each of this player's own fuses runs out, by shot. @type {Map<number, number>} */
   #fuses = new Map();
+  /** Recent damage by worm, which adds up while blows keep coming.
+   * @type {Map<number, {damage: number, until: number}>} */
+  #wounds = new Map();
 
   /** @param {View} view @param {number[]} mine */
   constructor(view, mine) {
@@ -69,14 +72,9 @@ export class Scene {
       if (event.radius) this.#blast(pictured(event), event.radius / 10);
       else this.#splash(pictured(event));
     } else if (event.type === "hurt") {
-      const { x, y } = pictured(wormOf(view, event.worm));
-      effects.say(
-        x,
-        y - 150,
-        `−${event.damage}`,
-        seatStyle(wormOf(view, event.worm).seat).color,
-        64,
-      );
+      const earlier = this.#wounds.get(event.worm);
+      const damage = event.damage + (earlier && earlier.until > this.#seconds ? earlier.damage : 0);
+      this.#wounds.set(event.worm, { damage, until: this.#seconds + LINGER_SECONDS });
     } else if (event.type === "motion_changed") {
       const at = pictured(wormOf(view, event.worm));
       if (event.motion === "airborne" && view.turn > 1) playSound("hop");
@@ -126,6 +124,7 @@ export class Scene {
     const world = { x: origin.x + jolt.x, y: origin.y + jolt.y, scale: camera.scale };
     within(pen, world, () => {
       this.#drawBeams(pen, view);
+      this.#effects.draw(pen, frame.seconds);
       for (const worm of worms.filter(({ hp }) => !hp)) {
         const y = groundBelow(view, pictured(worm));
         if (y < camera.sea)
@@ -136,7 +135,7 @@ export class Scene {
       )) {
         this.#drawWorm(pen, worm, worm.worm === view.worm && view.phase === "acting" ? hand : null);
       }
-      this.#effects.draw(pen, frame.seconds);
+
       this.#drawShots(pen, shots);
       if (!target) return;
       within(pen, { ...target, scale: 1.6 }, () => {
@@ -147,6 +146,13 @@ export class Scene {
     drawForeground(pen, theme, camera, this.#blown, this.#seconds);
     for (const worm of worms.filter(({ hp }) => hp)) {
       this.#drawTag(pen, worm, worm.worm === view.worm && inControl(view));
+    }
+    for (const [id, { damage, until }] of this.#wounds) {
+      const [{ x, y }, left] = [pictured(worms[id - 1]), until - this.#seconds];
+      if (left <= 0) continue;
+      within(pen, { ...camera.toScreen(x, y - 85), alpha: left * 3 }, () =>
+        label(pen, `−${damage}`, [0, left * 20 - 76, 34], seatStyle(worms[id - 1].seat).color),
+      );
     }
   }
 
@@ -207,7 +213,14 @@ export class Scene {
     for (const shot of shots) {
       const at = placed(shot);
       const rocket = shot.kind !== "fragment" && WEAPONS[shot.kind].drawShot;
-      if (trails) this.#effects.puff(at.x, at.y, rocket ? 15 : 6, PAPER, rocket ? 1.1 : 0.4);
+      if (trails)
+        this.#effects.puff(
+          at.x,
+          at.y,
+          rocket ? 10 + Math.random() * 10 : 6,
+          PAPER,
+          rocket ? 1.3 : 0.4,
+        );
       within(pen, { ...at, flip: shot.facing, scale: 1.15 }, () => drawShot(pen, shot.kind));
       const fuse = this.#fuses.get(shot.shot);
       if (fuse)
@@ -223,7 +236,7 @@ export class Scene {
     const over = camera.toScreen(x - (current ? worm.facing * 30 : 0), y - 85);
     const at = {
       x: clamp(over.x, 42, camera.width - 42),
-      y: clamp(over.y - 14, 26, camera.height - 26),
+      y: clamp(over.y - 14, 84, camera.height - 56),
     };
     const away = Math.hypot(over.x - at.x, over.y - 14 - at.y) > 45;
     const { color } = seatStyle(worm.seat);

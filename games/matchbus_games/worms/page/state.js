@@ -12,7 +12,8 @@
  *   turn: number, phase: "acting" | "retreating" | "settling" | "pause" | "over", seat: number,
  *   worm: number, seconds: number, wind: number, weapon: Weapon | null, aim: number,
  *   charges: number, fuse: number | null, target: [number, number] | null,
- *   ammo: Partial<Record<Weapon, number | null>>, winner: number | null}} View
+ *   ammo: Partial<Record<Weapon, number | null>>, winner: number | null,
+ *   retreatEnds?: number}} View `retreatEnds` is ours, in ms of match time.
  * @typedef {{type: "moved", tick: number, worms?: number[][], shots?: number[][]}} Moved
  * @typedef {Moved
  *   | {type: "turn_started", turn: number, seat: number, worm: number, seconds: number, wind: number}
@@ -41,8 +42,8 @@ export function wormOf(view, id = view.worm) {
   return view.worms[id - 1];
 }
 
-/** @param {View} view @param {GameEvent} event */
-export function apply(view, event) {
+/** @param {View} view @param {GameEvent} event @param {number} time */
+export function apply(view, event, time) {
   switch (event.type) {
     case "turn_started": {
       const { turn, seat, worm, seconds, wind } = event;
@@ -99,7 +100,8 @@ export function apply(view, event) {
       break;
     }
     case "fired":
-      view.phase = "retreating";
+      if (inControl(view))
+        Object.assign(view, { phase: "retreating", retreatEnds: time + event.retreat * 1000 });
       break;
     case "exploded":
       view.shots = view.shots.filter(({ shot }) => shot !== event.shot);
@@ -124,6 +126,11 @@ export function apply(view, event) {
 function harm(view, id, hp) {
   wormOf(view, id).hp = hp;
   if (id === view.worm && inControl(view)) view.phase = "settling";
+}
+
+/** No event tells of the end of a retreat. @param {View} view @param {number} now */
+export function passTime(view, now) {
+  if (view.phase === "retreating" && now > (view.retreatEnds ?? Infinity)) view.phase = "settling";
 }
 
 /** Whether the player whose turn it is can still move.

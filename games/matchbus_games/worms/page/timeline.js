@@ -2,7 +2,7 @@
 
 /** @import { GameEvent, Shot, View, Worm } from "./state.js" */
 
-import { apply } from "./state.js";
+import { apply, passTime } from "./state.js";
 
 const TICK_MS = 1000 / 60;
 /** An update's two ticks, and as much again for a late one. */
@@ -15,7 +15,7 @@ export class Timeline {
 
   /**
    * @param {View} view
-   * @param {(event: GameEvent, time: number) => void} onEvent Called once it has changed `view`.
+   * @param {(event: GameEvent) => void} onEvent Called once it has changed `view`.
    */
   constructor(view, onEvent) {
     this.view = view;
@@ -32,14 +32,15 @@ export class Timeline {
     }
   }
 
-  /** @param {number} now Match time in ms. */
-  advance(now) {
+  /** @param {number} now Match time in ms. @param {boolean} all Also what is not yet due. */
+  advance(now, all = false) {
     this.#now = now;
-    const waiting = this.#queue.findIndex(({ time }) => time > now);
+    const waiting = this.#queue.findIndex(({ time }) => !all && time > now);
     for (const { event, time } of this.#queue.splice(0, waiting < 0 ? Infinity : waiting)) {
-      apply(this.view, event);
-      this.onEvent(event, time);
+      apply(this.view, event, time);
+      this.onEvent(event);
     }
+    passTime(this.view, now);
   }
 
   /**
