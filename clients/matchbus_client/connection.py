@@ -153,11 +153,13 @@ class Connection:
         return self.match is not None and self.match.id == match and self.match.running
 
     def _answer(self, push: pushes.Reply | pushes.Refusal) -> None:
+        if not push.id:
+            return  # A transport's own ping.
         if isinstance(push, pushes.Reply) and push.id == self._greeting_id:
             welcome = msgspec.json.decode(push.result, type=pushes.Welcome)
             self.player, self.token, self._greeting_id = welcome.player, welcome.token, 0
             self._set_room(welcome.room)
-        answer = self._waiting.pop(push.id or 0, None)
+        answer = self._waiting.pop(push.id, None)
         if answer is None or answer.done():
             return
         if isinstance(push, pushes.Reply):
