@@ -1,0 +1,115 @@
+"""`make chaos`: every fault with many live matches, and each measured pause beside its limit."""
+
+import asyncio
+import gc
+import os
+import secrets
+import sys
+import time
+import traceback
+from functools import partial
+
+import click
+import uvloop
+
+from tests.faults import game_faults, process_faults, redis_faults
+from tests.faults.leaks import nothing_is_left_behind
+from tests.faults.restart import everything_killed
+from tests.faults.rig import open_rig
+from tests.faults.servers import Cluster, Proxied, Sentinel, Single
+
+FAULT_SECONDS = 300
+
+
+async def no_fault(trial):
+    began = time.monotonic()
+    async with trial.pause():
+        await asyncio.sleep(5)
+    trial.figures["p99"] = trial.p99(began)
+
+
+# Each fault, the Redis it needs, and the limits on its figures.
+FAULTS = [
+    (no_fault, Single, {}),
+    (process_faults.worker_killed, Single, {"pause": 1}),
+    (process_faults.worker_frozen, Single, {"pause": 3}),
+    (process_faults.worker_drained, Single, {"pause": 0.25}),
+    (process_faults.all_replaced, Single, {"pause": 0.25}),
+    (process_faults.version_changed, Single, {}),
+    (process_faults.grace_ran_out, Single, {}),
+    (process_faults.gateway_killed, Single, {"away": 10}),
+    (process_faults.gateway_frozen, Single, {}),
+    (process_faults.gateway_drained, Single, {}),
+    (process_faults.services_killed, Single, {}),
+    (redis_faults.redis_restarted, Single, {}),
+    (redis_faults.replies_dropped, Proxied, {}),
+    (redis_faults.redis_unreachable, Proxied, {}),
+    (redis_faults.redis_full, Single, {}),
+    (redis_faults.sentinel_fails_over, Sentinel, {}),
+    (redis_faults.cluster_primary_steps_down, Cluster, {}),
+    (redis_faults.cluster_loses_a_shards_primary, Cluster, {}),
+    (redis_faults.cluster_loses_the_lobbys_primary, Cluster, {}),
+    (game_faults.game_raises, Single, {}),
+    (game_faults.game_fails_to_recover, Single, {}),
+    (game_faults.game_loops, Single, {}),
+    (game_faults.game_aborts, Single, {}),
+    (game_faults.game_blocks, Single, {}),
+    (game_faults.clients_misbehave, Single, {}),
+    (game_faults.workers_full, Single, {}),
+]
+
+
+async def _withstand(fault, servers, matches, seed):
+    with open_rig(servers, matches=matches, seed=seed, long=True) as rig:
+        return await rig.withstand(fault)
+
+
+async def _restart(matches, seed):
+    return {"back": await everything_killed(matches, seed)}
+
+
+async def _leaks(_, seed):
+    with open_rig(Single, seed=seed, long=True) as rig:
+        outcomes, growth = await nothing_is_left_behind(rig, races=1000, matches=5000)
+    return {**outcomes, "MB grown": growth}
+
+
+def _run(name, work, limits):
+    """Print one line, and return whether all was well."""
+    load = os.getloadavg()[0]
+    # The clients keep all they see, and a collection among that would read as a pause.
+    gc.collect()
+    gc.disable()
+    try:
+        figures = uvloop.run(asyncio.wait_for(work(), FAULT_SECONDS))
+    except Exception:
+        traceback.print_exc()
+        click.echo(f"{name:<34}FAILED")
+        return False
+    slow = any(figures[figure] > limit for figure, limit in limits.items())
+    shown = ", ".join(
+        f"{figure} {round(value, 3)}" + (f" (limit {limits[figure]})" if figure in limits else "")
+        for figure, value in figures.items()
+    )
+    click.echo(f"{name:<34}{'SLOW' if slow else 'ok':<7}{load:<6.1f}{shown}")
+    return not slow
+
+
+@click.command(help=__doc__)
+@click.option("--seed", type=int, default=lambda: secrets.randbelow(10**6))
+@click.option("--matches", type=click.IntRange(3), default=100, show_default=True)
+@click.argument("only", nargs=-1)
+def main(seed, matches, only):
+    runs = [(f.__name__, partial(_withstand, f, servers), limits) for f, servers, limits in FAULTS]
+    runs += [("everything_killed", _restart, {}), ("nothing_is_left_behind", _leaks, {})]
+    chosen = [run for run in runs if not only or any(word in run[0] for word in only)]
+    if not chosen:
+        raise click.UsageError(f"The faults are {', '.join(run[0] for run in runs)}.")
+    click.echo(f"Seed {seed}, {matches} live matches. Times are in seconds.")
+    click.echo(f"{'fault':<34}{'result':<7}{'load':<6}figures")
+    results = [_run(name, partial(work, matches, seed), limits) for name, work, limits in chosen]
+    sys.exit(not all(results))
+
+
+if __name__ == "__main__":
+    main()

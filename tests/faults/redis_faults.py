@@ -1,0 +1,165 @@
+"""Restarting, cutting off, filling and failing over Redis. Every fault takes a `Trial`."""
+
+import asyncio
+import signal
+import time
+
+import pytest
+
+from matchbus.bus import keys
+from matchbus_client import Refused
+from tests.faults.crowd import insist
+from tests.faults.rig import is_ready
+from tests.faults.servers import fail_over
+from tests.support.stack import eventually
+from tests.support.tally import Add
+
+
+async def _outage(trial, begin, end, seconds=0):
+    """Readiness fails and recovers, in every process and with none restarted."""
+    processes = [process for process in trial.rig.processes if process.running]
+    async with trial.pause():
+        began = time.monotonic()
+        begin()
+        await eventually(lambda: not any(map(is_ready, processes)), "readiness to fail")
+        await asyncio.sleep(began + seconds - time.monotonic())
+        await asyncio.to_thread(end)
+        ended = time.monotonic()
+    trial.figures = {"back": trial.figures["pause"] - (ended - began)}
+    await eventually(lambda: all(map(is_ready, processes)), "readiness to recover")
+    assert trial.crowd.reconnections == 0
+
+
+async def redis_restarted(trial):
+    server = trial.rig.servers.server
+    trial.lossy_since = time.monotonic() - 2  # Redis may put off writing its file for this long.
+    await _outage(trial, server.kill, server.start)
+
+
+async def redis_unreachable(trial):
+    send = trial.rig.servers.proxy.send_signal
+    seconds = 30 if trial.rig.long else 0
+    await _outage(trial, lambda: send(signal.SIGSTOP), lambda: send(signal.SIGCONT), seconds)
+
+
+async def replies_dropped(trial):
+    async with trial.pause():
+        for _ in range(10 if trial.rig.long else 2):
+            trial.rig.servers.proxy.send_signal(signal.SIGUSR1)
+            await trial.crowd.plays_on()
+
+
+async def redis_full(trial):
+    """Full outright, as when something else has filled it faster than the lobby could see."""
+    rig = trial.rig
+    ending, late = await trial.solo("tally", goal=1), await trial.guest()
+    with_bot = await trial.guest()
+    await with_bot.create_room("blokus", bots=["easy"] * 3, start=True)
+    blokus = await with_bot.next_match()
+    rig.servers.server.call("CONFIG", "SET", "maxmemory", 1)
+    try:
+
+        async def refusal():
+            try:
+                await late.create_room("tally")
+                await late.leave_room()
+            except Refused as refused:
+                return refused
+
+        assert (await eventually(refusal, "a refusal")).code == "server_full"
+        await ending.match.play(Add())
+        await ending.until(lambda: ending.room.phase == "waiting")
+        with pytest.raises(Refused, match="short of memory"):
+            await ending.start_match()
+        await blokus.play({"type": "place_random"})
+        await eventually(lambda: blokus.seq >= 4, "the bots to move")
+        await trial.crowd.plays_on(rematches=False)
+    finally:
+        rig.servers.server.call("CONFIG", "SET", "maxmemory", 0)
+    assert len(await eventually(ending.history, "the result")) == 1
+    await with_bot.sign_out()
+    trial.assert_unnoticed()
+    trial.expects_errors = True  # Jobs that store something fail, and are retried.
+
+
+async def _lose_the_last_writes(trial, primary, replica):
+    """Redis forgets a match's moves, a match's end, a new room and a player's leaving."""
+    rig = trial.rig
+    going_on, ending = await trial.solo("tally", goal=10), await trial.solo("tally", goal=1)
+    leaver, founder = await trial.guest(), await trial.guest()
+    gone = leaver.player
+    await asyncio.to_thread(primary.call, "WAIT", 1, 0)
+
+    async def meanwhile():
+        trial.lossy_since = time.monotonic()
+        await asyncio.gather(going_on.match.play(Add(7)), ending.match.play(Add()))
+        await leaver.close()
+        await founder.create_room("tally", start=True)
+        await founder.next_match()
+        await ending.until(lambda: ending.room.phase == "waiting")
+        await eventually(lambda: not rig.redis.hexists(keys.ONLINE, gone.number), "the drop")
+        await trial.crowd.plays_on(rematches=False)
+
+    async with trial.pause():
+        await fail_over(primary, replica, meanwhile)
+    await going_on.match.play(Add(3))
+    assert (await going_on.match.result()).ranks == [1]
+    await eventually(lambda: not rig.redis.hexists(keys.ONLINE, gone.number), "the ghost to go")
+    history = await eventually(lambda: insist(ending.history), "the result")
+    assert [past.match for past in history] == [ending.match.id]
+    assert trial.crowd.reconnections == 0
+    return founder
+
+
+async def _orphan_is_ended(trial, founder):
+    await founder.until(lambda: founder.room is None)
+    assert not founder.match.running
+    shards = [keys.shard(entry.id) for entry in trial.rig.shards() if entry.game == "tally"]
+    await eventually(
+        lambda: any(
+            founder.match.id.encode() in tombstone
+            for shard in shards
+            for tombstone in trial.rig.redis.lrange(shard.tombstones, 0, -1)
+        ),
+        "the match without a room to end",
+    )
+
+
+async def sentinel_fails_over(trial):
+    servers = trial.rig.servers
+    founder = await _lose_the_last_writes(trial, servers.primary, servers.replica)
+    await _orphan_is_ended(trial, founder)
+
+
+async def cluster_loses_the_lobbys_primary(trial):
+    founder = await _lose_the_last_writes(trial, *trial.rig.servers.pair_of(keys.HOME))
+    await _orphan_is_ended(trial, founder)
+
+
+def _pair_apart_from_the_lobby(rig):
+    """One that holds a shard, unless chance has put them all beside the lobby."""
+    tags = [*(keys.shard_tag(entry.id) for entry in rig.shards()), *keys.CLUSTER_TAGS]
+    pairs = map(rig.servers.pair_of, tags)
+    return next(pair for pair in pairs if pair != rig.servers.pair_of(keys.HOME))
+
+
+async def cluster_loses_a_shards_primary(trial):
+    async def meanwhile():
+        trial.lossy_since = time.monotonic()
+        await trial.crowd.plays_on(rematches=False)
+
+    async with trial.pause():
+        await fail_over(*_pair_apart_from_the_lobby(trial.rig), meanwhile)
+    assert trial.crowd.reconnections == 0
+
+
+async def cluster_primary_steps_down(trial):
+    """As for maintenance: the old primary stays up, as a replica."""
+    rig = trial.rig
+    primary, replica = pair = rig.servers.pair_of(keys.HOME)
+    async with trial.pause():
+        replica.call("CLUSTER", "FAILOVER")
+        await eventually(lambda: primary.replication()["role"] == "slave", "the change of roles")
+    rig.servers.pairs[rig.servers.pairs.index(pair)] = replica, primary
+    await eventually(primary.is_in_sync, "the new replica")
+    await (await trial.solo("tally", goal=1)).match.play(Add())

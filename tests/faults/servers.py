@@ -1,0 +1,166 @@
+"""Redis in each shape that matchbus supports, with ways to break it."""
+
+import asyncio
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+import redis
+from redis.backoff import NoBackoff
+from redis.crc import key_slot
+from redis.retry import Retry
+
+from matchbus_cli.private_redis import find_server
+from tests.support.stack import ROOT, wait_for
+
+HOST = "127.0.0.1"
+FAILURE_MS = 1000
+"""How long Sentinel and the cluster wait before they give a server up."""
+
+
+def free_ports(count):
+    with ExitStack() as held:
+        sockets = [held.enter_context(socket.create_server((HOST, 0))) for _ in range(count)]
+        return [each.getsockname()[1] for each in sockets]
+
+
+class Server:
+    def __init__(self, folder, port, *options, config=None):
+        self.port = port
+        self.folder = Path(tempfile.mkdtemp(dir=folder))
+        self.socket = self.folder / "socket"
+        (self.folder / "config").write_text(config or 'save ""\nrepl-diskless-sync-delay 0\n')
+        self._command = [find_server(), self.folder / "config", *map(str, options)]
+        self._command += ["--bind", HOST, "--port", str(port), "--dir", self.folder]
+        self._command += ["--unixsocket", self.socket]
+        self.call = redis.Redis(
+            unix_socket_path=str(self.socket), protocol=2, retry=Retry(NoBackoff(), 0)
+        ).execute_command
+        self.start()
+
+    def start(self):
+        self.process = subprocess.Popen(self._command, stdout=subprocess.DEVNULL)
+
+        def answers():
+            assert self.process.poll() is None, "Redis could not start"
+            with suppress(redis.RedisError):
+                return self.call("PING")
+
+        wait_for(answers, "Redis")
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def replication(self):
+        return self.call("INFO", "replication")
+
+    def is_in_sync(self):
+        return self.replication().get("master_link_status") == "up"
+
+
+class Servers(ExitStack):
+    """`url` is for the stack."""
+
+    def __enter__(self):
+        with ExitStack() as unless_started:
+            unless_started.push(self)
+            self.folder = self.enter_context(tempfile.TemporaryDirectory(prefix="matchbus-"))
+            self.start()
+            unless_started.pop_all()
+        return self
+
+    def add(self, port, *options, **config):
+        server = Server(self.folder, port, *options, **config)
+        self.callback(server.kill)
+        return server
+
+
+class Single(Servers):
+    def start(self):
+        self.server = self.add(0, "--appendonly", "yes")
+        self.url = f"unix://{self.server.socket}"
+
+
+class Proxied(Single):
+    def start(self):
+        super().start()
+        command = [sys.executable, "-m", "tests.faults.proxy", self.server.socket]
+        self.proxy = self.enter_context(subprocess.Popen(command, stdout=subprocess.PIPE, cwd=ROOT))
+        self.callback(self.proxy.kill)
+        self.url = f"redis://{HOST}:{int(self.proxy.stdout.readline())}"
+
+
+class Sentinel(Servers):
+    """The first Sentinel in the URL never answers, as when its machine is off."""
+
+    def start(self):
+        ports = free_ports(3)
+        self.primary = self.add(ports[0])
+        self.replica = self.add(ports[1], "--replicaof", HOST, ports[0])
+        wait_for(self.replica.is_in_sync, "the replica")
+        config = (
+            f"sentinel monitor main {HOST} {ports[0]} 1\n"
+            f"sentinel down-after-milliseconds main {FAILURE_MS * 2}\n"
+            "sentinel failover-timeout main 3000\n"
+        )
+        self.add(ports[2], "--sentinel", config=config)
+        silent = self.enter_context(socket.create_server((HOST, 0))).getsockname()[1]
+        self.url = f"redis+sentinel://{HOST}:{silent},{HOST}:{ports[2]}/main"
+
+
+class Cluster(Servers):
+    """Three primaries, each with a replica."""
+
+    def start(self):
+        ports = free_ports(12)
+        options = ["--cluster-enabled", "yes", "--cluster-node-timeout", FAILURE_MS * 2]
+        options += ["--cluster-replica-validity-factor", 0, "--repl-ping-replica-period", 1]
+        nodes = [self.add(ports[n], *options, "--cluster-port", ports[n + 6]) for n in range(6)]
+        self.pairs = list(zip(nodes[:3], nodes[3:], strict=True))
+        for number, node in enumerate(nodes):
+            node.call("CLUSTER", "SET-CONFIG-EPOCH", number + 1)
+        for number, (primary, _) in enumerate(self.pairs):
+            first, after = (-(-n * 16384 // 3) for n in (number, number + 1))
+            primary.call("CLUSTER", "ADDSLOTSRANGE", first, after - 1)
+        for number, node in enumerate(nodes):
+            for other in range(number):
+                node.call("CLUSTER", "MEET", HOST, ports[other], ports[other + 6])
+        for primary, replica in self.pairs:
+            wait_for(lambda a=primary, b=replica: _follow(a, b), "the replica to know its primary")
+        for _, replica in self.pairs:
+            wait_for(replica.is_in_sync, "the replica")
+        for node in nodes:
+            wait_for(lambda node=node: _is_whole(node), "the cluster to form")
+        self.url = f"redis+cluster://{HOST}:{ports[0]}"
+
+    def pair_of(self, tag):
+        return self.pairs[key_slot(tag.encode()) * 3 // 16384]
+
+
+def _follow(primary, replica):
+    with suppress(redis.ResponseError):
+        return replica.call("CLUSTER", "REPLICATE", primary.call("CLUSTER", "MYID"))
+
+
+def _is_whole(node):
+    sound = b"cluster_state:ok" in node.call("CLUSTER", "INFO")
+    return sound and node.call("CLUSTER", "NODES").count(b"slave") == 3
+
+
+async def fail_over(primary, replica, meanwhile):
+    """Kill the primary, and with it whatever is written while `meanwhile()` runs."""
+    replica.process.send_signal(signal.SIGSTOP)
+    primary.call("CLIENT", "KILL", "TYPE", "replica")
+    try:
+        await meanwhile()
+        written = primary.replication()["master_repl_offset"]
+        primary.kill()
+    finally:
+        replica.process.send_signal(signal.SIGCONT)
+    replicated = (await asyncio.to_thread(replica.replication))["slave_repl_offset"]
+    assert replicated < written
