@@ -24,6 +24,7 @@ class Board(Struct):
 
 
 class TicTacToe(Game[Board]):
+    title = "Tic-tac-toe"
     bots = ("easy",)
     page = files(__package__) / "page"
 

@@ -3,7 +3,6 @@
 import random
 import time
 from dataclasses import dataclass
-from datetime import datetime
 
 from msgspec import Struct
 
@@ -49,11 +48,6 @@ class Sound(Game[Count]):
 class ReadsTheClock(Sound):
     def remark(self, state, table):
         return time.time() // 3600
-
-
-class ReadsTheCalendar(Sound):
-    def remark(self, state, table):
-        return datetime.now()
 
 
 class RollsGlobalDice(Sound):

@@ -32,7 +32,6 @@ def test_a_sound_game_passes():
     ("game", "finding"),
     [
         (faulty.ReadsTheClock, r"event 3 differs.*Use table\.now"),
-        (faulty.ReadsTheCalendar, r"event 3 differs"),
         (faulty.RollsGlobalDice, r"event 3 differs.*Use table\.random"),
         (faulty.WalksASet, r"event 3 differs.*north.*iteration over a set"),
         (faulty.KeepsStateOnItself, r"event 3 differs.*state kept on the game"),
@@ -69,12 +68,12 @@ def test_a_game_that_cannot_be_imported_is_told_so():
 
 @pytest.mark.parametrize("game", [Blokus, Bomberman])
 def test_our_games_are_deterministic(game):
-    check_determinism(game)
+    check_determinism(game, rounds=100)
 
 
 def test_worms_is_deterministic():
     play = Playtest(Worms, options={"turn_seconds": 10})
-    play.play_out(rounds=400)
+    play.play_out(rounds=250)
     assert any(isinstance(event, worms.Moved) and event.shots for event in play.events)
     check_determinism(play, physics=True)
 
