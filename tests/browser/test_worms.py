@@ -1,4 +1,5 @@
 import re
+from itertools import pairwise
 
 from playwright.async_api import expect
 
@@ -79,3 +80,25 @@ async def test_the_page_shares_a_match_with_a_binary_client(visit, dial, stack):
     await ada.page.keyboard.up("ArrowLeft")
     await ada.page.keyboard.down("Space")  # At full power it fires by itself.
     await old.until(lambda: old.seen("shot_create"))
+
+
+async def test_a_shot_moves_evenly_though_its_ticks_come_in_pairs(visit):
+    page = (await visit()).page
+    places = await page.evaluate("""async () => {
+      const { DELAY_MS, Timeline } = await import("/games/worms/timeline.js");
+      const shot = { shot: 1, x: 0, y: 0, angle: 0 };
+      const timeline = new Timeline({ shots: [shot] }, () => {});
+      const moved = (tick) => ({ type: "moved", tick, shots: [[1, tick * 100, 0, 0]] });
+      const places = [];
+      for (let now = 0, tick = 2; now < 500; now += 5) {
+        const sent = (tick * 1000) / 60;
+        if (now >= sent + (tick % 3) * 10) {
+          timeline.received([moved(tick - 1), moved(tick)], sent);
+          tick += 2;
+        }
+        timeline.advance(now - DELAY_MS);
+        if (now > DELAY_MS) places.push(timeline.between(shot).x);
+      }
+      return places;
+    }""")
+    assert {round(after - before) for before, after in pairwise(places)} == {30}

@@ -7,7 +7,6 @@
 
 import { Effects } from "/canvas/effects.js";
 import {
-  box,
   clamp,
   easing,
   emblem,
@@ -263,8 +262,8 @@ function drawWarning(pen, world, bomb) {
   if (alpha <= 0) return;
   for (const cell of reach(world, bomb)) {
     within(pen, { ...centre(cell), alpha }, () => {
-      box(pen, [-43, -43, 86, 86, 16], "#ff4a2ec0", 0);
-      box(pen, [-34, -34, 68, 68, 10], "#ffb45e90", 0);
+      oval(pen, [0, 0, 30], "#ff2e4388", 0);
+      line(pen, "M-12-12l24 24m0-24l-24 24", "#fff8ea", 7);
     });
   }
 }

@@ -8,7 +8,18 @@
 /** @import { Timeline } from "./timeline.js" */
 
 import { Effects } from "/canvas/effects.js";
-import { box, clamp, emblem, FIRE, label, line, PAPER, shape, within } from "/canvas/paint.js";
+import {
+  box,
+  clamp,
+  emblem,
+  FIRE,
+  label,
+  line,
+  oval,
+  PAPER,
+  shape,
+  within,
+} from "/canvas/paint.js";
 import { playSound } from "/canvas/sound.js";
 import { seatStyle } from "/ui.js";
 import { Camera, pictured } from "./camera.js";
@@ -98,7 +109,12 @@ export class Scene {
   /** @param {Point} at */
   #splash({ x, y }) {
     if (y < this.camera.sea) return;
-    this.#effects.debris(x, this.camera.sea, [PAPER, this.theme.sea[0]], 16, 650);
+    for (let n = -9; n <= 9; n++) {
+      const [vx, vy] = [n * 28, (Math.abs(n) * 45 - 900) * (0.6 + Math.random() / 2)];
+      this.#effects.add({ x, y: this.camera.sea, vx, vy, fall: 1500, life: 1.2 }, (pen, progress) =>
+        oval(pen, [0, 0, 20 - progress * 12], n % 2 ? PAPER : this.theme.sea[1], 0),
+      );
+    }
     this.#spectacle = { x, y, until: this.#seconds + LINGER_SECONDS };
     playSound("splash");
   }
