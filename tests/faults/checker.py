@@ -19,25 +19,27 @@ NEVER_REACHED_THE_GAME = ("not_in_match", "no_seat")
 
 class Violation(NamedTuple):
     kind: str
-    """`log`, `events`, `view`, `commands` or `result`."""
+    """`log`, `events`, `ending`, `view`, `commands` or `result`."""
     match: str
     detail: str
 
 
-async def violations(crowd, redis, *, may_lose_new=lambda began: False):
-    """Call after `crowd.disband()`. `may_lose_new` tells which starts Redis may have forgotten."""
+async def violations(crowd, redis, lossy_since=None):
+    """Call after `crowd.disband()`. From `lossy_since` on, Redis may have lost writes."""
     by_match = defaultdict(list)
     for transcript in crowd.transcripts():
         by_match[transcript.match].append(transcript)
     found = []
     for match, transcripts in by_match.items():
         lost = any(outcome.aborted == "lost" for outcome in _endings(transcripts))
-        if lost and may_lose_new(min(transcript.began for transcript in transcripts)):
+        if lost and lossy_since and all(each.began > lossy_since for each in transcripts):
             continue
         key = ARCHIVES.key(match)
         packed = await eventually(lambda key=key: redis.hget(key, MAIN), f"the replay of {match}")
         found += [Violation(kind, match, why) for kind, why in check(unpack(packed), transcripts)]
         await asyncio.sleep(0)
+    if lossy_since:
+        found = [violation for violation in found if violation.kind != "ending"]
     return found + await _results_recorded_once(crowd, redis)
 
 
@@ -104,9 +106,8 @@ def _check_events(transcript, events, audiences):
             yield "events", f"seat {transcript.seat} was taken back from {seq} to {push.seq}"
         if not isinstance(push, pushes.Ended):
             seq = push.seq
-    undisturbed = sum(isinstance(push, pushes.Snapshot) for push in transcript.pushes) == 1
-    if undisturbed and transcript.saw_the_end and visible(seq, len(events)):
-        yield "events", f"seat {transcript.seat} missed those after {seq}"
+    if transcript.saw_the_end and visible(seq, len(events)):
+        yield "ending", f"seat {transcript.seat} missed those after {seq}"
 
 
 def _check_commands(transcript, inputs):

@@ -64,10 +64,12 @@ class Transcript:
     began: float
     pushes: list = field(default_factory=list)
     sent: list = field(default_factory=list)
+    in_step: bool = True
+    """False from a lost connection until the next snapshot."""
 
     @property
     def saw_the_end(self):
-        return isinstance(self.pushes[-1], pushes.Ended)
+        return self.in_step and isinstance(self.pushes[-1], pushes.Ended)
 
 
 class Witness(Client):
@@ -81,11 +83,17 @@ class Witness(Client):
         if isinstance(push, pushes.Snapshot):
             fresh = Transcript(push.match, push.seats[0], time.monotonic())
             self.transcript = self.transcripts.setdefault(push.match, fresh)
+            self.transcript.in_step = True
         if isinstance(push, pushes.Ended):
             if push.match in self.transcripts:
                 self.transcripts[push.match].pushes.append(push)
         elif isinstance(push, MATCH_PUSHES):
             self.transcript.pushes.append(push)
+
+    def _lost(self):
+        if self.playing:
+            self.transcript.in_step = False
+        super()._lost()
 
     @property
     def playing(self):

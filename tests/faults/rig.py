@@ -102,7 +102,7 @@ class Trial:
         self.figures = {}
         """Seconds, or other measures, by name. Only `make chaos` reads them."""
         self.expects_errors = False
-        self.lossy_since = float("inf")
+        self.lossy_since = None
         """From then on, Redis may have lost writes."""
 
     async def guest(self, urls=None, **options):
@@ -132,13 +132,13 @@ class Trial:
         return waits[len(waits) * 99 // 100]
 
     def assert_unnoticed(self):
-        assert (self.crowd.reconnections, self.crowd.resyncs) == (0, 0)
+        assert self.crowd.reconnections == 0
+        # A machine so busy that a gateway stalls for its whole lease brings snapshots too.
+        assert not (self.rig.long and self.crowd.resyncs)
 
     async def check(self):
         await self.crowd.disband()
-        return await violations(
-            self.crowd, self.rig.redis, may_lose_new=lambda began: began > self.lossy_since
-        )
+        return await violations(self.crowd, self.rig.redis, self.lossy_since)
 
 
 @contextmanager

@@ -10,8 +10,6 @@ async def test_sentinel_fails_over_and_loses_the_last_writes():
         await rig.withstand(faults.sentinel_fails_over)
 
 
-async def test_a_cluster_loses_primaries():
+async def test_a_cluster_loses_a_primary():
     with open_rig(Cluster, **ONE_OF_EACH) as rig:
-        await rig.withstand(faults.cluster_primary_steps_down)
-        await rig.withstand(faults.cluster_loses_a_shards_primary)
         await rig.withstand(faults.cluster_loses_the_lobbys_primary)

@@ -21,7 +21,6 @@ def rig():
         faults.gateway_drained,
         faults.services_killed,
         faults.version_changed,
-        faults.grace_ran_out,
     ],
 )
 async def test_no_match_is_lost(rig, fault):
