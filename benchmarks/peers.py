@@ -47,7 +47,9 @@ async def boardgame_io(peers: Path) -> dict[str, Any]:
 @contextmanager
 def _server(command: list[str], port: int, **environment: str) -> Iterator[int]:
     def listening() -> bool:
-        return any(f":{port:04X} 00000000:0000 0A" in line for line in Path("/proc/net/tcp").open())
+        return any(
+            f"0100007F:{port:04X} 00000000:0000 0A" in line for line in Path("/proc/net/tcp").open()
+        )
 
     with tempfile.TemporaryDirectory() as folder:
         for needed in ("logs", "bin"):

@@ -33,7 +33,7 @@ class _Frame(msgspec.Struct):
     data: str
 
 
-class _Connection:
+class Connection:
     transport: Transport
 
     def __init__(self) -> None:
@@ -56,6 +56,11 @@ class _Connection:
                 return name, text
         raise Disconnected("the connection was lost")
 
+    async def authenticate(self, credentials: object) -> None:
+        self.send("Authenticate", "string", credentials)
+        if await self.fetch("FetchClient") < 1:
+            raise Refused("bad_credentials", "The server refused a line of --credentials.")
+
     async def fetch(self, name: str) -> int:
         """Requests run in order, so the answer also says that those before it are done."""
         self.send(name)
@@ -72,14 +77,12 @@ async def play_table(number: int, plan: Plan, meter: Meter) -> None:
     random = Random(number)
     credentials = plan.credentials[SEATS * number :][:SEATS]
     async with AsyncExitStack() as stack:
-        connections = [_Connection() for _ in credentials or range(1)]
+        connections = [Connection() for _ in credentials or range(1)]
         for connection in connections:
             await connection.open(plan.url)
             stack.callback(connection.transport.close)
         for connection, login in zip(connections, credentials, strict=False):
-            connection.send("Authenticate", "string", login)
-            if await connection.fetch("FetchClient") < 1:
-                raise Refused("bad_credentials", "The server refused a line of --credentials.")
+            await connection.authenticate(login)
         while True:
             async with asyncio.timeout(SETUP_SECONDS):
                 await (_start_game(connections) if credentials else _start_demo(connections[0]))
@@ -88,7 +91,7 @@ async def play_table(number: int, plan: Plan, meter: Meter) -> None:
             meter.match_finished()
 
 
-async def _start_game(connections: list[_Connection]) -> None:
+async def _start_game(connections: list[Connection]) -> None:
     master = connections[0]
     master.send("CreateLobby")
     lobby = await master.fetch("FetchLobby")
@@ -103,13 +106,13 @@ async def _start_game(connections: list[_Connection]) -> None:
         await connection.until("Refresh")
 
 
-async def _start_demo(connection: _Connection) -> None:
+async def _start_demo(connection: Connection) -> None:
     connection.send("CreateDemo")
     await connection.until("Refresh")
 
 
 async def _play_game(
-    connections: list[_Connection], plan: Plan, meter: Meter, random: Random
+    connections: list[Connection], plan: Plan, meter: Meter, random: Random
 ) -> None:
     """A move counts as answered when all four hold its board."""
     schedule, board, turn = Schedule(plan.rate, random), Board.after(), 0
@@ -144,7 +147,7 @@ async def _play_game(
 
 
 async def _play_demo(
-    connections: list[_Connection], plan: Plan, meter: Meter, random: Random
+    connections: list[Connection], plan: Plan, meter: Meter, random: Random
 ) -> None:
     guest, turn = connections[0], 0
     while True:

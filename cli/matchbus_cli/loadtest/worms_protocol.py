@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack
 from random import Random
-from typing import Any
+from typing import Any, Self
 from urllib.parse import urlsplit
 
 from matchbus_cli.loadtest.meter import Meter, Plan
@@ -35,11 +35,18 @@ def _string(text: bytes) -> bytes:
     return len(text).to_bytes(4) + text
 
 
-class _Connection:
+class Connection:
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self.player = 0
         self.writer = writer
         self._reader = reader
+
+    @classmethod
+    async def open(cls, host: str | None, port: int | None, name: str) -> Self:
+        connection = cls(*await asyncio.open_connection(host, port or 7777))
+        connection.writer.write(_string(name.encode()))
+        await connection.until(MAP_LIST)
+        return connection
 
     def send(self, op: Op, *numbers: int, strings: bytes = b"") -> None:
         self.writer.write(struct.pack(f">Bi{len(numbers)}i", op, self.player, *numbers) + strings)
@@ -73,10 +80,10 @@ async def play_table(number: int, plan: Plan, meter: Meter) -> None:
     async with AsyncExitStack() as stack:
         connections = []
         for seat in range(options.players):
-            connection = _Connection(*await asyncio.open_connection(address.hostname, address.port))
+            connection = await Connection.open(
+                address.hostname, address.port, f"load {number}.{seat}"
+            )
             stack.callback(connection.writer.close)
-            connection.writer.write(_string(b"load %d.%d" % (number, seat)))
-            await connection.until(MAP_LIST)
             connections.append(connection)
         while True:
             name = b"load " + secrets.token_hex(5).encode()
@@ -95,7 +102,7 @@ async def play_table(number: int, plan: Plan, meter: Meter) -> None:
 
 
 async def _play_match(
-    connection: _Connection, table: int, plan: Plan, meter: Meter, random: Random
+    connection: Connection, table: int, plan: Plan, meter: Meter, random: Random
 ) -> None:
     """The protocol has no replies, so only commands that cause a message are timed."""
     awaited: dict[int, deque[object]] = {WEAPON_HELD: deque(), AIM_STEP: deque()}

@@ -10,7 +10,7 @@ from matchbus_cli.loadtest.meter import Schedule
 from matchbus_games.worms import messages as m
 
 STILL_SECONDS = 0.3
-UNLIMITED_WEAPONS: tuple[m.Weapon, ...] = ("bazooka", "green_grenade")
+WEAPONS: tuple[m.Weapon, ...] = ("bazooka", "green_grenade", "mortar", "red_grenade")
 
 
 class WormsPlayer:
@@ -46,11 +46,11 @@ class WormsPlayer:
     async def _play_turn(self, seat: int) -> None:
         random = self._random
         await self._press(seat, [m.Walk(random.choice((1, -1)))] * random.randint(5, 15))
-        # Trying again covers a worm that was still sliding, and so took no weapon.
+        # Trying again covers a worm that was still sliding, and a weapon that has run out.
         while True:
             aiming = [m.Aim(1)] * random.randint(4, 12)
             charging = [m.Charge()] * random.randint(10, 30)
-            weapon = m.Select(random.choice(UNLIMITED_WEAPONS))
+            weapon = m.Select(random.choice(WEAPONS))
             await self._press(seat, [weapon, *aiming, *charging, m.Fire()])
             await asyncio.sleep(15)
 
