@@ -111,7 +111,7 @@ async def open_transport(
                 await loop.create_connection(lambda: plain, parts.hostname, parts.port or 7778)
                 return plain
             websocket = _WebSocket(on_message, on_close)
-            await ws_connect(
+            _, listener = await ws_connect(
                 lambda: websocket,
                 url,
                 max_frame_size=MAX_PUSH_BYTES,
@@ -119,6 +119,8 @@ async def open_transport(
                 auto_ping_idle_timeout=SILENCE_SECONDS,
                 auto_ping_reply_timeout=SILENCE_SECONDS,
             )
+            if listener is None:  # picows's way of saying so.
+                raise ConnectionResetError("closed during the handshake")
             return websocket
     except (OSError, WSError) as error:
         raise Disconnected(f"cannot connect to {url}: {error or 'timed out'}") from error

@@ -74,19 +74,24 @@ async def version_changed(trial):
     new = await asyncio.gather(
         *(rig.add(role, games=NEXT_GAMES, grace_seconds=1) for role in ("worker", "lobby"))
     )
-    holder = rig.owner_of("tally")
+    holder = rig.worker_of(lingering.room.id)
     for worker in old_workers:
         worker.signal(signal.SIGTERM)
-    await eventually(lambda: all(p.draining for p in rig.registered() if p.id == holder.id))
+    for worker in old_workers:
+        if worker is not holder:
+            await has_exited(worker)
     await trial.crowd.plays_on()
 
-    # The old lobby is still there, and has no worker for its version.
-    async def starts():
+    # The old lobby is still there, and takes a moment to see that its version is going.
+    async def starts_on_the_new_worker():
         with suppress(Refused):
-            return await trial.solo("tally", goal=1)
+            client = await trial.solo("tally", goal=1)
+            if rig.worker_of(client.room.id) is new[0]:
+                return client
+            await client.sign_out()
+        return None
 
-    newcomer = await eventually(starts, "a match on the new version")
-    assert rig.worker_of(newcomer.room.id) is new[0]
+    newcomer = await eventually(starts_on_the_new_worker, "a match on the new version")
     await finishing.match.play(Add(2))
     assert (await finishing.match.result()).ranks == [1]
     assert holder.running and old_lobby.running

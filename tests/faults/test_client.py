@@ -29,6 +29,16 @@ async def test_a_gateway_that_stops_answering_pings_is_given_up(monkeypatch):
         assert await heard == ping * 2
 
 
+async def test_a_socket_closed_during_the_handshake_is_a_failure_to_connect():
+    async def hang_up(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        writer.close()
+
+    async with await asyncio.start_server(hang_up, "127.0.0.1", 0) as server:
+        with pytest.raises(Disconnected, match="cannot connect"):
+            await Client(f"ws://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1/ws").open()
+
+
 async def test_commands_from_a_long_outage_are_sent_again_in_order_and_not_as_a_flood():
     snapshot = pushes.Snapshot("match", "tally", [0], 0, 0, 0, [], msgspec.Raw(b"null"))
     sent, count = [], RESENT_AT_ONCE + 50
