@@ -12,6 +12,7 @@ from functools import partial
 import click
 import uvloop
 
+from matchbus.settings import ROLES
 from tests.faults import game_faults, process_faults, redis_faults
 from tests.faults.leaks import nothing_is_left_behind
 from tests.faults.restart import everything_killed
@@ -34,7 +35,7 @@ FAULTS = [
     (process_faults.worker_killed, Single, {"pause": 1}),
     (process_faults.worker_frozen, Single, {"pause": 3}),
     (process_faults.worker_drained, Single, {"pause": 0.25}),
-    (process_faults.all_replaced, Single, {"pause": 0.25}),
+    (process_faults.all_replaced, Single, dict.fromkeys(ROLES, 0.25)),
     (process_faults.version_changed, Single, {}),
     (process_faults.grace_ran_out, Single, {}),
     (process_faults.gateway_killed, Single, {"away": 10}),

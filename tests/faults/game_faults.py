@@ -23,13 +23,12 @@ async def _only_the_culprits_end(trial, plans, meanwhile=None):
     neighbour = await trial.solo()
     culprits = [await trial.solo() for _ in plans]
     for culprit, plan in zip(culprits, plans, strict=True):
-        async with trial.pause(plan.how):
+        async with trial.pause():
             answer = culprit.match.play(plan)
             if meanwhile:
                 await answer
                 meanwhile()
             assert (await culprit.match.result()).aborted == "game_error"
-    trial.figures = {"pause": max(trial.figures.values())}
     await neighbour.match.play(Shout(1))
     assert await anext(neighbour.match.events(Noted)) == Noted(0, "a")
     await neighbour.sign_out()

@@ -59,12 +59,11 @@ async def all_replaced(trial):
     singles = [process for process in old if process.role != "gateway"]
     await asyncio.gather(*map(rig.replace, singles))
     for process in old:
-        async with trial.pause(f"{process.role} {old.index(process)}"):
+        async with trial.pause(process.role):
             process.signal(signal.SIGTERM)
             await has_exited(process)
         if process.role == "gateway":
             await rig.replace(process)
-    trial.figures = {"pause": max(trial.figures.values())}
 
 
 async def version_changed(trial):

@@ -125,7 +125,8 @@ class Trial:
         began = time.monotonic()
         yield
         await self.crowd.plays_on()
-        self.figures[name] = self.crowd.waits(began, time.monotonic())[-1]
+        longest = self.crowd.waits(began, time.monotonic())[-1]
+        self.figures[name] = max(longest, self.figures.get(name, 0))
 
     def p99(self, since):
         waits = self.crowd.waits(since, time.monotonic())
