@@ -18,7 +18,7 @@ from matchbus.bus.connection import Command, Line, Script
 from matchbus.bus.messages import FORMAT_VERSION
 from matchbus_cli.operate import scan
 from matchbus_services.accounts.builtin import ACCOUNT_COUNT, ban_key
-from matchbus_services.results.records import LASTING_KEYS
+from matchbus_services.results.records import LASTING_KEYS, erased_key
 
 # The count is read after the accounts, so that it covers any made meanwhile.
 PATTERNS = (
@@ -140,7 +140,7 @@ async def restore(line: Line, data: bytes, replace: bool) -> int:
                 )
             await line.call("UNLINK", *page)
     # An account that was deleted after the backup is back, and must be rated again.
-    async for page in scan(line, keys.home("erased:*")):
+    async for page in scan(line, erased_key("*")):
         await line.call("UNLINK", *page)
     # The count goes in first, so that an account made meanwhile gets a number of its own.
     records = chain(first, (record for record in _parse(data) if record.key != ACCOUNT_COUNT))

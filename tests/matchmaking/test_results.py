@@ -1,5 +1,6 @@
 """Ratings, leaderboards, history and the webhook."""
 
+import asyncio
 import hmac
 import itertools
 import json
@@ -12,7 +13,7 @@ import pytest
 from matchbus import Seat
 from matchbus.bus.connection import Bus
 from matchbus.bus.messages import Finished, Start
-from matchbus.model import Player
+from matchbus.model import Player, RoomSettings
 from matchbus.runtime.records import Outcome, Setup
 from matchbus_client import Client
 from matchbus_services.ledger import transact
@@ -23,6 +24,7 @@ from tests.support.stack import Stack, eventually
 from tests.support.tally import Add
 
 SECRET = "between us"
+DUEL = {"goal": 1, "seats": 2}
 numbers = itertools.count(1)
 
 
@@ -89,6 +91,56 @@ async def test_queued_matches_move_ratings_and_fill_the_leaderboard_and_history(
     assert (board[0].player, board[0].rank) == (winner.player, 1)
     assert await loser.leaderboard("race", offset=1, limit=1) == board[1:2]
     assert await loser.leaderboard("race", "pairs") == []
+
+
+async def room_match(winner, loser, options=DUEL, **settings):
+    room = await winner.create_room("race", options, settings=RoomSettings(**settings))
+    await loser.join_room(room.id)
+    await rematch(winner, loser)
+
+
+async def rematch(winner, loser):
+    match = await winner.start_match()
+    other = await loser.next_match()
+    await match.play(Add())
+    await asyncio.gather(match.result(), other.result())
+
+
+async def leave(clients):
+    await asyncio.gather(*(client.leave_room() for client in clients))
+
+
+async def test_the_same_accounts_are_rated_in_rooms_three_times_a_day(accounts):
+    for length in range(1, 5):
+        await room_match(*accounts)
+        await leave(accounts)
+        history = await history_of(accounts[0], length)
+    assert [(past.mode, past.rated) for past in history] == [(None, False), *[("duel", True)] * 3]
+    await duel(*accounts)
+    assert (await history_of(accounts[0], 5))[0].rated
+
+
+async def test_a_rematch_is_unrated_since_the_master_alone_asks_for_it(accounts):
+    await room_match(*accounts)
+    await history_of(accounts[0], 1)
+    await rematch(*accounts)
+    assert [past.rated for past in await history_of(accounts[0], 2)] == [False, True]
+
+
+@pytest.mark.parametrize(
+    "room", [{"options": {"goal": 1, "seats": 5}}, {"listed": False}, {"on_master_loss": "end"}]
+)
+async def test_a_room_with_house_rules_is_unrated(accounts, room):
+    await room_match(*accounts, **room)
+    assert not (await history_of(accounts[0], 1))[0].rated
+
+
+async def test_a_master_cannot_queue_a_rival_along_to_be_rated_against_them(stack, accounts, guest):
+    master, rival = accounts
+    await rival.observe((await master.create_room("race")).id)
+    match, _ = await quick_match([master, await guest(stack.gateway.ws_url)], "race", "trio")
+    await match.play(Add())
+    assert not (await history_of(rival, 1))[0].rated
 
 
 async def test_matches_with_guests_or_bots_or_chosen_opponents_are_recorded_unrated(

@@ -131,6 +131,14 @@ async def test_a_room_can_start_when_full(trio):
         await late.join_room(room.id)
 
 
+async def test_such_a_room_also_starts_when_its_empty_seats_are_taken_away(trio):
+    master, second, _ = trio
+    room = await master.create_room("tally", {"seats": 3, "starts_when_full": True})
+    await second.join_room(room.id)
+    await master.configure_room({"seats": 2, "starts_when_full": True})
+    assert master.room.match
+
+
 async def test_a_kicked_player_cannot_return(trio):
     master, second, _ = trio
     room = await second.join_room((await master.create_room("tally")).id)
@@ -149,6 +157,7 @@ async def test_a_kicked_player_cannot_return(trio):
         ("tally", {"seats": 9}, "seats must be a number from 1 to 8"),
         ("tally", {"colour": 1}, "colour"),
         ("tally", {"teams": 10**30}, "too large"),
+        ("bomberman", {"mode": "custom", "timed_power_ups": ["jump"] * 1000}, "timed_power_ups"),
         ("worms", {"map": "../../etc/passwd"}, "no map of that name"),
     ],
 )

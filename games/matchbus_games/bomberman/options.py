@@ -10,12 +10,12 @@ from matchbus import Options
 from matchbus_games.bomberman.powers import ABILITIES, PERMANENT, TIMED
 
 if TYPE_CHECKING:
-    PermanentName = str
-    TimedName = str
+    PermanentSet = tuple[str, ...]
+    TimedSet = tuple[str, ...]
     AbilityName = str
 else:
-    PermanentName = Literal[*PERMANENT]
-    TimedName = Literal[*TIMED]
+    PermanentSet = Annotated[tuple[Literal[*PERMANENT], ...], Meta(max_length=len(PERMANENT))]
+    TimedSet = Annotated[tuple[Literal[*TIMED], ...], Meta(max_length=len(TIMED))]
     AbilityName = Literal[*ABILITIES]
 
 _DEATHMATCH: Final = {
@@ -72,8 +72,8 @@ class Ruleset(Options, frozen=True):
     total_deaths: Annotated[int, Meta(ge=0, le=1000)] = _FROM_MODE
     player_deaths: Annotated[int, Meta(ge=0, le=1000)] = _FROM_MODE
     bomb_cap: Annotated[int, Meta(ge=0, le=20)] = _FROM_MODE
-    permanent_power_ups: Literal["all", "none"] | tuple[PermanentName, ...] = _FROM_MODE
-    timed_power_ups: Literal["all", "none"] | tuple[TimedName, ...] = _FROM_MODE
+    permanent_power_ups: Literal["all", "none"] | PermanentSet = _FROM_MODE
+    timed_power_ups: Literal["all", "none"] | TimedSet = _FROM_MODE
     win_by: Literal["kills", "rounds"] = _FROM_MODE
 
     def __post_init__(self) -> None:

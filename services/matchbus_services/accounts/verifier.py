@@ -21,6 +21,8 @@ ATTEMPT_WINDOW_SECONDS = 300
 ATTEMPTS_PER_NAME_AND_ADDRESS = 10
 ATTEMPTS_PER_NAME = 100
 ATTEMPTS_PER_ADDRESS = 100
+SIGN_INS_PER_ACCOUNT = 60
+"""Per hour, for each account that an address may make in one."""
 
 _decode_request = msgspec.json.Decoder(SignIn | SignInCredentials).decode
 
@@ -67,6 +69,7 @@ class Verifier:
             request = _decode_request(call.request)
         except msgspec.DecodeError as error:
             raise Refused("bad_message", str(error)[:200]) from None
+        await self._count_sign_in(call.address)
         limits = {f"address:{call.address}": ATTEMPTS_PER_ADDRESS} if call.address else {}
         if isinstance(request, SignIn):
             name = builtin.name_digest(request.name)
@@ -89,6 +92,12 @@ class Verifier:
         finally:
             for key in () if wrong else counters:
                 await self._count(key, -1, ATTEMPT_WINDOW_SECONDS)
+
+    async def _count_sign_in(self, address: str) -> None:
+        """Even a right password costs a hash, and leaves a token behind."""
+        most = SIGN_INS_PER_ACCOUNT * self._node.settings.max_accounts_per_address
+        if address and await self._count(keys.home(f"sign-ins:{address}"), 1, 3600) > most:
+            raise Refused("too_many", "Too many sign-ins have come from your address this hour.")
 
     async def _count(self, key: str, change: int, seconds: int) -> int:
         async with self._line_lock:

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from matchbus import Refused
 from matchbus.bus import keys
@@ -11,6 +11,16 @@ from matchbus.node import Node
 from matchbus_services.games import Games
 from matchbus_services.ledger import Ledger
 from matchbus_services.lobby.documents import Visit, visit_key
+
+
+class Allowance(NamedTuple):
+    """So much of something in a window of time, which opens with the first use."""
+
+    name: str
+    most: int
+    reason: str = ""
+    seconds: int = 10
+    code: str = "too_fast"
 
 
 @dataclass
@@ -38,12 +48,18 @@ class Desk:
         if self.memory_short:
             raise Refused("server_full", "The server is short of memory. Try again later.")
 
+    async def spend(self, allowance: Allowance, who: str, amount: int = 1) -> None:
+        """Raises Refused if nothing is left. Signing in again renews nothing."""
+        key = keys.home(f"{allowance.name}:{who}")
+        ends, spent = await self.ledger.get(key, tuple[int, int]) or (0, 0)
+        if ends <= self.now:
+            ends, spent = self.now + allowance.seconds * 1000, 0
+        if spent >= allowance.most:
+            raise Refused(allowance.code, allowance.reason)
+        self.ledger.put(key, (ends, spent + amount), seconds=(ends - self.now) / 1000)
+
     async def count_hourly(self, what: str, most: int, reason: str) -> None:
-        key = keys.home(f"hourly:{self.now // 3_600_000}:{what}")
-        count = await self.ledger.get(key, int) or 0
-        if count >= most:
-            raise Refused("too_many", reason)
-        self.ledger.put(key, count + 1, seconds=3600)
+        await self.spend(Allowance("hourly", most, reason, 3600, "too_many"), what)
 
 
 @dataclass

@@ -3,6 +3,7 @@
 from matchbus import Refused
 from matchbus.bus.rooms import Room
 from matchbus.native import requests
+from matchbus_services.lobby.allowances import count_opening, count_room_change
 from matchbus_services.lobby.desk import Asker, Desk, Handler
 from matchbus_services.lobby.matches import start_match
 from matchbus_services.lobby.membership import (
@@ -16,6 +17,7 @@ from matchbus_services.lobby.membership import (
 )
 from matchbus_services.lobby.seats import fit_seats, seat_at, seat_bot, seat_player
 from matchbus_services.matchmaker.tickets import withdraw
+from matchbus_services.results.eligibility import rated_mode
 
 
 async def find_room(desk: Desk, room_id: str) -> Room:
@@ -55,13 +57,27 @@ def _check_waiting(room: Room) -> None:
         raise Refused("match_running", "That room's match has already started.")
 
 
-async def _save_and_start_if_full(desk: Desk, room: Room) -> None:
-    if room.seating.starts_when_full and all(room.seats):
-        await start_match(desk, room)
-    save_room(desk, room)
+async def _save(desk: Desk, asker: Asker, room: Room, *, relist: bool = True) -> None:
+    await count_room_change(desk, asker, room)
+    save_room(desk, room, relist=relist)
+
+
+async def _save_and_start(desk: Desk, asker: Asker, room: Room) -> None:
+    room.mode = await rated_mode(desk, room)
+    await start_match(desk, room)
+    await _save(desk, asker, room)
+
+
+async def _save_seats(desk: Desk, asker: Asker, room: Room, *, was_full: bool = False) -> None:
+    """A table still full from its last match waits for the master's word."""
+    if room.seating.starts_when_full and all(room.seats) and not was_full:
+        await _save_and_start(desk, asker, room)
+    else:
+        await _save(desk, asker, room)
 
 
 async def create_room(desk: Desk, asker: Asker, request: requests.CreateRoom) -> None:
+    await count_opening(desk, asker)
     visit = asker.visit
     room = await open_room(desk, visit, request.game, request.options, request.settings)
     admit(desk, room, visit)
@@ -70,10 +86,9 @@ async def create_room(desk: Desk, asker: Asker, request: requests.CreateRoom) ->
     for level in request.bots:
         seat_bot(desk, room, None, level)
     if request.start:
-        await start_match(desk, room)
-        save_room(desk, room)
+        await _save_and_start(desk, asker, room)
     else:
-        await _save_and_start_if_full(desk, room)
+        await _save_seats(desk, asker, room)
 
 
 async def join_room(desk: Desk, asker: Asker, request: requests.JoinRoom) -> None:
@@ -84,16 +99,16 @@ async def join_room(desk: Desk, asker: Asker, request: requests.JoinRoom) -> Non
     admit(desk, room, asker.visit)
     if request.sit:
         seat_player(desk, room, asker.visit.player)
-        await _save_and_start_if_full(desk, room)
+        await _save_seats(desk, asker, room)
     else:
-        save_room(desk, room, relist=False)
+        await _save(desk, asker, room, relist=False)
 
 
 async def observe(desk: Desk, asker: Asker, request: requests.Observe) -> None:
     if asker.visit.room != request.room:
         room = await _room_to_enter(desk, request.room)
         admit(desk, room, asker.visit)
-        save_room(desk, room, relist=False)
+        await _save(desk, asker, room, relist=False)
 
 
 async def leave_room(desk: Desk, asker: Asker, request: requests.LeaveRoom) -> None:
@@ -104,6 +119,7 @@ async def leave_room(desk: Desk, asker: Asker, request: requests.LeaveRoom) -> N
 
 async def configure_room(desk: Desk, asker: Asker, request: requests.ConfigureRoom) -> None:
     room = await _waiting_room(desk, asker, as_master=True)
+    was_full = all(room.seats)
     if request.options is not None:
         plan = desk.games.plan(room.game, request.options)
         room.options, room.seating = plan.options, plan.seating
@@ -114,7 +130,7 @@ async def configure_room(desk: Desk, asker: Asker, request: requests.ConfigureRo
         elif room.settings.listed:
             desk.ledger.announce(room.id)
         room.settings, room.name = request.settings, request.settings.name or room.name
-    save_room(desk, room)
+    await _save_seats(desk, asker, room, was_full=was_full)
 
 
 async def sit(desk: Desk, asker: Asker, request: requests.Sit) -> None:
@@ -129,10 +145,7 @@ async def sit(desk: Desk, asker: Asker, request: requests.Sit) -> None:
         choices=request.choices,
         extra=request.extra,
     )
-    if was_full:
-        save_room(desk, room)
-    else:
-        await _save_and_start_if_full(desk, room)
+    await _save_seats(desk, asker, room, was_full=was_full)
 
 
 async def stand(desk: Desk, asker: Asker, request: requests.Stand) -> None:
@@ -142,7 +155,7 @@ async def stand(desk: Desk, asker: Asker, request: requests.Stand) -> None:
         raise Refused("not_your_seat", "That seat is not yours.")
     for number in own if request.seat is None else [request.seat]:
         vacate(room, number)
-    save_room(desk, room)
+    await _save(desk, asker, room)
 
 
 async def set_bot(desk: Desk, asker: Asker, request: requests.SetBot) -> None:
@@ -154,10 +167,7 @@ async def set_bot(desk: Desk, asker: Asker, request: requests.SetBot) -> None:
         vacate(room, request.seat)
     else:
         raise Refused("no_such_bot", "There is no bot in that seat.")
-    if seat:
-        save_room(desk, room)
-    else:
-        await _save_and_start_if_full(desk, room)
+    await _save_seats(desk, asker, room, was_full=seat is not None)
 
 
 async def kick(desk: Desk, asker: Asker, request: requests.Kick) -> None:
@@ -178,8 +188,8 @@ async def kick(desk: Desk, asker: Asker, request: requests.Kick) -> None:
 
 async def start(desk: Desk, asker: Asker, request: requests.StartMatch) -> None:
     room = await _waiting_room(desk, asker, as_master=True)
-    await start_match(desk, room)
-    save_room(desk, room)
+    await count_opening(desk, asker)
+    await _save_and_start(desk, asker, room)
 
 
 HANDLERS: dict[type, Handler] = {

@@ -7,26 +7,16 @@ from matchbus.bus import keys
 from matchbus.bus.rooms import Route
 from matchbus.model import OnlinePlayer
 from matchbus.native import pushes, requests
+from matchbus_services.lobby.allowances import CHAT, ROWS
 from matchbus_services.lobby.desk import Asker, Desk, Handler
 from matchbus_services.lobby.documents import token_key
 from matchbus_services.lobby.presence import end_visit
 from matchbus_services.lobby.room_requests import find_room, own_room
 
-CHAT_WINDOW_MS = 10_000
-CHAT_PER_WINDOW = 50
 MOST_FOUND = 50
 MOST_SCANNED = 20_000
 
 _decode_online = msgspec.msgpack.Decoder(OnlinePlayer).decode
-
-
-def _count_chat(desk: Desk, asker: Asker) -> None:
-    visit = asker.visit
-    if desk.now - visit.chat_window >= CHAT_WINDOW_MS:
-        visit.chat_window, visit.chat_count = desk.now, 0
-    visit.chat_count += 1
-    if visit.chat_count > CHAT_PER_WINDOW:
-        raise Refused("too_fast", "You are sending too many messages. Wait a few seconds.")
 
 
 async def _route_to(desk: Desk, player: str) -> Route:
@@ -37,7 +27,7 @@ async def _route_to(desk: Desk, player: str) -> Route:
 
 
 async def say(desk: Desk, asker: Asker, request: requests.Say) -> None:
-    _count_chat(desk, asker)
+    await desk.spend(CHAT, asker.visit.player.id)
     chat = pushes.Chat(asker.visit.player, "hall", request.text, asker.relay)
     if request.to is not None:
         chat.scope = "private"
@@ -50,7 +40,7 @@ async def say(desk: Desk, asker: Asker, request: requests.Say) -> None:
 
 
 async def invite(desk: Desk, asker: Asker, request: requests.Invite) -> None:
-    _count_chat(desk, asker)
+    await desk.spend(CHAT, asker.visit.player.id)
     room = await (find_room(desk, request.room) if request.room else own_room(desk, asker))
     invitation = pushes.Invitation(
         asker.visit.player, room.id, room.game, room.name, room.number, asker.relay
@@ -63,7 +53,10 @@ async def find_players(
 ) -> list[OnlinePlayer]:
     prefix = request.name.casefold()
     # With more players online than this, it searches a random part of them.
-    count = MOST_SCANNED if prefix else MOST_FOUND
+    count = MOST_FOUND
+    if prefix:
+        count = min(MOST_SCANNED, await desk.ledger.line.call("HLEN", keys.ONLINE))
+    await desk.spend(ROWS, asker.visit.player.id, count)
     fields = await desk.ledger.line.call("HRANDFIELD", keys.ONLINE, count, "WITHVALUES")
     online = map(_decode_online, fields[1::2])
     found = [entry for entry in online if entry.player.name.casefold().startswith(prefix)]

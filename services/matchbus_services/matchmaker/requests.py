@@ -6,6 +6,7 @@ from typing import Any
 from matchbus import Refused, Seating
 from matchbus.bus.rooms import Room
 from matchbus.native.matchmaking import JoinQueue, LeaveQueue
+from matchbus_services.lobby.allowances import count_opening
 from matchbus_services.lobby.desk import Asker, Desk, Handler
 from matchbus_services.lobby.documents import Visit
 from matchbus_services.matchmaker.queues import Queue, find_queue
@@ -20,6 +21,7 @@ async def join_queue(desk: Desk, asker: Asker, request: JoinQueue) -> None:
     queue = find_queue(desk.games, request.game, request.mode)
     seating = queue.plan(desk.games).seating
     desk.need_memory()
+    await count_opening(desk, asker)
     room = await desk.room(own.room)
     others = await _others_in(desk, room, own, seating) if room else []
     members = [

@@ -42,8 +42,7 @@ async def seat_lineup(desk: Desk, queue: Queue, teams: list[list[Party]], *, bot
     master = msgspec.structs.replace(next(iter(visits.values())), address="")
     options = dict(desk.games.find(queue.game).game.modes[queue.mode])
     room = await open_room(desk, master, queue.game, options, RoomSettings())
-    # A party that fills the table chose its opponents, so that match is like any room's: unrated.
-    room.mode = queue.mode if len(parties) > 1 or bots else None
+    room.mode = None if _has_chosen_rivals(room, parties, visits, bots=bots) else queue.mode
     for visit in visits.values():
         admit(desk, room, visit)
         desk.save_visit(visit)
@@ -59,6 +58,18 @@ async def seat_lineup(desk: Desk, queue: Queue, teams: list[list[Party]], *, bot
     _fill_seats(desk, room, sitters, bots=bots)
     await start_match(desk, room)
     save_room(desk, room)
+
+
+def _has_chosen_rivals(
+    room: Room, parties: list[Party], visits: dict[str, Visit], *, bots: bool
+) -> bool:
+    """A master queues a room unasked, so such a match would let them farm whoever is in it."""
+    if len(parties) == 1 and not bots:
+        return True
+    return not room.seating.teams and any(
+        sum(not visits[member.player].player.is_guest for member in party.members) > 1
+        for party in parties
+    )
 
 
 def _fill_seats(desk: Desk, room: Room, teams: list[list[Sitter]], *, bots: bool) -> None:

@@ -9,8 +9,8 @@ import msgspec
 from matchbus import Refused
 from matchbus.bus.connection import Command
 from matchbus.bus.jobs import JobBroker
-from matchbus.bus.keys import home
 from matchbus.native.replays import GetReplay, GetReplayPage
+from matchbus_services.lobby.allowances import REPLAY_BYTES
 from matchbus_services.lobby.desk import Asker, Desk, Handler
 from matchbus_services.lobby.documents import Running, running_key
 from matchbus_services.replays.film import FILM, Film
@@ -24,8 +24,6 @@ from matchbus_services.replays.shelves import (
 )
 
 MOST_FILMS_AWAITED = 32
-WINDOW_SECONDS = 10
-BYTES_PER_WINDOW = 4 * 1024 * 1024
 
 _broker = cache(JobBroker)
 
@@ -104,12 +102,7 @@ async def _order_film(desk: Desk, match: str) -> None:
 
 
 async def _metered(desk: Desk, asker: Asker, result: bytes) -> msgspec.Raw:
-    """Results pass through the gateway's stream, which live matches share."""
-    key = home(f"replay-bytes:{desk.now // (WINDOW_SECONDS * 1000)}:{asker.visit.player.id}")
-    sent = await desk.ledger.get(key, int) or 0
-    if sent >= BYTES_PER_WINDOW:
-        raise Refused("too_fast", "You are fetching replays too fast. Wait a few seconds.")
-    desk.ledger.put(key, sent + len(result), seconds=WINDOW_SECONDS)
+    await desk.spend(REPLAY_BYTES, asker.visit.player.id, len(result))
     return msgspec.Raw(result)
 
 

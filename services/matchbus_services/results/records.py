@@ -38,7 +38,7 @@ def history_key(player: str) -> str:
     return keys.home(f"history:{player}")
 
 
-def _erased_key(player: str) -> str:
+def erased_key(player: str) -> str:
     return keys.home(f"erased:{player}")
 
 
@@ -72,7 +72,7 @@ def _try_to_record(redis: Any, finished: Finished) -> bytes | None:
     past = encode(_describe(finished, start, changes))
     arguments: list[Argument] = [past, RECORD_SECONDS, HISTORY_LENGTH]
     for player, seat in {p: seat for seat, p in enumerate(start.players) if p}.items():
-        names += history_key(player.id), ratings_key(player.id), _erased_key(player.id)
+        names += history_key(player.id), ratings_key(player.id), erased_key(player.id)
         arguments += player.id, DAY if player.is_guest else HISTORY_SECONDS
         if seat in after:
             new = Ratings(player, ratings[seat].skills | {queue: after[seat]})
@@ -118,4 +118,4 @@ async def erase_player(ledger: Ledger, player: str) -> None:
         ledger.run("ZREM", leaderboard_key(queue), player)
     ledger.delete(ratings_key(player))
     ledger.delete(history_key(player))
-    ledger.put(_erased_key(player), True, seconds=30 * DAY)
+    ledger.put(erased_key(player), True, seconds=30 * DAY)

@@ -1,6 +1,7 @@
-"""Requests for leaderboards and past matches. They read outside the ledger, and so block no one."""
+"""Requests for leaderboards and past matches. They read them outside the ledger."""
 
 from matchbus.native.matchmaking import GetHistory, GetLeaderboard, PastMatch, Standing
+from matchbus_services.lobby.allowances import RECORD_ROWS, ROWS
 from matchbus_services.lobby.desk import Asker, Desk, Handler
 from matchbus_services.matchmaker.queues import find_queue
 from matchbus_services.results.ratings import leaderboard_key, ratings_key
@@ -9,8 +10,9 @@ from matchbus_services.results.records import decode_ratings, decode_record, his
 
 async def leaderboard(desk: Desk, asker: Asker, request: GetLeaderboard) -> list[Standing]:
     queue = find_queue(desk.games, request.game, request.mode).name
+    page = await _page(desk, asker, request)
     call = desk.ledger.line.call
-    ids = await call("ZRANGE", leaderboard_key(queue), *_page(request), "REV")
+    ids = await call("ZRANGE", leaderboard_key(queue), *page, "REV")
     found = await call("MGET", *(ratings_key(id.decode()) for id in ids)) if ids else []
     return [
         Standing(rank, ratings.player, ratings.skills[queue].rating, ratings.skills[queue].matches)
@@ -20,10 +22,12 @@ async def leaderboard(desk: Desk, asker: Asker, request: GetLeaderboard) -> list
 
 async def history(desk: Desk, asker: Asker, request: GetHistory) -> list[PastMatch]:
     key = history_key(request.player or asker.visit.player.id)
-    return list(map(decode_record, await desk.ledger.line.call("LRANGE", key, *_page(request))))
+    page = await _page(desk, asker, request)
+    return list(map(decode_record, await desk.ledger.line.call("LRANGE", key, *page)))
 
 
-def _page(request: GetLeaderboard | GetHistory) -> tuple[int, int]:
+async def _page(desk: Desk, asker: Asker, request: GetLeaderboard | GetHistory) -> tuple[int, int]:
+    await desk.spend(ROWS, asker.visit.player.id, RECORD_ROWS * request.limit)
     return request.offset, request.offset + request.limit - 1
 
 
