@@ -94,6 +94,7 @@ def test_missing_sections_take_defaults():
         ("78.26087", "[1]", "metadata.ancho: expected a single value"),
         ("objetos", "objects", "objetos: needs 2 to 60 of `tipo: gusano`, and has 0"),
         ("  ancho", "\tancho", "line 2: not valid YAML"),
+        ("ancho: ", "ancho:\xa0", "line 2: has a no-break space"),
         (SAMPLE, "", "the file is empty"),
         (SAMPLE, "- 1", "the file: expected keys with values"),
         pytest.param(SAMPLE, "- " * 100_000, "nested more than 16 deep", id="nesting"),
@@ -127,3 +128,10 @@ def test_worms_land_unhurt_and_above_the_painted_water(name):
     view = arena.view()
     assert {(worm.hp, worm.motion) for worm in view.worms} == {(100, "idle")}
     assert min(beam.y for beam in view.beams) > 13_000 - view.height
+
+
+@pytest.mark.parametrize("gap", ["", "\N{NO-BREAK SPACE}"])
+def test_a_key_run_into_its_value_is_not_taken_for_an_unknown_key(gap):
+    beam = f"  - {{tipo: viga, x: 1, y: 1, angulo:{gap}0.5}}\narmas"
+    with pytest.raises(BadMap, match="needs a plain space after its colon"):
+        read_map(SAMPLE.replace("armas", beam).encode())

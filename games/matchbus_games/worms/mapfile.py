@@ -71,6 +71,8 @@ class Section:
         for key, value in node.value:
             if isinstance(key, yaml.ScalarNode):
                 name = _plain(key.value)
+                if ":" in name and _is_blank(value):
+                    _complain(key, self._path_to(name[:64]), "needs a plain space after its colon")
                 if name in self.values:
                     _complain(key, self._path_to(name), "given twice")
                 self.values[name] = value
@@ -195,9 +197,14 @@ def _parse(content: bytes) -> yaml.Node:
                 _complain(event, "YAML", "aliases (*name) are not allowed; write the value out")
         node: yaml.Node | None = yaml.compose(content, yaml.CBaseLoader)
     except yaml.MarkedYAMLError as error:
+        # YAML reads on past a no-break space after a colon, and blames a later line.
+        before, found, _ = content.partition(":\N{NO-BREAK SPACE}".encode())
+        if found:
+            line = before.count(b"\n") + 1
+            raise BadMap(f"line {line}: has a no-break space after a colon") from None
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         cause = ", ".join(filter(None, (error.context, error.problem)))
-        # Quoting the line shows a tab or a no-break space for what it is.
+        # Quoting the line shows a tab for what it is.
         text = b"".join(content.splitlines()[line - 1 : line])[:60].decode(errors="replace")
         raise BadMap(f"line {line}: not valid YAML: {cause}, in {text!r}") from None
     except yaml.reader.ReaderError as error:
