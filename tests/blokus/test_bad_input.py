@@ -1,5 +1,6 @@
 """Each of these is sent in a running game, which must then go on for everyone else."""
 
+import asyncio
 import json
 import socket
 from contextlib import suppress
@@ -145,3 +146,13 @@ async def test_random_requests_in_random_states_break_nothing(login):
                 if frame["type"] == "FetchClient":
                     states.add(decoded(frame)["state"])
     assert states == {"start", "home", "lobby", "game"}
+
+
+async def test_fetching_a_crowded_lobby_counts_for_more_in_the_input_limit(login):
+    master, *others = await asyncio.gather(*(login() for _ in range(32)))
+    await open_lobby(master, *others)
+    with pytest.raises(ConnectionClosed):
+        for _ in range(900):
+            await master.send("FetchLobby")
+        await master.drain()
+    assert (await others[0].ask("FetchClient"))["state"] == "lobby"

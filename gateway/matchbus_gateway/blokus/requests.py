@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 State = Literal["start", "home", "lobby", "game"]
 Handler = Callable[["BlokusSession", Envelope], Awaitable[None] | None]
 
+_MEMBERS_PER_MESSAGE: Final = 8
+"""Listing this many costs about as much as serving one message."""
 _DEMO: Final = requests.CreateRoom(
     GAME, settings=RoomSettings(listed=False), bots=["easy"] * (SEATS - 1), start=True
 )
@@ -93,7 +95,9 @@ async def _observe_game(session: "BlokusSession", request: Envelope) -> None:
 
 
 def _fetch_lobby(session: "BlokusSession", request: Envelope) -> None:
-    session.reply(request, "FetchLobby", "Lobby", session.lobby_json())
+    assert session.room is not None
+    if session.wire.charge(len(session.room.members) // _MEMBERS_PER_MESSAGE):
+        session.reply(request, "FetchLobby", "Lobby", session.lobby_json())
 
 
 def _seat_named(session: "BlokusSession", request: Envelope) -> tuple[Room, int, RoomSeat | None]:
