@@ -16,7 +16,7 @@ from matchbus_workers.bots import BotDesk
 from matchbus_workers.shard import Shard
 from matchbus_workers.store import ShardStore, rebuild
 from matchbus_workers.stored import JournalEntry
-from matchbus_workers.tracing import ADOPTIONS_BEFORE_TRACING, traced
+from matchbus_workers.tracing import ADOPTIONS_BEFORE_TRACING, BLOCKED_MS, traced
 
 UPKEEP_SECONDS = 1.0
 """An idle shard commits this often, to store its clock and to learn if it has been fenced."""
@@ -92,7 +92,10 @@ class ShardRunner:
                 await rebuild(shard, await store.read(owner, claim=False))
         stored = await store.read(owner, claim=True, after_death=bool(owner) and holder is None)
         self._tracing = stored.adoptions >= ADOPTIONS_BEFORE_TRACING
-        shard.culprit = stored.suspect
+        # A worker that lost its lease only by being slow has named whichever match came next.
+        slow = any(seen.connected for seen in registry.sightings if seen.process.id == worker)
+        if not slow or registry.now() - stored.suspect_since > BLOCKED_MS:
+            shard.culprit = stored.suspect
         with self._trace():
             await rebuild(shard, stored)
         for actor in shard.actors.values():
@@ -108,7 +111,9 @@ class ShardRunner:
         return True
 
     def _trace(self) -> AbstractContextManager[None]:
-        return traced(self.shard, self._broker.client) if self._tracing else nullcontext()
+        if not self._tracing:
+            return nullcontext()
+        return traced(self.shard, self._broker.client, self._store.owner, self._node.registry.now)
 
     async def _read_inbox(self) -> None:
         line = self._node.bus.line(self._tag)

@@ -38,6 +38,7 @@ class Stored:
     """Since the shard last ran a while without its worker dying."""
     suspect: str | None
     """The match whose game was running when it last died, if that was being traced."""
+    suspect_since: int
     tombstones: list[Tombstone]
     records: list[Record] | None
     """None if those of the previous read still hold."""
@@ -69,7 +70,7 @@ class ShardStore:
         self.keys = keys.shard(shard_id)
         self.head = Head()
         self.journal_bytes = 0
-        self._owner = f"{worker}:{secrets.token_hex(8)}"
+        self.owner = f"{worker}:{secrets.token_hex(8)}"
         self._encoded_head = b""
         self._entries_read = 0
         self._recent_logs = _Recent()
@@ -86,20 +87,21 @@ class ShardStore:
             _LOAD,
             self.keys,
             owner,
-            self._owner if claim else "",
+            self.owner if claim else "",
             int(after_death),
             self._encoded_head,
             self._entries_read,
         )
         if reply is None:
             raise Fenced
-        self._encoded_head, (adoptions, suspect), tombstones, records, journal = reply
+        self._encoded_head, (adoptions, suspect, since), tombstones, records, journal = reply
         self.head = _decode_head(self._encoded_head) if self._encoded_head else Head()
         self._entries_read = len(journal) + (self._entries_read if records is None else 0)
         return Stored(
             self.head,
             int(adoptions or 0),
             suspect.decode() if suspect else None,
+            int(since or 0),
             [_decode_tombstone(raw) for raw in tombstones],
             None if records is None else [_decode_record(raw) for raw in records],
             [_decode_entry(raw) for raw in journal],
@@ -147,7 +149,7 @@ class ShardStore:
         previous, self._encoded_head = self._encoded_head, encode(self.head)
         failed = await self.line.insist(
             [("SET", self.keys.head, self._encoded_head), *commands],
-            [(self._owner, "GET", self.keys.owner), (previous, "GET", self.keys.head)],
+            [(self.owner, "GET", self.keys.owner), (previous, "GET", self.keys.head)],
         )
         if failed is None:
             return True
@@ -227,7 +229,7 @@ class ShardStore:
 
     async def erase(self) -> None:
         """Raises Fenced."""
-        guard = (self._owner, "GET", self.keys.owner)
+        guard = (self.owner, "GET", self.keys.owner)
         failed = await self.line.insist([("UNLINK", *self.keys)], [guard])
         if failed and failed[1]:
             raise Fenced
@@ -264,5 +266,6 @@ async def rebuild(shard: Shard, stored: Stored) -> None:
 
 async def _pause(shard: Shard) -> None:
     # While a crash is being traced, the suspect's name must not outlast its turn.
-    if shard.before_game is None:
-        await asyncio.sleep(0)
+    if shard.before_game:
+        shard.before_game("")
+    await asyncio.sleep(0)

@@ -46,9 +46,9 @@ def _flatten(commands: Iterable[Command], guards: Sequence[Command]) -> list[Arg
     return arguments
 
 
-def write_blocking(redis: Redis, tag: str, *commands: Command) -> None:
+def write_blocking(redis: Redis, tag: str, command: Command, *guards: Command) -> None:
     """`Line.write` for a thread. Unlike a plain command, it works when Redis is full."""
-    redis.register_script(_WRITE.source)((tag,), _flatten(commands, ()))
+    redis.register_script(_WRITE.source)((tag,), _flatten([command], guards))
 
 
 class Bus:

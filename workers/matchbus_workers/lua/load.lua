@@ -5,14 +5,16 @@
 -- ARGV  the owner last seen; the new one ("" to only read); 1 to count this as an adoption;
 --       the head last seen; how many journal entries the caller has from then
 --
--- Returns nothing if the owner has changed. Else the head, the trouble's adoptions and suspect,
+-- Returns nothing if the owner has changed. Else the head, the adoptions, suspect and its time,
 -- the tombstones, the records (false if those the caller has still hold) and the journal after them.
 
 if (redis.call("GET", KEYS[1]) or "") ~= ARGV[1] then
   return nil
 end
 
+local suspect = redis.call("HMGET", KEYS[3], "suspect", "since")
 if ARGV[2] ~= "" then
+  redis.call("HDEL", KEYS[3], "suspect")
   redis.call("SET", KEYS[1], ARGV[2])
   redis.call("HINCRBY", KEYS[3], "adoptions", ARGV[3])
   redis.call("XADD", KEYS[7], "*", "post", "\144")  -- an empty post makes sure there is an inbox
@@ -26,7 +28,7 @@ end
 
 return {
   head or "",
-  redis.call("HMGET", KEYS[3], "adoptions", "suspect"),
+  {redis.call("HGET", KEYS[3], "adoptions"), suspect[1], suspect[2]},
   redis.call("LRANGE", KEYS[6], 0, -1),
   records,
   redis.call("LRANGE", KEYS[5], from, -1),
