@@ -15,6 +15,8 @@ from tests.support.stack import eventually, http_get
 from tests.support.tally import Add
 
 TABLES = 10
+EXPIRING = (ARCHIVES.name, "result", "history", "hourly", "room-news", "rows", "meetings")
+"""Results, replays and the counters of rate limits are kept on purpose."""
 
 
 async def _race(host, joiner, random):
@@ -66,10 +68,10 @@ async def _play(rig, races, matches):
 
 
 def _holdings(rig):
-    """What must not grow. Results and replays are kept on purpose, each with an expiry."""
+    """What must not grow."""
     redis, stream = rig.redis, keys.lobby_stream(keys.HOME)
     names = [name.decode() for name in redis.scan_iter(count=10_000)]
-    kept = re.compile(rf":({ARCHIVES.name}|result|history|hourly|shard|jobs:bell|jobs:__h)")
+    kept = re.compile(f":({'|'.join(EXPIRING)}|shard|jobs:bell|jobs:__heartbeats__)")
     shards = [keys.shard(entry.id) for entry in rig.shards()]
     (group,) = redis.xinfo_groups(stream)
     held = {
@@ -109,7 +111,7 @@ async def nothing_is_left_behind(rig, races, matches):
             {k: (v, baseline[k]) for k, v in _holdings(rig).items() if v != baseline[k]} or "",
             end="",
         )
-    for pattern in (f"*:{ARCHIVES.name}:*", "*:result:*", "*:history:*"):
-        assert all(rig.redis.ttl(name) != -1 for name in rig.redis.keys(pattern))
+    for kind in EXPIRING:
+        assert all(rig.redis.ttl(name) != -1 for name in rig.redis.keys(f"*:{kind}:*"))
     assert rig.logged_errors() == []
     return outcomes, _megabytes(rig) - memory

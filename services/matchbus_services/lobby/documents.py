@@ -28,8 +28,6 @@ class Visit(Struct, kw_only=True):
     room: str | None = None
     ticket: str | None = None
     away_until: int = 0
-    chat_window: int = 0
-    chat_count: int = 0
 
 
 class ShardPlace(Struct):

@@ -116,7 +116,6 @@ async def free_table(desk: Desk, room_id: str | None, match: str, outcome: Outco
     if room is None or room.match is None or room.match.id != match:
         return
     room.last_match = LastMatch(match, outcome, room.seat_names())
-    # Only the match that a queue formed is rated, or friends could farm its room.
     room.phase, room.match, room.mode = "waiting", None, None
     for number, seat in enumerate(room.seats):
         if seat and seat.left:

@@ -105,7 +105,6 @@ async def _connect(
     )
     if earlier:
         visit.room, visit.ticket = earlier.room, earlier.ticket
-        visit.chat_window, visit.chat_count = earlier.chat_window, earlier.chat_count
         visit.last_call = max(visit.last_call, earlier.last_call if same else 0)
         desk.ledger.run("ZREM", AWAY, player.id)
     room = await desk.room(visit.room)
