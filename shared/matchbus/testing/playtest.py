@@ -45,6 +45,8 @@ class Playtest(Generic[StateT]):
         secrets: Secrets | None = None,
     ) -> None:
         """By default `seats` are the fewest allowed, all human. Raises Refused as a room would."""
+        if not (isinstance(game, type) and issubclass(game, Game)):
+            raise TypeError(f"pass the game's class, not {game!r}")
         rules = Rules(game.__name__, game)
         self.match = WatchedMatch(rules, _set_up(rules, seats, options or {}, str(seed)))
         self.accepted = 0
@@ -77,10 +79,14 @@ class Playtest(Generic[StateT]):
 
     def seen_by(self, seat: int | None) -> list[Message]:
         """The events that `seat`, or an observer if None, has received."""
+        if seat is not None:
+            self._require_seat(seat)
         return self._decoded(self._sent_to(seat, self._first_event))
 
     def view(self, seat: int | None = None) -> Any:
         """What `seat` gets on joining or resuming, decoded as `Game.view` is annotated."""
+        if seat is not None:
+            self._require_seat(seat)
         return self.match.rules.decode_view(self.match.view(seat))
 
     def send(self, seat: int, command: Command) -> list[Message]:
@@ -97,6 +103,8 @@ class Playtest(Generic[StateT]):
 
     def advance(self, seconds: float) -> list[Message]:
         """Run the timers and ticks of the next `seconds`. Returns their events."""
+        if seconds < 0:
+            raise ValueError(f"time cannot go back, and seconds is {seconds}")
         match, first = self.match, self.match.event_count
         until = match.time + round(seconds * 1000)
         while self._secrets and match.due <= until:
@@ -213,6 +221,8 @@ def _set_up(
     if seats is None or isinstance(seats, int):
         count = seating.fewest if seats is None else seats
         seats = [Seat(name=f"Player {number}") for number in range(count)]
+    if not all(isinstance(seat, Seat) for seat in seats):
+        raise TypeError(f'seats is a number or a list such as [Seat(name="Ada")], not {seats!r}')
     if not seating.fewest <= len(seats) <= seating.most:
         raise Refused("bad_seats", f"This match seats {seating.fewest} to {seating.most}.")
     filled = [

@@ -66,7 +66,7 @@ export const en = {
   "room.copied": "The link is copied.",
   "room.copy_by_hand": "The browser forbids copying. The link is selected: copy it yourself.",
   "room.local_link":
-    "This link works only on this computer. For others, start the server with “make run LAN=1” and open the address to share.",
+    "This link works only on this computer: open it in another tab to play both sides. For others, start the server with “make run LAN=1” and open the address to share.",
   "room.options": "Options",
   "room.change": "Change",
   "room.last_match": "Last match",

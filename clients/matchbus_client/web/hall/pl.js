@@ -67,7 +67,7 @@ export const pl = {
   "room.copy_by_hand":
     "Przeglądarka nie pozwala kopiować. Link jest zaznaczony: skopiuj go ręcznie.",
   "room.local_link":
-    "Ten link działa tylko na tym komputerze. Dla innych uruchom serwer przez „make run LAN=1” i otwórz adres do udostępnienia.",
+    "Ten link działa tylko na tym komputerze: otwórz go w drugiej karcie, by grać za obie strony. Dla innych uruchom serwer przez „make run LAN=1” i otwórz adres do udostępnienia.",
   "room.options": "Ustawienia",
   "room.change": "Zmień",
   "room.last_match": "Ostatni mecz",
