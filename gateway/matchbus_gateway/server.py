@@ -20,8 +20,9 @@ TCP_PROTOCOLS: dict[str, Opener] = {
     "tcp_port": worms.open_original,
     "published_port": worms.open_published,
 }
-MOVED_PER_ROUND = 200
-"""Sessions sent away every 50 ms while draining, so that they do not all come back at once."""
+DRAIN_ROUNDS = 100
+"""Sessions are sent away 50 ms apart, so that they do not all queue at the lobby at once."""
+LEAST_PER_ROUND = 10
 
 
 async def serve(node: Node, web_client: Traversable) -> None:
@@ -44,6 +45,7 @@ async def serve(node: Node, web_client: Traversable) -> None:
 async def _drain(gateway: Gateway) -> None:
     """Move everyone who can come back. The others may finish their match."""
     deadline = time.monotonic() + gateway.node.settings.grace_seconds
+    per_round = max(LEAST_PER_ROUND, len(gateway.sessions) // DRAIN_ROUNDS)
     while (gateway.sessions or not gateway.lobby.idle) and time.monotonic() < deadline + 2:
         overdue = time.monotonic() > deadline
         leaving = [
@@ -51,6 +53,6 @@ async def _drain(gateway: Gateway) -> None:
             for session in gateway.sessions.values()
             if session.wire.open and (overdue or session.can_move())
         ]
-        for session in leaving[:MOVED_PER_ROUND]:
+        for session in leaving if overdue else leaving[:per_round]:
             session.dismiss("restarting", "This server is restarting.", retry=True)
         await asyncio.sleep(0.05)

@@ -38,7 +38,8 @@ def archive(context: JobContext, payload: str) -> None:
         if len(packed) > ARCHIVES.room(settings):
             packed = pack(msgspec.structs.replace(replay, inputs=None))
         ARCHIVES.put(redis, settings, finished.match, packed)
-    redis.unlink(log)
+    # On another primary, the log must outlast a failover that loses the archive.
+    redis.expire(log, 0 if keys.shard_tag(finished.shard) == keys.HOME else 120)
 
 
 def stitch(chunks: Iterable[LogChunk], count: int) -> list[Input] | None:
