@@ -1,10 +1,9 @@
 """This gateway's copy of the room list."""
 
 import asyncio
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import msgspec
 
@@ -13,10 +12,13 @@ from matchbus.bus.connection import REDIS_ERRORS, Bus
 from matchbus.bus.lobby import HallNews
 from matchbus.model import RoomSummary
 from matchbus.native.pushes import Chat
+from matchbus_gateway.wire import INPUT_PER_SECOND
 
 if TYPE_CHECKING:
     from matchbus_gateway.gateway import Gateway
     from matchbus_gateway.session import Session
+
+Alias = Literal["number", "serial"]
 
 SECONDS_PER_WATCHER = 0.0002
 """The more watchers, the more changes each message to them gathers."""
@@ -31,6 +33,10 @@ class RoomChange:
     after: RoomSummary | None
 
 
+def _aliases(room: RoomSummary) -> list[tuple[str, Alias, int]]:
+    return [(room.game, "number", room.number), (room.game, "serial", room.serial)]
+
+
 class Hall:
     def __init__(self, gateway: "Gateway", bus: Bus) -> None:
         self.rooms: dict[str, RoomSummary] = {}
@@ -39,9 +45,15 @@ class Hall:
         """Each gets `on_hall`."""
         self._gateway = gateway
         self._bus = bus
+        self._ids: dict[tuple[str, Alias, int], str] = {}
         self._before: dict[str, RoomSummary | None] = {}
         self._changed = asyncio.Event()
         self._advanced = asyncio.Event()
+
+    @property
+    def listing_cost(self) -> int:
+        """Asking for the whole list counts as this many messages towards the input limit."""
+        return min(len(self.rooms) // 100, INPUT_PER_SECOND // 4)
 
     async def catch_up(self) -> None:
         """Wait, briefly, until the copy holds every change made so far."""
@@ -51,9 +63,9 @@ class Hall:
                 while self.version < version:
                     await self._advanced.wait()
 
-    async def find(self, wanted: Callable[[RoomSummary], bool]) -> RoomSummary | None:
+    async def find(self, game: str, alias: Alias, value: int) -> RoomSummary | None:
         await self.catch_up()
-        return next(filter(wanted, self.rooms.values()), None)
+        return self.rooms.get(self._ids.get((game, alias, value), ""))
 
     async def listen(self) -> None:
         async for payload in self._bus.line().listen(keys.HALL):
@@ -97,10 +109,13 @@ class Hall:
 
     def _set(self, room_id: str, summary: RoomSummary | None) -> None:
         self._before.setdefault(room_id, self.rooms.get(room_id))
-        if summary is None:
-            self.rooms.pop(room_id, None)
-        else:
+        if summary is not None:
             self.rooms[room_id] = summary
+            self._ids.update(dict.fromkeys(_aliases(summary), room_id))
+        elif removed := self.rooms.pop(room_id, None):
+            for alias in _aliases(removed):
+                if self._ids.get(alias) == room_id:
+                    del self._ids[alias]
         self._changed.set()
 
     def watch(self, session: "Session") -> None:

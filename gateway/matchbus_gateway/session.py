@@ -62,7 +62,6 @@ class Session(ABC):
     sign_in_seconds: ClassVar[int] = 300
     must_pong: ClassVar[bool] = True
     """Otherwise only a client that has answered a ping can be dropped for not answering."""
-    ping_payload: ClassVar[bytes] = b""
 
     def __init__(self, gateway: "Gateway", wire: Wire) -> None:
         self.gateway = gateway

@@ -86,7 +86,7 @@ class Wire:
                 self.session.dismiss("server_error", "The server failed.", retry=True)
 
     def charge(self, messages: int) -> bool:
-        """Count messages found in a TCP segment. False if the socket takes no more."""
+        """Count messages found in a TCP segment, or work asked for. False if the socket takes no more."""
         self.spent += messages
         if self.spent > INPUT_PER_SECOND:
             self._refuse_flood()
@@ -215,7 +215,7 @@ class WebSocketWire(Wire, WSListener):
             return
         if not self._pinged_at:
             self._quiet_seconds = ping_after
-            self.ping(self.session.ping_payload)
+            self.ping()
         elif self._quiet_seconds >= drop_after and (self._answers_pings or self.session.must_pong):
             metrics.DISCONNECTS.labels("silent").inc()
             self.abort()

@@ -82,7 +82,7 @@ class RoomView(Struct, frozen=True, kw_only=True):
     settings: RoomSettings
     options: dict[str, Any]
     mode: str | None
-    """The queue that formed the room, if one did."""
+    """The queue whose ratings the running match counts for, if any."""
     seating: Seating
     phase: Phase
     master: str
@@ -90,6 +90,7 @@ class RoomView(Struct, frozen=True, kw_only=True):
     members: list[MemberView]
     """Everyone seated, and the first 32 of the others."""
     member_count: int
+    """A match's observers are not told when this alone changes."""
     match: str | None
     last_match: LastMatch | None
 

@@ -84,11 +84,13 @@ class Settings:
         1, "Match seconds per real second, for tests.", "worker", within=(0.01, 1000), hidden=True
     )
 
-    max_rooms: int = setting(50_000, "Rooms in all.", "lobby", within=POSITIVE)
+    max_rooms: int = setting(50_000, "Rooms in all.", "lobby", "matchmaker", within=POSITIVE)
     max_rooms_per_address: int = setting(
-        50, "Rooms open that one address created.", "lobby", within=POSITIVE
+        50, "Rooms open that one address created.", "lobby", "matchmaker", within=POSITIVE
     )
-    max_room_members: int = setting(1000, "Members of one room.", "lobby", within=POSITIVE)
+    max_room_members: int = setting(
+        1000, "Members of one room.", "lobby", "matchmaker", within=POSITIVE
+    )
     max_guests: int = setting(200_000, "New guests in all, per hour.", "lobby", within=POSITIVE)
     max_guests_per_address: int = setting(
         300, "New guests from one address, per hour.", "lobby", within=POSITIVE

@@ -180,3 +180,17 @@ async def test_replicas_agree_and_leave_nothing_behind(guest):
         await asyncio.gather(*(client.sign_out() for client in clients))
         for pattern in ("room:*", "visit:*", "token:*", "hall", "online", "room-count"):
             await eventually(lambda pattern=pattern: not stack.redis.keys("{mb}:" + pattern))
+
+
+async def test_a_crowd_of_observers_hears_of_seats_and_not_of_each_other(stack, guest):
+    master, *crowd = await asyncio.gather(*(guest(stack.gateway.ws_url) for _ in range(41)))
+    room = await master.create_room("tally", start=True)
+    for observer in crowd:
+        await observer.observe(room.id)
+        await observer.next_match()
+    await master.until(lambda: master.room.member_count == 41)
+    await crowd[0].rooms()
+    assert (crowd[0].room.member_count, len(crowd[0].room.members)) == (33, 33)
+    await master.leave_room()
+    await crowd[0].until(lambda: crowd[0].room.seats[0].left)
+    assert crowd[0].room.member_count == 40

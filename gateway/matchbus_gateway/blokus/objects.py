@@ -49,9 +49,8 @@ def ping_of(gateway: "Gateway", connection: int) -> int:
 
 async def find_lobby(gateway: "Gateway", number: int) -> str:
     """The id of the room that is waiting under a lobby id. Raises Refused."""
-    wanted = (GAME, number, "waiting")
-    room = await gateway.hall.find(lambda room: (room.game, room.number, room.phase) == wanted)
-    if room is None:
+    room = await gateway.hall.find(GAME, "number", number)
+    if room is None or room.phase != "waiting":
         raise Refused("no_such_room")
     return room.id
 

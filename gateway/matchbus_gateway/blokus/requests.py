@@ -88,8 +88,7 @@ async def _join_lobby(session: "BlokusSession", request: Envelope) -> None:
 
 
 async def _observe_game(session: "BlokusSession", request: Envelope) -> None:
-    wanted = (GAME, request.integer())
-    room = await session.gateway.hall.find(lambda room: (room.game, room.serial) == wanted)
+    room = await session.gateway.hall.find(GAME, "serial", request.integer())
     if room and room.phase != "waiting":
         await session.ask(requests.Observe(room.id))
 

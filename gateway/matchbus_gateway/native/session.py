@@ -104,16 +104,28 @@ class NativeSession(Session):
     async def _list_rooms(self, request: requests.ListRooms) -> bytes:
         hall = self.gateway.hall
         await hall.catch_up()
-        if request.watch and self.wire.open:
+        if self.wire.charge(hall.listing_cost) and request.watch:
             hall.watch(self)
             self._watched_game = request.game
         return _encode([room for room in hall.rooms.values() if request.game in (None, room.game)])
 
     def on_room(self, room: Room, previous: Room | None) -> None:
+        # In a crowd, telling every watcher of every other would cost the square of their number.
+        just_watching = self.feed is not None and not self.seats
+        if just_watching and previous and self._only_crowd_changed(room, previous):
+            return
         if self._welcomed:
             self.wire.write(
                 self.gateway.once(type(self), lambda: self._framed(pushes.Room(room.view())))
             )
+
+    def _only_crowd_changed(self, room: Room, previous: Room) -> bool:
+        def compare() -> bool:
+            before, after = previous.view(), room.view()
+            counted_alike = msgspec.structs.replace(before, member_count=after.member_count)
+            return before != after and counted_alike == after
+
+        return self.gateway.once(previous.version, compare)
 
     def on_room_exit(self, why: ExitCause) -> None:
         self.send(pushes.RoomLeft(why))

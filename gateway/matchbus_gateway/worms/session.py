@@ -94,7 +94,7 @@ class WormsSession(Session):
     async def _watch_hall(self, *, anew: bool = False) -> None:
         hall = self.gateway.hall
         await hall.catch_up()
-        if self.wire.open:
+        if self.wire.charge(hall.listing_cost):
             hall.watch(self)
             self.wire.write(self._hall.catch_up(hall.rooms, anew=anew))
 
@@ -124,7 +124,7 @@ class WormsSession(Session):
     async def _lobby_request(self, request: Request) -> LobbyRequest:
         (number,) = request.numbers
         if request.op is Op.JOIN_ROOM:
-            room = await self.gateway.hall.find(lambda it: (it.game, it.number) == (GAME, number))
+            room = await self.gateway.hall.find(GAME, "number", number)
             if room is None:
                 raise Refused("no_such_room")
             return requests.JoinRoom(room=room.id)

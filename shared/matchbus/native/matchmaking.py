@@ -76,7 +76,7 @@ class PastMatch(Struct, frozen=True):
     match: str
     game: str
     mode: str | None
-    """The queue that formed the match, if one did."""
+    """The queue whose ratings the match counts for, if any."""
     ended_at: float
     """Unix time."""
     seconds: float
