@@ -124,7 +124,8 @@ export const en = {
   "aborted.too_long": "The match reached the server’s time limit.",
   "aborted.version_retired": "The server no longer has this version of the game.",
 
-  "leaderboard.about": "Quick matches between players with accounts are rated.",
+  "leaderboard.about":
+    "Players with accounts are rated in quick matches, and in a listed room’s first match under the same rules.",
   "leaderboard.none": "No one is rated here yet.",
   "leaderboard.matches": "matches: {count}",
   "history.none": "Your finished matches will be here.",

@@ -125,7 +125,8 @@ export const pl = {
   "aborted.too_long": "Mecz przekroczył limit czasu serwera.",
   "aborted.version_retired": "Serwer nie ma już tej wersji gry.",
 
-  "leaderboard.about": "Do rankingu liczą się szybkie mecze graczy z kontami.",
+  "leaderboard.about":
+    "Do rankingu graczy z kontami liczą się szybkie mecze oraz pierwszy mecz w widocznym pokoju o tych samych zasadach.",
   "leaderboard.none": "Nikogo tu jeszcze nie ma.",
   "leaderboard.matches": "mecze: {count}",
   "history.none": "Tu pojawią się twoje zakończone mecze.",
