@@ -33,7 +33,7 @@ def free_port() -> int:
 
 
 async def measure_load(plan: Plan, processes: Processes, warm_up: float) -> dict[str, Any]:
-    """CPU in ms per move for Blokus, and per match-second for the other games."""
+    """CPU is in ms per match-second."""
     marks: list[Counter[str]] = []
     summary = await run_load(
         plan, Meter(), warm_up=warm_up, mark=lambda: marks.append(cpu_ms(processes))
@@ -41,12 +41,11 @@ async def measure_load(plan: Plan, processes: Processes, warm_up: float) -> dict
     if summary["errors"]:
         raise RuntimeError(f"the load had errors: {summary['error_causes']}")
     match_seconds = plan.matches * summary["seconds"]
-    work = summary["commands"] if plan.game == "blokus" else match_seconds
     used = marks[1] - marks[0]
     return {
-        "cpu": used.total() / work,
+        "cpu": used.total() / match_seconds,
         **summary["latency_ms"],
-        "by_role": {role: round(ms / work, 4) for role, ms in used.items()},
+        "by_role": {role: round(ms / match_seconds, 4) for role, ms in used.items()},
         "commands_per_match_second": summary["commands"] / match_seconds,
         "updates_per_match_second": summary["updates"] / match_seconds,
     }

@@ -10,9 +10,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from benchmarks import blokus
 from benchmarks.account_api import account_api
 from benchmarks.measure import free_port, measure_load
-from benchmarks.workloads import IDLE_CONNECTIONS, blokus_plan, worms_plan
+from benchmarks.workloads import IDLE_CONNECTIONS, worms_plan
 from tests.support.stack import wait_for
 
 
@@ -82,5 +83,4 @@ async def original_blokus(server: Path) -> dict[str, Any]:
     port = free_port()
     async with account_api() as api:
         with _server([str(server), "-addr", f"127.0.0.1:{port}"], port, ACCOUNT_API=api) as pid:
-            plan = blokus_plan(f"ws://127.0.0.1:{port}/", "blokus")
-            return await measure_load(plan, [("original", pid)], 2)
+            return await blokus.over_protocol(f"ws://127.0.0.1:{port}/", [("original", pid)])

@@ -6,7 +6,8 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
 from typing import Any, TypeVar
 
-from benchmarks.account_api import account_api, credentials
+from benchmarks import blokus
+from benchmarks.account_api import account_api
 from benchmarks.measure import cpu_ms, measure_load, resident_kb
 from matchbus_cli.loadtest.meter import Plan
 from matchbus_client import Client
@@ -26,13 +27,6 @@ def worms_plan(port: int, map_file: Path | None) -> Plan:
     url = f"tcp://127.0.0.1:{port}"
     return Plan(
         game="worms", protocol="worms", url=url, matches=200, seconds=20, rate=10, options=options
-    )
-
-
-def blokus_plan(url: str, protocol: str) -> Plan:
-    logins = credentials(200) if protocol == "blokus" else []
-    return Plan(
-        game="blokus", protocol=protocol, url=url, matches=50, seconds=8, rate=0, credentials=logins
     )
 
 
@@ -70,12 +64,12 @@ async def blokus_protocol() -> dict[str, Any]:
     async with account_api() as api:
         with Stack({"account_api": api}) as stack:
             url = f"ws://127.0.0.1:{stack.gateway.ports['http']}/"
-            return await measure_load(blokus_plan(url, "blokus"), stack.pids(), 2)
+            return await blokus.over_protocol(url, stack.pids())
 
 
 async def blokus_native() -> dict[str, Any]:
     with Stack() as stack:
-        return await measure_load(blokus_plan(stack.gateway.ws_url, "native"), stack.pids(), 2)
+        return await blokus.over_native(stack.gateway.ws_url, stack.pids())
 
 
 async def idle_connections() -> dict[str, Any]:

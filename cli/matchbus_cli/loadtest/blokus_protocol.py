@@ -13,7 +13,6 @@ from matchbus_cli.loadtest.meter import Meter, Plan, Schedule
 from matchbus_client.transport import Disconnected, Transport, open_transport
 from matchbus_games.blokus import bots
 from matchbus_games.blokus.board import Board
-from matchbus_gateway.blokus.envelope import frame
 
 T = TypeVar("T")
 
@@ -46,8 +45,11 @@ class Connection:
         self._frames.put_nowait(None)
 
     def send(self, name: str, data_type: str = "", payload: object = None) -> None:
-        encoded = None if payload is None else msgspec.json.encode(payload)
-        self.transport.send(frame(name, data_type, encoded))
+        # msgspec writes bytes as base64.
+        data = None if payload is None else msgspec.json.encode(payload)
+        self.transport.send(
+            msgspec.json.encode({"type": name, "dataType": data_type, "data": data})
+        )
 
     async def until(self, *names: str) -> tuple[str, bytes]:
         while (text := await self._frames.get()) is not None:
@@ -85,13 +87,13 @@ async def play_table(number: int, plan: Plan, meter: Meter) -> None:
             await connection.authenticate(login)
         while True:
             async with asyncio.timeout(SETUP_SECONDS):
-                await (_start_game(connections) if credentials else _start_demo(connections[0]))
+                await (start_game(connections) if credentials else _start_demo(connections[0]))
             meter.running.add(number)
-            await (_play_game if credentials else _play_demo)(connections, plan, meter, random)
+            await (play_game if credentials else _play_demo)(connections, plan, meter, random)
             meter.match_finished()
 
 
-async def _start_game(connections: list[Connection]) -> None:
+async def start_game(connections: list[Connection]) -> None:
     master = connections[0]
     master.send("CreateLobby")
     lobby = await master.fetch("FetchLobby")
@@ -111,7 +113,7 @@ async def _start_demo(connection: Connection) -> None:
     await connection.until("Refresh")
 
 
-async def _play_game(
+async def play_game(
     connections: list[Connection], plan: Plan, meter: Meter, random: Random
 ) -> None:
     """A move counts as answered when all four hold its board."""
