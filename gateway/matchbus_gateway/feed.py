@@ -52,6 +52,8 @@ class Feed:
         self._asked_at: dict[int, float] = {}
         """By connection: when it asked for the snapshot that it still waits for."""
         self._audiences: dict[type, Audience[Session]] = {}
+        self._presented: tuple[Audience[Session], ...] = ()
+        """The same, in a form that stays put while it is gone through."""
 
     def attach(self, session: "Session") -> None:
         """Ask for a snapshot, which lets the session in."""
@@ -76,13 +78,14 @@ class Feed:
             audience.sessions.pop(session.id, None)
             if not audience.sessions:
                 del self._audiences[session.audience_class]
+                self._presented = tuple(self._audiences.values())
         if tell_shard:
             self.poster.post_for(self.shard).controls.append(Detach(self.match, session.id))
 
     def apply(self, update: Update) -> None:
         try:
             if update.after == self._seq:
-                for audience in tuple(self._audiences.values()):
+                for audience in self._presented:
                     audience.present(update)
             elif self._audiences and update.outcome is None:
                 self._resync()
@@ -101,7 +104,7 @@ class Feed:
 
     def _resync(self) -> None:
         metrics.RESYNCS.inc()
-        self._audiences.clear()
+        self._audiences, self._presented = {}, ()
         for session in self.sessions.values():
             self.attach(session)
 
@@ -112,6 +115,7 @@ class Feed:
                 kind = session.audience_class
                 if kind not in self._audiences:
                     self._audiences[kind] = kind(self)
+                    self._presented += (self._audiences[kind],)
                 session.take_seats(snapshot)
                 self._audiences[kind].sessions[connection] = session
                 self._audiences[kind].welcome(session, snapshot, update)

@@ -86,7 +86,7 @@ class Wire:
                 self.session.dismiss("server_error", "The server failed.", retry=True)
 
     def charge(self, messages: int) -> bool:
-        """Count messages found in a TCP segment, or work asked for. False if the socket takes no more."""
+        """Count a segment's messages, or work asked for. False if the socket is closing."""
         self.spent += messages
         if self.spent > INPUT_PER_SECOND:
             self._refuse_flood()

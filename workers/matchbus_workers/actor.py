@@ -9,6 +9,7 @@ from matchbus.bus.messages import (
     Rejection,
     Snapshot,
     Update,
+    encode,
 )
 from matchbus.logs import log
 from matchbus.runtime.match import NEVER, Match
@@ -198,7 +199,7 @@ class Actor:
         self.due = match.due + record.offset
         if match.events or self._acks:
             events, audiences = match.take_events()
-            seq = match.event_count
+            seq = match.events_taken
             update = Update(
                 self.id, seq - len(events), seq, match.time, events, audiences, self._acks
             )
@@ -257,15 +258,16 @@ class Actor:
             for gateway in self._gateways:
                 updates[gateway].append(Update(self.id, seq, seq, self.match.time, [], {}, {}))
 
-    def save(self) -> LogChunk | None:
-        """Bring the record up to date, and return the inputs not yet in the match's log."""
+    def save(self) -> bytes:
+        """Bring the record up to date, and return a `LogChunk` of any inputs not yet logged."""
         record = self.record
         if not self.loaded:
-            return None
+            return b""
         match = self.match
         record.checkpoint, record.tail, record.time = match.latest, match.tail, match.time
         chunk = LogChunk(record.inputs_logged, match.log)
         match.log = []
         record.inputs_logged += len(chunk.inputs)
-        record.bytes_logged += sum(len(body) + 8 for _, _, body in chunk.inputs)
-        return chunk if chunk.inputs and record.bytes_logged <= MAX_LOG_BYTES else None
+        encoded = encode(chunk) if chunk.inputs else b""
+        record.bytes_logged += len(encoded)
+        return encoded if record.bytes_logged <= MAX_LOG_BYTES else b""

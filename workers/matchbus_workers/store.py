@@ -217,10 +217,10 @@ class ShardStore:
 
     def _save_log(self, shard_id: str, actor: Actor) -> list[Command]:
         chunk = actor.save()
-        if chunk is None:
+        if not chunk:
             return []
         key = keys.match_log(shard_id, actor.id)
-        commands: list[Command] = [("RPUSH", key, encode(chunk)), ("EXPIRE", key, LOG_SECONDS)]
+        commands: list[Command] = [("RPUSH", key, chunk), ("EXPIRE", key, LOG_SECONDS)]
         return self._recent_logs.keep(self.head, commands)
 
     def forget_old(self) -> None:

@@ -1,6 +1,7 @@
 """A match's events as native frames, made once for everyone who sees the same."""
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import TYPE_CHECKING, ClassVar
 
 import msgspec
@@ -23,8 +24,13 @@ def _rejected(rejection: Rejection) -> pushes.Rejected:
     return pushes.Rejected(rejection.number, rejection.code, rejection.reason)
 
 
+def _acks(frame: Callable[[bytes], bytes]) -> Callable[[int], bytes]:
+    return lru_cache(maxsize=16_384)(lambda number: frame(_ACK % number))
+
+
 class NativeAudience(Audience["NativeSession"]):
     frame: ClassVar[Callable[[bytes], bytes]]
+    ack: ClassVar[Callable[[int], bytes]]
 
     def welcome(self, session: "NativeSession", snapshot: Snapshot, update: Update) -> None:
         session.send(
@@ -41,20 +47,21 @@ class NativeAudience(Audience["NativeSession"]):
         )
 
     def present(self, update: Update) -> None:
-        frame, acks, sessions = type(self).frame, update.acks, self.sessions
+        ack, acks, sessions = type(self).ack, update.acks, self.sessions
         if update.audiences or update.rejections:
             self._present_to_each(update)
         elif update.events:
-            events = frame(_UPDATE % (update.seq, update.time, b",".join(update.events)))
+            joined = b",".join(update.events)
+            events = type(self).frame(_UPDATE % (update.seq, update.time, joined))
             for connection, session in sessions.items():
                 if connection in acks:
-                    session.wire.write(events + frame(_ACK % acks[connection]))
+                    session.wire.write(events + ack(acks[connection]))
                 else:
                     session.wire.write(events)
         else:
             for connection, number in acks.items():
                 if connection in sessions:
-                    sessions[connection].wire.write(frame(_ACK % number))
+                    sessions[connection].wire.write(ack(number))
 
     def _present_to_each(self, update: Update) -> None:
         frame = type(self).frame
@@ -70,14 +77,16 @@ class NativeAudience(Audience["NativeSession"]):
             for rejection in update.rejections.get(connection, ()) if update.rejections else ():
                 data += frame(msgspec.json.encode(_rejected(rejection)))
             if connection in update.acks:
-                data += frame(_ACK % update.acks[connection])
+                data += type(self).ack(update.acks[connection])
             if data:
                 session.wire.write(data)
 
 
 class WebSocketAudience(NativeAudience):
     frame = websocket_frame
+    ack = _acks(websocket_frame)
 
 
 class TcpAudience(NativeAudience):
     frame = tcp.to_frame
+    ack = _acks(tcp.to_frame)

@@ -1,8 +1,10 @@
 """The outside account service of `--account-api`."""
 
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from http import HTTPStatus
 from typing import Any
 
-import httpx
 import msgspec
 
 from matchbus import Refused
@@ -11,20 +13,22 @@ from matchbus.logs import log
 from matchbus.model import Name, Player
 from matchbus.native.requests import SignInCredentials
 from matchbus.settings import Settings
+from matchbus_services import http
 
 LARGEST_ID = 1_999_999_999
 
 
-def client_options(settings: Settings) -> dict[str, Any]:
-    """For an httpx client, so that checking players and posting results agree."""
-    return {
-        "base_url": settings.account_api,
-        "auth": (settings.account_api_user, settings.account_api_password),
-        "timeout": 5,
-    }
+_threads = ThreadPoolExecutor(http.AT_ONCE)
 
 
-async def check_credentials(client: httpx.AsyncClient, request: SignInCredentials) -> Identity:
+def call(settings: Settings, path: str, body: object) -> http.Answer:
+    """Blocks. Raises PostFailed."""
+    login = f"{settings.account_api_user}:{settings.account_api_password}"
+    url = f"{settings.account_api.rstrip('/')}/{path}"
+    return http.post(url, msgspec.json.encode(body), http.basic_auth(login), seconds=5)
+
+
+async def check_credentials(settings: Settings, request: SignInCredentials) -> Identity:
     if not 1 <= request.player_id <= LARGEST_ID:
         raise Refused("bad_credentials", f"A player id is 1 to {LARGEST_ID}.")
     body = {
@@ -33,13 +37,15 @@ async def check_credentials(client: httpx.AsyncClient, request: SignInCredential
         "client": request.client,
     }
     try:
-        response = await client.post("manager/authenticate_player", json=body)
-        if response.is_server_error:
-            response.raise_for_status()
-        if response.status_code != httpx.codes.OK:
+        answer = await asyncio.get_running_loop().run_in_executor(
+            _threads, call, settings, "manager/authenticate_player", body
+        )
+        if answer.status >= HTTPStatus.INTERNAL_SERVER_ERROR:
+            answer.require_success()
+        if answer.status != HTTPStatus.OK:
             raise Refused("bad_credentials", "Those credentials are wrong or have expired.")
-        account = msgspec.json.decode(response.content, type=dict[str, Any])
-    except (httpx.HTTPError, ValueError) as error:
+        account = msgspec.json.decode(answer.body, type=dict[str, Any])
+    except (http.PostFailed, ValueError) as error:
         log.warning("account service failed", error=type(error).__name__)
         raise Refused("unavailable", "The account service is not answering.") from None
     number = request.player_id

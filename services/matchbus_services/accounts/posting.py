@@ -1,10 +1,8 @@
 """Posts each Blokus result to the outside account service."""
 
 import base64
-from functools import cache
 from typing import Any
 
-import httpx
 import msgspec
 
 from matchbus.bus import keys
@@ -13,7 +11,7 @@ from matchbus.bus.messages import Finished
 from matchbus.logs import log
 from matchbus.model import Player
 from matchbus.settings import Settings
-from matchbus_services.accounts.outside import client_options
+from matchbus_services.accounts import outside
 
 PROGRESS_SECONDS = 2 * 86_400
 """Longer than the job's retries last."""
@@ -29,17 +27,16 @@ def post_result(context: JobContext, payload: str) -> None:
     assert finished.start is not None and finished.outcome.scores is not None
     details = msgspec.json.decode(finished.details)
     accounts = [_account_id(player) for player in finished.start.players]
-    client, key = _client(context.settings), keys.home(f"posted:{finished.match}")
+    key = keys.home(f"posted:{finished.match}")
     done: Any = context.redis.hgetall(key)
 
     def post_once(step: str, path: str, body: dict[str, Any]) -> bytes:
         answer = done.get(step.encode())
         if answer is None:
-            answer = client.post(path, json=body).raise_for_status().content
-            noting = context.redis.pipeline(transaction=False)
-            noting.hset(key, step, answer if step == "game" else b"")
-            noting.expire(key, PROGRESS_SECONDS)
-            noting.execute()
+            answer = outside.call(context.settings, path, body).require_success()
+            context.redis.hset(key, step, answer if step == "game" else b"")
+            if step == "game":
+                context.redis.expire(key, PROGRESS_SECONDS)
         return bytes(answer)
 
     moves = base64.b64encode(msgspec.json.encode(_moves(details, accounts))).decode()
@@ -60,11 +57,6 @@ def post_result(context: JobContext, payload: str) -> None:
             "rank": finished.outcome.ranks[seat],
         }
         post_once(f"seat {seat}", "manager/history", history)
-
-
-@cache
-def _client(settings: Settings) -> httpx.Client:
-    return httpx.Client(**client_options(settings))
 
 
 def _account_id(player: Player | None) -> int | None:

@@ -2,7 +2,6 @@
 
 import asyncio
 
-import httpx
 import msgspec
 
 from matchbus import Refused
@@ -34,11 +33,6 @@ class Verifier:
         self._memory = memory
         self._line = node.bus.line()
         self._line_lock = asyncio.Lock()
-        self._outside = (
-            httpx.AsyncClient(**outside.client_options(node.settings))
-            if node.settings.account_api
-            else None
-        )
 
     def receive(self, payload: bytes) -> None:
         self._node.spawn(self._answer(msgspec.msgpack.decode(payload, type=Verify)))
@@ -105,8 +99,8 @@ class Verifier:
             return int(await self._line.call("GET", key) or 0)
 
     async def _check_credentials(self, request: SignInCredentials) -> Identity:
-        if self._outside:
-            return await outside.check_credentials(self._outside, request)
+        if self._node.settings.account_api:
+            return await outside.check_credentials(self._node.settings, request)
         async with self._line_lock:
             key = builtin.credentials_key(request.access_token, request.client)
             identity = await Ledger(self._line).get(key, Identity)
@@ -115,7 +109,7 @@ class Verifier:
         return identity
 
     async def _check_password(self, request: SignIn, address: str) -> Identity:
-        if self._outside:
+        if self._node.settings.account_api:
             raise Refused("no_builtin_accounts", "This server uses an outside account service.")
         async with self._line_lock:
             account = await Ledger(self._line).get(

@@ -15,6 +15,7 @@ from redis.exceptions import NoScriptError, RedisClusterException, RedisError
 
 from matchbus.bus import keys
 from matchbus.bus.clients import TIMEOUT, async_client, is_cluster
+from matchbus.bus.replies import Replies
 from matchbus.logs import log
 
 Argument = str | bytes | int | float
@@ -87,31 +88,26 @@ class Bus:
         else:
             connection = client.connection_pool.make_connection()
         await connection.connect()
-        # `Line` keeps the time itself; redis-py would start a task for every send.
-        connection.socket_timeout = None
         return connection
 
 
 class Line:
     """One connection to the server that holds a hash tag, for one caller at a time.
 
-    It skips redis-py's pool and reply shaping, which cost more than the call itself. After an
-    error the next call finds the server anew, which follows a failover.
+    After an error the next call finds the server anew, which follows a failover.
     """
 
     def __init__(self, bus: Bus, tag: str) -> None:
         self.bus = bus
         self.tag = tag
-        self._connection: AbstractConnection | None = None
+        self._replies: Replies | None = None
 
     async def call(self, *command: Argument) -> Any:
         try:
-            async with asyncio.timeout(TIMEOUT):
-                if self._connection is None:
-                    self._connection = await self.bus.dial(self.tag)
-                connection = self._connection
-                await connection.send_packed_command([_pack(command)], False)
-                return await connection.read_response()
+            if self._replies is None:
+                async with asyncio.timeout(TIMEOUT):
+                    self._replies = Replies(await self.bus.dial(self.tag))
+            return await self._replies.ask(_pack(command))
         except NoScriptError:
             raise
         except BaseException:
@@ -167,18 +163,15 @@ class Line:
                 await self.bus.back_off(error)
 
     async def _published(self) -> AsyncIterator[bytes]:
-        pinged = False
-        while connection := self._connection:
-            reply: Any = await connection.read_response(timeout=TIMEOUT)
-            if reply is None:
-                if pinged:
-                    raise TimeoutError("no answer to a subscriber's ping")
-                await connection.send_command("PING", check_health=False)
-            elif reply[0] == b"message":
+        while self._replies is not None:
+            try:
+                reply = await self._replies.next()
+            except TimeoutError:
+                reply = await self.call("PING")
+            if reply[0] == b"message":
                 yield reply[2]
-            pinged = reply is None
 
     async def close(self) -> None:
-        connection, self._connection = self._connection, None
-        if connection is not None:
-            await connection.disconnect(nowait=True)
+        replies, self._replies = self._replies, None
+        if replies is not None:
+            await replies.close()

@@ -50,7 +50,7 @@ class Match(Table[Any]):
         self.time = 0
         self.ticking = rules.game.tick_rate > 0
         self._tick_rate = rules.game.tick_rate
-        self._events_taken = 0
+        self.events_taken = 0
         self._timers: dict[str, int] = {}
         self._timer_due = NEVER
         self._next_tick = 1
@@ -64,11 +64,11 @@ class Match(Table[Any]):
 
     @property
     def event_count(self) -> int:
-        return self._events_taken + len(self.events)
+        return self.events_taken + len(self.events)
 
     def take_events(self) -> tuple[list[bytes], dict[int, int]]:
         taken = self.events, self.audiences
-        self._events_taken += len(self.events)
+        self.events_taken += len(self.events)
         self.events, self.audiences = [], {}
         return taken
 
@@ -93,7 +93,8 @@ class Match(Table[Any]):
     def play(self, entry: Input) -> None:
         """Apply a command. Raises Refused if it is malformed or the game turns it down."""
         time, seat, body = entry
-        self.advance(time)
+        if time > self.time or time >= self.due:
+            self.advance(time)
         if self.outcome is not None:
             raise Refused("match_over", "The match is over.")
         try:
@@ -144,10 +145,7 @@ class Match(Table[Any]):
         self._steps_to_checkpoint -= 1
         if self._steps_to_checkpoint <= 0:
             self._load(self._save())
-        else:
-            self._plan()
-
-    def _plan(self) -> None:
+            return
         tick_due = self._next_tick * 1000 // self._tick_rate if self.ticking else NEVER
         self.due = tick_due if tick_due < self._timer_due else self._timer_due
 
@@ -170,7 +168,7 @@ class Match(Table[Any]):
         self.tail = []
         self.time = checkpoint.time
         self.ticking = checkpoint.ticking
-        self._events_taken = checkpoint.event_count - len(self.events)
+        self.events_taken = checkpoint.event_count - len(self.events)
         self._timers = dict(checkpoint.timers)
         self._timer_due = min(self._timers.values(), default=NEVER)
         self._next_tick = checkpoint.next_tick
@@ -179,9 +177,9 @@ class Match(Table[Any]):
         self._checkpoint_number = checkpoint.number
         self._random = None
         self.state = self.rules.game.restore(self.rules.decode_saved(checkpoint.state), self)
-        self._steps_to_checkpoint = self.rules.game.checkpoint_every
-        if self.outcome is None:
-            self._plan()
+        # Restoring ends like a step, to see what is due, but does not count as one.
+        self._steps_to_checkpoint = max(1, self.rules.game.checkpoint_every) + 1
+        self._end_step()
 
     # What follows is the `Table` a game sees.
 
