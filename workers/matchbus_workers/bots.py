@@ -71,8 +71,7 @@ class BotDesk:
 
     def _send(self, questions: list[Question]) -> None:
         try:
-            for question in questions:
-                self._broker.send(THINK.name, THINK.queue, question)
+            self._broker.send(THINK, *questions)
         except REDIS_ERRORS:
             return  # They will be overdue, and asked again.
 

@@ -98,9 +98,12 @@ async def reach_out(
 
 
 def _send_jobs(broker: JobBroker, settings: Settings, matches: list[Finished]) -> None:
+    owed = defaultdict(list)
     for finished in matches:
         for job in jobs.after_match(finished, settings):
-            broker.send(job.name, job.queue, finished)
+            owed[job].append(finished)
+    for job, payloads in owed.items():
+        broker.send(job, *payloads)
 
 
 async def carry_out(desk: Desk, errand: Errand) -> None:

@@ -98,7 +98,7 @@ async def _order_film(desk: Desk, match: str) -> None:
     if await line.call("ZCOUNT", FILMS.awaited, desk.now - AWAITED_MS, "+inf") < MOST_FILMS_AWAITED:
         await line.write(_awaiting(desk, FILMS, match))
         broker = _broker(desk.node.settings.redis_url)
-        await asyncio.to_thread(broker.send, FILM.name, FILM.queue, match)
+        await asyncio.to_thread(broker.send, FILM, match)
 
 
 async def _metered(desk: Desk, asker: Asker, result: bytes) -> msgspec.Raw:

@@ -67,16 +67,16 @@ class JobBroker(RedisBroker):
     def _max_unpack_size(self) -> int:
         return 1000  # dramatiq would find it by a script with no key, which a cluster may refuse.
 
-    def enqueue(self, message: Any, *, delay: int | None = None) -> Any:
-        sent = super().enqueue(message, delay=delay)
-        with suppress(*REDIS_ERRORS):
-            write_blocking(self.client, keys.HOME, ("ZADD", _bell(sent.queue_name), 0, "ring"))
-        return sent
+    def send(self, job: Job, *payloads: object) -> None:
+        """Blocks until Redis has one run of the job for each payload."""
+        for payload in payloads:
+            arguments = (msgspec.json.encode(payload).decode(),)
+            self.enqueue(dramatiq.Message(job.queue, job.name, arguments, {}, {}))
+        self._ring(job.queue)
 
-    def send(self, name: str, queue: Queue, payload: object) -> None:
-        """Blocks until Redis has the job."""
-        arguments = (msgspec.json.encode(payload).decode(),)
-        self.enqueue(dramatiq.Message(queue, name, arguments, {}, {}))
+    def _ring(self, queue: str) -> None:
+        with suppress(*REDIS_ERRORS):
+            write_blocking(self.client, keys.HOME, ("ZADD", _bell(queue), 0, "ring"))
 
 
 class ConsumingBroker(JobBroker):
@@ -85,6 +85,12 @@ class ConsumingBroker(JobBroker):
     @property
     def consumer_class(self) -> type[_RedisConsumer]:
         return _WakingConsumer
+
+    def enqueue(self, message: Any, *, delay: int | None = None) -> Any:
+        """dramatiq calls this to retry a job."""
+        sent = super().enqueue(message, delay=delay)
+        self._ring(sent.queue_name)
+        return sent
 
     def _dispatch(self, command: str) -> Callable[..., Any]:
         once = super()._dispatch(command)  # type: ignore[no-untyped-call]
