@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import tempfile
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -56,6 +57,13 @@ def find_server() -> str:
     )
 
 
+def _keep_syncing(folder: Path, stopped: threading.Event) -> None:
+    while not stopped.wait(1):
+        for log in folder.glob("appendonlydir/*.aof"):
+            with suppress(OSError), log.open("rb") as file:
+                os.fsync(file.fileno())
+
+
 @contextmanager
 def private_redis(data_dir: Path) -> Iterator[PrivateRedis]:
     """Claim the data folder, and say how to run a server on it that only this user can reach."""
@@ -84,6 +92,9 @@ def private_redis(data_dir: Path) -> Iterator[PrivateRedis]:
             "unixsocketperm": 600,
             "dir": folder,
             "appendonly": "yes",
+            # With everysec, Redis answers before writing while a sync is under way, and being
+            # killed then loses what it acknowledged. So it only writes, and we sync.
+            "appendfsync": "no",
             "save": "",
             "maxmemory": psutil.virtual_memory().total // 4,
             "maxmemory-policy": "noeviction",
@@ -93,4 +104,7 @@ def private_redis(data_dir: Path) -> Iterator[PrivateRedis]:
         redis = PrivateRedis([server, *arguments], socket, folder / "log")
         (data_dir / URL_FILE).write_text(redis.url)
         stack.callback((data_dir / URL_FILE).unlink, missing_ok=True)
+        stopped = threading.Event()
+        stack.callback(stopped.set)
+        threading.Thread(target=_keep_syncing, args=(folder, stopped), daemon=True).start()
         yield redis

@@ -50,7 +50,6 @@ class Up:
         for child in children:
             if "matchbus_cli" in child.cmdline():
                 child.kill()
-        await eventually(lambda: not self.redis.info("persistence")["aof_buffer_length"])
         self.abandon()
         await eventually(lambda: not any(map(_is_alive, children)), "Redis to die with its parent")
 
