@@ -6,9 +6,6 @@ from collections import Counter
 
 import pytest
 
-from matchbus.bus import keys
-from matchbus.bus.messages import encode
-from matchbus.model import OnlinePlayer, Player
 from matchbus_client import Client, Refused
 from tests.ops.balancer import balancer
 from tests.support.stack import Stack
@@ -51,17 +48,14 @@ async def test_coming_back_does_not_renew_the_chat_allowance(stack):
             await client.say("hi")
 
 
-async def test_searching_a_crowd_is_limited_for_the_searcher_alone(stack, guest):
-    crowd = {n: encode(OnlinePlayer(Player(f"a:{n}", n, "x"), False)) for n in range(10, 20_010)}
-    stack.redis.hset(keys.ONLINE, mapping=crowd)
+async def test_looking_up_is_limited_for_the_asker_alone(stack, guest):
     greedy, other = [await guest(stack.gateway.ws_url) for _ in range(2)]
-    found = await outcomes(greedy.find_players("y") for _ in range(15))
-    assert found == {"done": 10, "too_fast": 5}
-    for request in (greedy.history(), greedy.leaderboard("tally")):
+    found = await outcomes(greedy.history(limit=100) for _ in range(60))
+    assert found == {"done": 50, "too_fast": 10}
+    for request in (greedy.find_players(), greedy.leaderboard("tally")):
         with pytest.raises(Refused, match="too_fast"):
             await request
-    assert len(await other.find_players("x")) == 50
-    stack.redis.hdel(keys.ONLINE, *crowd)
+    assert await other.history() == []
 
 
 async def test_a_crowded_room_takes_only_so_many_changes_from_one_member(stack, guest):

@@ -194,3 +194,11 @@ async def test_a_crowd_of_observers_hears_of_seats_and_not_of_each_other(stack, 
     await master.leave_room()
     await crowd[0].until(lambda: crowd[0].room.seats[0].left)
     assert crowd[0].room.member_count == 40
+
+
+async def test_players_are_found_by_the_start_of_their_name_while_online(stack, guest):
+    names = ["Żaba", "żabka", "Żuk", "Zaba"]
+    clients = [await guest(stack.gateway.ws_url, name) for name in names]
+    assert [found.player.name for found in await clients[0].find_players("ŻAB")] == names[:2]
+    await clients[1].sign_out()
+    assert [found.player.name for found in await clients[0].find_players("ż")] == ["Żaba", "Żuk"]

@@ -6,9 +6,8 @@ from matchbus.bus.rooms import Room
 from matchbus_services.lobby.desk import Allowance, Asker, Desk
 
 CHAT: Final = Allowance("chat", 50, "You are sending too many messages. Wait a few seconds.")
-ROWS: Final = Allowance("rows", 200_000, "You are looking up too much. Wait a few seconds.")
-"""Players searched. A row of a leaderboard or a history counts as `RECORD_ROWS`."""
-RECORD_ROWS: Final = 4
+ROWS: Final = Allowance("rows", 5000, "You are looking up too much. Wait a few seconds.")
+"""Rows asked for, of players, a leaderboard or a history."""
 REPLAY_BYTES: Final = Allowance(
     "replay-bytes", 4 * 1024 * 1024, "You are fetching replays too fast. Wait a few seconds."
 )

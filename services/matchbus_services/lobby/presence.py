@@ -93,6 +93,7 @@ async def _connect(
         await withdraw(desk, earlier)
         _replace(desk, earlier.route)
         desk.ledger.run("HDEL", keys.players_at(earlier.route.gateway), player.id)
+        desk.ledger.run("ZREM", keys.ONLINE_NAMES, _name_entry(earlier.player))
     visit = Visit(
         player=player,
         route=route,
@@ -119,7 +120,12 @@ async def _connect(
         save_room(desk, room, relist=False)
     desk.save_visit(visit)
     desk.ledger.run("HSET", keys.players_at(route.gateway), player.id, route.connection)
+    desk.ledger.run("ZADD", keys.ONLINE_NAMES, 0, _name_entry(player))
     list_online(desk, player, playing=bool(room and room.match))
+
+
+def _name_entry(player: Player) -> str:
+    return f"{player.name.casefold()}\0{player.number}"
 
 
 def _replace(desk: Desk, route: Route) -> None:
@@ -169,4 +175,5 @@ def _disconnect(desk: Desk, visit: Visit) -> None:
     if visit.route:
         desk.ledger.run("HDEL", keys.players_at(visit.route.gateway), visit.player.id)
         desk.ledger.run("HDEL", keys.ONLINE, visit.player.number)
+        desk.ledger.run("ZREM", keys.ONLINE_NAMES, _name_entry(visit.player))
         visit.route = None

@@ -14,7 +14,6 @@ from matchbus_services.lobby.presence import end_visit
 from matchbus_services.lobby.room_requests import find_room, own_room
 
 MOST_FOUND = 50
-MOST_SCANNED = 20_000
 
 _decode_online = msgspec.msgpack.Decoder(OnlinePlayer).decode
 
@@ -51,16 +50,14 @@ async def invite(desk: Desk, asker: Asker, request: requests.Invite) -> None:
 async def find_players(
     desk: Desk, asker: Asker, request: requests.FindPlayers
 ) -> list[OnlinePlayer]:
-    prefix = request.name.casefold()
-    # With more players online than this, it searches a random part of them.
-    count = MOST_FOUND
-    if prefix:
-        count = min(MOST_SCANNED, await desk.ledger.line.call("HLEN", keys.ONLINE))
-    await desk.spend(ROWS, asker.visit.player.id, count)
-    fields = await desk.ledger.line.call("HRANDFIELD", keys.ONLINE, count, "WITHVALUES")
-    online = map(_decode_online, fields[1::2])
-    found = [entry for entry in online if entry.player.name.casefold().startswith(prefix)]
-    return sorted(found, key=lambda entry: entry.player.name.casefold())[:MOST_FOUND]
+    await desk.spend(ROWS, asker.visit.player.id, MOST_FOUND)
+    call, first = desk.ledger.line.call, b"[" + request.name.casefold().encode()
+    names = await call(
+        "ZRANGEBYLEX", keys.ONLINE_NAMES, first, first + b"\xff", "LIMIT", 0, MOST_FOUND
+    )
+    numbers = [name.rpartition(b"\0")[2] for name in names]
+    stored = await call("HMGET", keys.ONLINE, *numbers) if numbers else []
+    return [_decode_online(entry) for entry in stored if entry]
 
 
 async def sign_out(desk: Desk, asker: Asker, request: requests.SignOut) -> None:

@@ -1,7 +1,7 @@
 """Requests for leaderboards and past matches. They read them outside the ledger."""
 
 from matchbus.native.matchmaking import GetHistory, GetLeaderboard, PastMatch, Standing
-from matchbus_services.lobby.allowances import RECORD_ROWS, ROWS
+from matchbus_services.lobby.allowances import ROWS
 from matchbus_services.lobby.desk import Asker, Desk, Handler
 from matchbus_services.matchmaker.queues import find_queue
 from matchbus_services.results.ratings import leaderboard_key, ratings_key
@@ -27,7 +27,7 @@ async def history(desk: Desk, asker: Asker, request: GetHistory) -> list[PastMat
 
 
 async def _page(desk: Desk, asker: Asker, request: GetLeaderboard | GetHistory) -> tuple[int, int]:
-    await desk.spend(ROWS, asker.visit.player.id, RECORD_ROWS * request.limit)
+    await desk.spend(ROWS, asker.visit.player.id, request.limit)
     return request.offset, request.offset + request.limit - 1
 
 

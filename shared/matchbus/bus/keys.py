@@ -27,6 +27,8 @@ HALL = home("hall")
 HALL_VERSION = home("hall-version")
 ONLINE = home("online")
 """Hash of player number to `OnlinePlayer`."""
+ONLINE_NAMES = home("online-names")
+"""Sorted set of each online player's folded name, a NUL and their number."""
 WORKERS_CHANNEL = home("workers")
 JOBS = home("jobs")
 GROUP = "lobby"
