@@ -64,6 +64,10 @@ class Ledger:
         document: T | None = _decoder(cast(Any, kind)).decode(raw) if raw else None
         return document
 
+    def has_changed(self, key: str) -> bool:
+        """Whether this batch has. What it has given to `run` cannot be read back yet."""
+        return key in self._written
+
     def put(self, key: str, document: object, seconds: float | None = None) -> None:
         self._undo.append((key, self._written.get(key)))
         self._written[key] = encode(document), seconds

@@ -43,7 +43,6 @@ class Up:
         self.redis = sync_client((self._data / URL_FILE).read_text())
 
     async def kill(self):
-        """Redis goes last, once it has written what a slow disk may have made it put off."""
         supervisor = self._processes[0]
         supervisor.suspend()
         children = supervisor.children()

@@ -83,7 +83,7 @@ async def _require_archive(desk: Desk, match: str) -> None:
         if room and room.match and room.match.id == match:
             raise Refused("match_running", "A match has no replay until it is over.")
         raise _not_ready()
-    if await _is_awaited(desk, ARCHIVES, match):
+    if desk.ledger.has_changed(running_key(match)) or await _is_awaited(desk, ARCHIVES, match):
         raise _not_ready()
     if not await desk.ledger.line.call("EXISTS", ARCHIVES.key(match)):
         raise Refused("no_such_replay", "There is no replay of that match. It may have expired.")
