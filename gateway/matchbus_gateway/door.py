@@ -32,6 +32,9 @@ _EXHAUSTED = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
 Serve = Callable[[socket.socket, str], Awaitable[None]]
 """Takes a socket and its peer's address. Returns once the socket is a session's, or closed."""
 
+# Given a plain logger, picows would make another for each connection.
+_LOGGER = logging.LoggerAdapter(logging.getLogger("picows"))
+
 
 class _Http(picows.WSProtocol):  # type: ignore[name-defined,misc]
     """picows's protocol. Its own server could neither read a PROXY header nor count sockets."""
@@ -42,7 +45,7 @@ class _Http(picows.WSProtocol):  # type: ignore[name-defined,misc]
             ws_path=None,
             is_client_side=False,
             ws_listener_factory=partial(router.route, host, self._settle),
-            logger=logging.getLogger("picows"),
+            logger=_LOGGER,
             disconnect_on_exception=True,
             websocket_handshake_timeout=HANDSHAKE_SECONDS,
             enable_auto_ping=False,

@@ -7,6 +7,7 @@ from matchbus.bus import keys
 from matchbus.bus.connection import REDIS_ERRORS, Line
 from matchbus.bus.messages import Post, to_lobby, to_shard
 
+LONGEST_HOLD_SECONDS = 0.028
 MAX_WAITING_PLAYS = 10_000
 ERRANDS_PER_ENTRY = 32
 
@@ -14,14 +15,14 @@ ERRANDS_PER_ENTRY = 32
 class ShardPoster:
     """Sends one inbox entry per shard per flush, for the shards of one tag and tick rate.
 
-    A game that ticks gains nothing from hearing more often than it ticks, so flushes are a tick
-    apart at least. Otherwise each follows the last at once.
+    A game that ticks gains little from hearing more often than it ticks, so flushes are a tick
+    apart, or `LONGEST_HOLD_SECONDS` if that is less. Otherwise each follows the last at once.
     """
 
     def __init__(self, line: Line, gateway: str, tick_rate: int) -> None:
         self._line = line
         self._gateway = gateway
-        self._interval = 1 / tick_rate if tick_rate else 0
+        self._interval = min(1 / tick_rate, LONGEST_HOLD_SECONDS) if tick_rate else 0
         self._posts: dict[str, Post] = {}
         self._filled = asyncio.Event()
 

@@ -156,7 +156,7 @@ class WebSocketWire(Wire, WSListener):
 
     def on_ws_connected(self, transport: WSTransport) -> None:
         self.websocket = transport
-        transport.request.headers.clear()
+        del transport.request.headers, transport.response.headers  # A kilobyte each, for life.
         self._on_open()
         del self._on_open  # It refers to the protocol, whose buffer would wait for the collector.
         self._connect(transport.underlying_transport)
