@@ -8,7 +8,6 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 
-import aiofastnet
 from picows import WSAutoPingStrategy, picows
 
 from matchbus import metrics
@@ -145,7 +144,7 @@ class Door:
 
     async def _serve_http(self, sock: socket.socket, host: str) -> None:
         http = _Http(self._router, host)
-        transport, _ = await aiofastnet.connect_accepted_socket(self._loop, lambda: http, sock)
+        transport, _ = await self._loop.connect_accepted_socket(lambda: http, sock)
         try:
             await asyncio.wait((http.settled,), timeout=PAGE_SECONDS)
         finally:
