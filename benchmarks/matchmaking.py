@@ -6,20 +6,23 @@ python -m benchmarks.matchmaking [--json]
 import asyncio
 import gc
 import json
-import resource
 import sys
 import time
+from collections.abc import Callable
 from random import Random
 from statistics import fmean, median, quantiles
 
 import uvloop
 
+from benchmarks.measure import cpu_ms
+from benchmarks.workloads import guests
 from matchbus import Lineup, Seating, Ticket, match_by_rating
 from matchbus.bus.messages import encode
 from matchbus.native.matchmaking import QueueStatus
 from matchbus.node import Node
 from matchbus.settings import Settings
 from matchbus_client import Client
+from matchbus_gateway.listeners import allow_open_files
 from matchbus_services.games import Games
 from matchbus_services.matchmaker.passes import QueueKeeper
 from matchbus_services.matchmaker.queues import Queue, Stub
@@ -31,35 +34,26 @@ CROWD = 2000
 PAIRS, PAIRS_PER_SECOND = 500, 50
 
 
-async def sign_in(stack, count):
-    async def one(number):
-        client = Client(stack.gateway.tcp_url)
-        await client.open()
-        await client.sign_in_guest(f"player{number}")
-        return client
-
-    clients = []
-    for first in range(0, count, 100):
-        clients += await asyncio.gather(*map(one, range(first, first + 100)))
-    return clients
+Figures = dict[str, float]
+Rule = Callable[[list[Ticket], Seating], list[Lineup]]
 
 
-async def get_matched(client, mode):
+async def get_matched(client: Client, mode: str) -> None:
     await client.join_queue(GAME, mode)
     while (await client.receive(QueueStatus)).state != "matched":
         pass
 
 
-async def leave(client):
+async def leave(client: Client) -> None:
     await client.next_match()
     await client.leave_room()
 
 
-async def latency(clients):
+async def latency(clients: list[Client]) -> Figures:
     """From a pair's requests to `matched`, as pairs arrive at random."""
     random, times = Random(1), []
 
-    async def one(client):
+    async def one(client: Client) -> None:
         started = time.perf_counter()
         await get_matched(client, "duel")
         times.append(1000 * (time.perf_counter() - started))
@@ -73,19 +67,19 @@ async def latency(clients):
     return {"p50_ms": median(times), "p99_ms": quantiles(times, n=100)[98]}
 
 
-async def throughput(stack, clients, mode):
+async def throughput(stack: Stack, clients: list[Client], mode: str) -> Figures:
     """Tickets per CPU second, from request to started match, when all queue at once."""
     runs = []
     for _ in range(3):
         await eventually(lambda: not stack.redis.keys("*:running:*"), "the matches to end")
-        before = stack.cpu_seconds()
+        before = cpu_ms(stack.pids())
         await asyncio.gather(*(get_matched(client, mode) for client in clients))
         await asyncio.gather(*(c.until(lambda c=c: c.room and c.room.match) for c in clients))
-        runs.append({role: cpu - before[role] for role, cpu in stack.cpu_seconds().items()})
+        runs.append(cpu_ms(stack.pids()) - before)
         await asyncio.gather(*map(leave, clients))
 
-    def rate(*roles):
-        return median(len(clients) / sum(run[role] for role in roles) for run in runs)
+    def rate(*roles: str) -> float:
+        return median(1000 * len(clients) / sum(run[role] for role in roles) for run in runs)
 
     return {
         "matchmaker": rate("matchmaker"),
@@ -94,7 +88,7 @@ async def throughput(stack, clients, mode):
     }
 
 
-async def pass_cost(stack, mode):
+async def pass_cost(stack: Stack, mode: str) -> Figures:
     """CPU to read a queue from Redis and choose its lineups. One ticket in five is a pair."""
     node = Node("matchmaker", Settings(redis_url=stack.redis_url))
     queue, random = Queue(GAME, mode), Random(2)
@@ -117,12 +111,12 @@ async def pass_cost(stack, mode):
     return costs | {"ratio": costs["ms_for_50000"] / costs["ms_for_5000"]}
 
 
-def first_come_first_served(tickets, seating):
+def first_come_first_served(tickets: list[Ticket], seating: Seating) -> list[Lineup]:
     starts = range(0, len(tickets) - seating.most + 1, seating.most)
     return [Lineup([tickets[start : start + seating.most]]) for start in starts]
 
 
-def evenness(rule, seats, per_second):
+def evenness(rule: Rule, seats: int, per_second: float) -> Figures:
     """A simulated hour of arrivals whose ratings have a standard deviation of 400."""
     random, seating = Random(3), Seating(fewest=seats, most=seats)
     waiting, gaps, waits, now = {}, [], [], 0.0
@@ -137,14 +131,13 @@ def evenness(rule, seats, per_second):
     return {"mean_gap": fmean(gaps), "mean_wait_s": fmean(waits)}
 
 
-async def measure():
+async def measure() -> dict[str, Figures]:
     report = {}
     with Stack({"max_matches": CROWD}) as stack:
-        clients = await sign_in(stack, CROWD)
-        report["latency"] = await latency(clients)
-        for mode in ("deathmatch", "duel"):
-            report[f"tickets per CPU second, {mode}"] = await throughput(stack, clients, mode)
-        await asyncio.gather(*(client.close() for client in clients))
+        async with guests(stack.gateway.ws_url, CROWD) as clients:
+            report["latency"] = await latency(clients)
+            for mode in ("deathmatch", "duel"):
+                report[f"tickets per CPU second, {mode}"] = await throughput(stack, clients, mode)
         stack.all("matchmaker")[0].kill()
         for mode in ("deathmatch", "team_deathmatch"):
             report[f"pass, {mode}"] = await pass_cost(stack, mode)
@@ -154,9 +147,8 @@ async def measure():
     return {row: {key: round(n, 1) for key, n in found.items()} for row, found in report.items()}
 
 
-def main():
-    most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+def main() -> None:
+    allow_open_files(30_000)
     report = uvloop.run(measure())
     if "--json" in sys.argv:
         print(json.dumps(report))

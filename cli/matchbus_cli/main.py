@@ -1,7 +1,6 @@
 """The `matchbus` command. A subcommand is imported only when it runs, for a quick start."""
 
 from importlib import import_module
-from importlib.util import find_spec
 
 import click
 
@@ -23,7 +22,7 @@ MODULES: dict[str, str] = {
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for name, module in MODULES.items() if find_spec(f"matchbus_cli.{module}")]
+        return list(MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in MODULES:

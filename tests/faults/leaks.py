@@ -15,7 +15,16 @@ from tests.support.stack import eventually, http_get
 from tests.support.tally import Add
 
 TABLES = 10
-EXPIRING = (ARCHIVES.name, "result", "history", "hourly", "room-news", "rows", "meetings")
+EXPIRING = (
+    ARCHIVES.name,
+    "result",
+    "history",
+    "hourly",
+    "room-news",
+    "rows",
+    "returns",
+    "meetings",
+)
 """Results, replays and the counters of rate limits are kept on purpose."""
 
 

@@ -89,3 +89,15 @@ async def test_an_address_gets_only_so_many_tokens_an_hour(stack, remote_url):
             await client.sign_out()
         with pytest.raises(Refused, match="sign-ins"):
             await client.sign_in_credentials(*credentials)
+
+
+async def test_resuming_into_a_room_is_limited(stack, guest):
+    first = await guest(stack.gateway.ws_url)
+    await first.create_room("tally")
+
+    async def resume():
+        async with Client(stack.gateway.ws_url) as again:
+            await again.resume(first.token)
+
+    found = await outcomes(resume() for _ in range(60))
+    assert found["too_fast"] == 10

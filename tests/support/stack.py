@@ -11,7 +11,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
-import psutil
 import redis
 
 from matchbus.bus import keys
@@ -212,14 +211,6 @@ class Stack:
         """The role and id of each running process, Redis included."""
         pids = [(process.role, process.popen.pid) for process in self.processes if process.running]
         return [*pids, ("redis", self.redis_process.pid)] if self._own_redis else pids
-
-    def cpu_seconds(self):
-        """User plus system time so far, by role, Redis included."""
-        pids = [(process.role, process.popen.pid) for process in self.processes if process.running]
-        totals = {}
-        for role, pid in [*pids, *([("redis", self.redis_process.pid)] if self._own_redis else [])]:
-            totals[role] = totals.get(role, 0) + sum(psutil.Process(pid).cpu_times()[:2])
-        return totals
 
     def logged_errors(self):
         """The log lines at level error, and any that are not JSON."""

@@ -8,6 +8,8 @@ from matchbus_services.lobby.desk import Allowance, Asker, Desk
 CHAT: Final = Allowance("chat", 50, "You are sending too many messages. Wait a few seconds.")
 ROWS: Final = Allowance("rows", 5000, "You are looking up too much. Wait a few seconds.")
 """Rows asked for, of players, a leaderboard or a history."""
+RETURNS: Final = Allowance("returns", 50, "You are reconnecting too often. Wait a few seconds.")
+"""Each is news to the player's whole room."""
 REPLAY_BYTES: Final = Allowance(
     "replay-bytes", 4 * 1024 * 1024, "You are fetching replays too fast. Wait a few seconds."
 )

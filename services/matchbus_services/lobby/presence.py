@@ -8,6 +8,7 @@ from matchbus.bus.lobby import Dismissed, Enter, Entered, Identity, Rejoin, Room
 from matchbus.bus.rooms import Member, Route
 from matchbus.model import Player
 from matchbus_services.accounts.builtin import check_standing
+from matchbus_services.lobby.allowances import RETURNS
 from matchbus_services.lobby.desk import Desk
 from matchbus_services.lobby.documents import (
     AWAY,
@@ -37,6 +38,8 @@ async def enter(desk: Desk, call: Enter) -> None:
     if visit and visit.route == call.route and visit.last_call >= call.number:
         return
     await check_standing(desk.ledger, identity, call.address)
+    if visit and visit.room:
+        await desk.spend(RETURNS, identity.player.id)
     _store_token(desk, call, identity)
     generation = max(desk.now, visit.generation + 1 if visit else 0)
     desk.ledger.notify(
