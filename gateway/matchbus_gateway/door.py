@@ -38,6 +38,8 @@ _LOGGER = logging.LoggerAdapter(logging.getLogger("picows"))
 class _Http(picows.WSProtocol):  # type: ignore[name-defined,misc]
     """picows's protocol. Its own server could neither read a PROXY header nor count sockets."""
 
+    __slots__ = ("settled",)
+
     def __init__(self, router: Router, host: str) -> None:
         super().__init__(
             host_port=None,

@@ -1,6 +1,7 @@
 """The jobs role: dramatiq workers for the jobs it is given."""
 
 import asyncio
+import itertools
 import logging
 import time
 from collections.abc import Sequence
@@ -71,11 +72,11 @@ def _start_worker(settings: Settings, queue: Queue, jobs: Sequence[Job]) -> dram
 
 async def _tend_queues(node: Node) -> None:
     line = node.bus.line()
-    while True:
+    for turn in itertools.count():
         try:
             if not node.registry.after_outage:
                 await reclaim_jobs(line)
-            for queue in THREADS:
+            for queue in THREADS if turn % 3 == 0 else ():
                 names = (f"{keys.JOBS}:{queue}.msgs", f"{keys.JOBS}:{queue}.DQ.msgs")
                 metrics.JOBS_WAITING.labels(queue).set(
                     sum([await line.call("HLEN", name) for name in names])

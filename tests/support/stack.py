@@ -7,10 +7,12 @@ import sys
 import tempfile
 import time
 import urllib.request
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
+import psutil
 import redis
 
 from matchbus.bus import keys
@@ -90,7 +92,9 @@ class Stack:
     """
 
     def __init__(self, settings=None, games=None, redis_url=None, redis_options=(), **counts):
-        self._temporary = tempfile.TemporaryDirectory(prefix="matchbus-test-")
+        self._temporary = tempfile.TemporaryDirectory(
+            prefix="matchbus-test-", ignore_cleanup_errors=True
+        )
         self.folder = Path(self._temporary.name)
         self.redis_url = redis_url or f"unix://{self.folder}/socket"
         self.redis_process = None
@@ -120,11 +124,20 @@ class Stack:
         for process in self.processes:
             process.kill()
         if self.redis_process:
-            self.redis_process.kill()
-            self.redis_process.wait()
+            self._kill_redis()
         if errors := self.logged_errors():
             print("\n".join(errors[:50]), file=sys.stderr)
         self._temporary.cleanup()
+
+    def _kill_redis(self):
+        """With any child that is rewriting its file, which would write into the folder."""
+        with suppress(psutil.NoSuchProcess):
+            server = psutil.Process(self.redis_process.pid)
+            server.suspend()
+            for child in server.children():
+                child.kill()
+        self.redis_process.kill()
+        self.redis_process.wait()
 
     def start_redis(self):
         options = ["--port", "0", "--unixsocket", f"{self.folder}/socket", "--dir", self.folder]

@@ -19,7 +19,7 @@ from matchbus_workers.stored import JournalEntry
 from matchbus_workers.tracing import ADOPTIONS_BEFORE_TRACING, BLOCKED_MS, traced
 
 UPKEEP_SECONDS = 1.0
-"""An idle shard commits this often, to store its clock and to learn if it has been fenced."""
+"""A shard commits this often, or half so at rest, to store its clock and check its epoch."""
 COMPACTION_SECONDS = 3.0
 CENSUS_SECONDS = 15.0
 CATCH_UP_ROUNDS = 4
@@ -167,7 +167,8 @@ class ShardRunner:
             upkeep = now >= next_upkeep
             also: tuple[Command, ...] = ()
             if upkeep:
-                next_upkeep = now + UPKEEP_SECONDS
+                resting = proven and not (shard.changed or shard.wanting_bots or self.after_outage)
+                next_upkeep = now + UPKEEP_SECONDS * (2 if resting else 1)
                 also = self._upkeep(now)
                 if not proven and now - started >= PROVEN_SECONDS:
                     proven, self._tracing = True, False

@@ -44,6 +44,19 @@ class Job:
     retries: int = 100
 
 
+class _Encoder(dramatiq.Encoder):
+    """The same JSON as dramatiq's own, several times faster."""
+
+    def encode(self, data: dict[str, Any]) -> bytes:
+        return msgspec.json.encode(data)
+
+    def decode(self, data: bytes) -> dict[str, Any]:
+        return msgspec.json.decode(data, type=dict[str, Any])
+
+
+dramatiq.set_encoder(_Encoder())
+
+
 class JobBroker(RedisBroker):
     """dramatiq polls, which is either slow or costly. Here a send rings a bell that wakes it."""
 
