@@ -16,7 +16,7 @@ items:
           resource:
             name: cpu
             target: {type: AverageValue, averageValue: 500m}
-        # Idle connections cost memory and no CPU. This is about 10,000 of them.
+        # Idle connections cost memory and no CPU. This is about 18,000 of them.
         - type: Resource
           resource:
             name: memory

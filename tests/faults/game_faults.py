@@ -70,6 +70,10 @@ async def _with_workers_restarted(trial, plan):
         await eventually(lambda: len(rig.processes) > before, "a worker's successor")
     finally:
         supervising.cancel()
+    # A blocked worker can be off the list a moment before its watchdog ends it.
+    await eventually(
+        lambda: {w.popen.pid for w in rig.all("worker")} <= {p.pid for p in rig.registered()}
+    )
     for worker in rig.all("worker"):
         await asyncio.to_thread(rig.wait_until_registered, worker)
     await trial.crowd.plays_on()
