@@ -1,5 +1,6 @@
 """Stops a game that does not return."""
 
+import atexit
 import faulthandler
 import signal
 import sys
@@ -39,6 +40,8 @@ def interrupt_stuck_games() -> None:
     signal.signal(signal.SIGVTALRM, sample)
     interval = STUCK_CPU_SECONDS / _SAMPLES
     signal.setitimer(signal.ITIMER_VIRTUAL, interval, interval)
+    # Python removes the handler as it exits, and the signal would then kill the process.
+    atexit.register(signal.setitimer, signal.ITIMER_VIRTUAL, 0)
 
 
 def exit_if_frozen() -> None:
