@@ -42,7 +42,7 @@ class RoomLeft(Push):
 
 
 class Rooms(Push):
-    """Changes to the watched list, a few times a second at most."""
+    """Changes to the watched list. The more watchers there are, the more each one gathers."""
 
     changed: list[RoomSummary]
     removed: list[str]
