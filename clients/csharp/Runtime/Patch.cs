@@ -5,7 +5,7 @@ namespace Matchbus
     /// <summary>A binary message of view sync, applied. docs/protocols/patches.md has the format.</summary>
     public sealed class Patch
     {
-        const int TopMaskBytes = 8;
+        const int MaxDepth = 7;
         const int MaxTextBytes = (2 << 20) + 64;
         static readonly uint[] CrcTable = MakeCrcTable();
 
@@ -56,23 +56,24 @@ namespace Matchbus
             var digits = 0;
             foreach (var each in text)
                 if (IsDigit(each)) digits++;
-            var mask = Mask(digits);
-            int digit = 0, changes = 0, pair = 0;
-            for (var at = 0; at < text.Length; at++)
+            var depth = Varint();
+            Require(depth <= MaxDepth);
+            var changes = Unmasked((digits + 1) / 2, depth);
+            for (int at = 0, digit = 0; at < text.Length; at++)
             {
-                if (!IsDigit(text[at]) || !IsSet(mask, digit++)) continue;
-                pair = changes++ % 2 == 0 ? Byte() : pair << 4;
-                text[at] ^= (byte)(pair >> 4 & 15);
+                if (!IsDigit(text[at])) continue;
+                var pair = changes[digit >> 1];
+                text[at] ^= (byte)(digit++ % 2 == 0 ? pair >> 4 : pair & 15);
             }
         }
 
-        byte[] Mask(int bits)
+        byte[] Unmasked(int size, long depth)
         {
-            var mask = new byte[(bits + 7) / 8];
-            var filled = mask.Length > TopMaskBytes ? Mask(mask.Length) : null;
-            for (var index = 0; index < mask.Length; index++)
-                if (filled == null || IsSet(filled, index)) mask[index] = Byte();
-            return mask;
+            var mask = depth > 0 ? Unmasked((size + 7) / 8, depth - 1) : null;
+            var data = new byte[size];
+            for (var index = 0; index < size; index++)
+                if (mask == null || IsSet(mask, index)) data[index] = Byte();
+            return data;
         }
 
         long Varint()

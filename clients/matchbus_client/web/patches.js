@@ -1,6 +1,6 @@
 /** Reads the patches of view sync. docs/protocols/patches.md describes the format. */
 
-const TOP_MASK_BYTES = 8;
+const MAX_DEPTH = 7;
 const MAX_TEXT_BYTES = 2 * 2 ** 20 + 64;
 const CRC_TABLE = Uint32Array.from({ length: 256 }, (_, byte) => {
   let crc = byte;
@@ -53,10 +53,11 @@ export function applyPatch(old, patch) {
   const text = edited(old, reader);
   const digits = [];
   for (let at = 0; at < text.length; at++) if (text[at] >= 48 && text[at] <= 57) digits.push(at);
-  const places = masked(digits, reader);
-  const changes = reader.take(Math.ceil(places.length / 2));
-  for (const [index, place] of places.entries()) {
-    text[place] ^= index % 2 ? changes[index >> 1] & 15 : changes[index >> 1] >> 4;
+  const depth = reader.varint();
+  if (depth > MAX_DEPTH) throw new BadPatch("The patch has too many masks.");
+  const changes = unmasked(Math.ceil(digits.length / 2), depth, reader);
+  for (let index = 0; index < digits.length; index++) {
+    text[digits[index]] ^= index % 2 ? changes[index >> 1] & 15 : changes[index >> 1] >> 4;
   }
   if (reader.rest.length || crc32(text) !== checksum) {
     throw new BadPatch("The patch is damaged, or was made for another view.");
@@ -90,16 +91,22 @@ function edited(old, reader) {
 }
 
 /**
- * Reads a mask with a bit for each of `places`, and returns those whose bit is set.
- * @param {number[]} places
+ * Reads `size` bytes that were sent under `depth` masks.
+ * @param {number} size
+ * @param {number} depth
  * @param {Reader} reader
- * @returns {number[]}
+ * @returns {Uint8Array}
  */
-function masked(places, reader) {
-  const mask = new Uint8Array(Math.ceil(places.length / 8));
-  if (mask.length <= TOP_MASK_BYTES) mask.set(reader.take(mask.length));
-  else for (const index of masked([...mask.keys()], reader)) [mask[index]] = reader.take(1);
-  return places.filter((_, index) => mask[index >> 3] & (128 >> (index & 7)));
+function unmasked(size, depth, reader) {
+  if (!depth) return reader.take(size);
+  const mask = unmasked(Math.ceil(size / 8), depth - 1, reader);
+  const data = new Uint8Array(size);
+  let taken = 0;
+  for (let index = 0; index < size; index++) {
+    if (mask[index >> 3] & (128 >> (index & 7))) data[index] = reader.rest[taken++];
+  }
+  reader.take(taken);
+  return data;
 }
 
 /** @param {Uint8Array} bytes */

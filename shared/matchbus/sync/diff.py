@@ -4,7 +4,7 @@ Most of a moving world's JSON keeps its shape from one view to the next, and onl
 So a patch first edits the old text into the new one's shape, and then lists the digits that differ.
 """
 
-from binascii import hexlify, unhexlify
+from binascii import unhexlify
 from bisect import bisect
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,31 +12,29 @@ from itertools import accumulate, pairwise
 from typing import Final
 from zlib import crc32
 
-from matchbus.sync.edits import LITERAL, Span, end_of_likeness, find_spans
-from matchbus.sync.format import DIGITS, TOP_MASK_BYTES, varint
+from matchbus.sync.edits import LITERAL, Span, common_length, find_spans
+from matchbus.sync.format import DIGITS, varint
 
 WORTH_SHARING: Final = 8
 """Fewer edits than this are found sooner than two views are compared."""
 
 _DIGITS_AS_ZERO: Final = bytes.maketrans(DIGITS, b"0" * 10)
 _ALL_BUT_DIGITS: Final = bytes(set(range(256)) - set(DIGITS))
-_HALVES_AS_BITS: Final = b"0" + b"1" * 15 + (b"2" + b"3" * 15) * 15
-"""A byte as a digit in base 4, with a bit for each half that is not 0."""
 _BYTE_AS_BIT: Final = b"0" + b"1" * 255
+_as_int = int.from_bytes
 
 
 class Text:
     """A view's JSON, with what is needed of it both as the new text and, next time, as the old."""
 
-    __slots__ = ("digit_count", "digits", "json", "shape")
+    __slots__ = ("digits", "json", "pairs", "shape")
 
     def __init__(self, json: bytes) -> None:
         self.json = json
         self.shape = json.translate(_DIGITS_AS_ZERO)
-        digits = json.translate(None, _ALL_BUT_DIGITS)
-        self.digit_count = len(digits)
-        self.digits = int(digits or b"0", 16)
-        """Read as hexadecimal, each digit is four bits of one long number."""
+        pairs = _pairs_in(json)
+        self.pairs, self.digits = len(pairs), _as_int(pairs)
+        """Each digit is four bits of one long number."""
 
 
 @dataclass
@@ -61,8 +59,7 @@ class _Edits:
         known = self.spans[WORTH_SHARING - 1][0]
         if not new.startswith(self.new[:known]):
             return 0
-        new_alike = end_of_likeness(self.new, new, 0, known, len(new))
-        old_alike = end_of_likeness(self.old, old, 0, 0, len(old))
+        new_alike, old_alike = common_length(self.new, new), common_length(self.old, old)
         kept = min(bisect(self.spans, (new_alike,)) - 1, bisect(self._furthest_copied, old_alike))
         while kept and self.spans[kept][1] == LITERAL:
             kept -= 1  # A search can go on only from a copy.
@@ -83,7 +80,7 @@ class Patcher:
             edits, digits = b"\0", old.digits
         else:
             edits, digits = self._reshape(old, new)
-        changes = _digit_changes(digits ^ new.digits, new.digit_count) if new.digit_count else b""
+        changes = _masked((digits ^ new.digits).to_bytes(new.pairs))
         return crc32(new.json).to_bytes(4) + edits + changes
 
     def _reshape(self, old: Text, new: Text) -> tuple[bytes, int]:
@@ -104,23 +101,22 @@ class Patcher:
                 encoded.append(varint((end - start) * 2 + 1) + varint(origin))
         if len(spans) >= WORTH_SHARING:
             self._shared = _Edits(old.json, new.json, known + spans, encoded, pieces)
-        digits = b"".join(pieces).translate(None, _ALL_BUT_DIGITS)
-        return varint(len(encoded)) + b"".join(encoded), int(digits or b"0", 16)
+        return varint(len(encoded)) + b"".join(encoded), _as_int(_pairs_in(b"".join(pieces)))
 
 
 def make_patch(old: Text | None, new: Text) -> bytes:
     return Patcher().make(old, new)
 
 
-def _digit_changes(differences: int, count: int) -> bytes:
-    pairs = differences.to_bytes(count + 1 >> 1)
-    values = hexlify(pairs.translate(None, b"\0")).translate(None, b"0")
-    packed = unhexlify(values + b"0" if len(values) & 1 else values)
-    bits = int(pairs.translate(_HALVES_AS_BITS), 4)
-    while True:
-        size = (count + 7) >> 3
-        mask = (bits << (-count & 7)).to_bytes(size)
-        if size <= TOP_MASK_BYTES:
-            return mask + packed
-        packed = mask.translate(None, b"\0") + packed
-        bits, count = int(mask.translate(_BYTE_AS_BIT), 2), size
+def _pairs_in(json: bytes) -> bytes:
+    digits = json.translate(None, _ALL_BUT_DIGITS)
+    return unhexlify(digits + b"0" if len(digits) & 1 else digits)
+
+
+def _masked(data: bytes) -> bytes:
+    """Each mask costs a bit for each byte, and saves the bytes that are 0."""
+    depth, kept, size = 0, b"", len(data)
+    while len(filled := data.translate(None, b"\0")) + (shorter := size + 7 >> 3) < size:
+        data = (int(data.translate(_BYTE_AS_BIT), 2) << (-size & 7)).to_bytes(shorter)
+        depth, kept, size = depth + 1, filled + kept, shorter
+    return depth.to_bytes() + data + kept

@@ -10,11 +10,14 @@ import re
 from collections.abc import Callable
 from typing import Final, cast
 
+from rapidfuzz.distance import Prefix
+
 LITERAL: Final = -1
 MAX_STEPS: Final = 4000
 """It bounds the time that one patch takes. What is left after that is sent whole."""
 MAX_RUN: Final = 4096
 NEAR_BYTES: Final = 4096
+NEXT_BYTES: Final = 128
 FAR_SEARCHES: Final = 8
 MIN_COPY: Final = 5
 NAMELESS_AFTER: Final = 3
@@ -22,8 +25,7 @@ NAMELESS_AFTER: Final = 3
 MISALIGNED_BYTES: Final = 96
 """So much may be copied from the wrong items, whose extra digits cost less than a closer search."""
 
-_CHUNK: Final = 256
-_as_int = int.from_bytes
+common_length = Prefix.similarity
 # An item's name is its key in a dict, or else its first field after any tag.
 _name_at = cast(
     Callable[[bytes, int], re.Match[bytes]],
@@ -42,8 +44,7 @@ def find_spans(old: bytes, old_shape: bytes, new: bytes, shape: bytes, first: Sp
     for _ in range(MAX_STEPS):
         # Copy for as long as the shapes agree and the items have the same names.
         begin, shift, cut, misnamed = at, origin - at, b"},", b""
-        end = size if size - at < MAX_RUN else at + MAX_RUN
-        at = end_of_likeness(old_shape, shape, shift, at, end)
+        at += common_length(old_shape[origin : origin + MAX_RUN], shape[at : at + MAX_RUN])
         if at - begin > (MISALIGNED_BYTES if at == size else 0) and (
             (last := new.rfind(cut, begin, at - 1) + 2) > 1
             or (last := new.rfind(cut := b"],", begin, at - 1) + 2) > 1
@@ -69,12 +70,22 @@ def find_spans(old: bytes, old_shape: bytes, new: bytes, shape: bytes, first: Sp
         origin, near, found, added = at + shift, field + shift, -1, 0
         if field > 1 and new[field - 2] in b"}]":
             if (name := misnamed) or not old.startswith(name := _name_at(new, field)[0], near):
-                found = _find_near(old, name, near, len(old) if far_searches > 0 else NEAR_BYTES)
-                far_searches -= found < 0 or abs(found - near) > NEAR_BYTES
+                if (found := old.find(name, near, near + NEXT_BYTES)) < 0:
+                    if added := _end_of_added_item(old, new, field, near):
+                        found = _find_near(old_shape, shape[field:added], near)
+                    else:
+                        reach = len(old) if far_searches > 0 else NEAR_BYTES
+                        found = _find_near(old, name, near, reach)
+                        far_searches -= found < 0 or abs(found - near) > NEAR_BYTES
                 unknown = 0 if found >= 0 else unknown + 1
-                if found < 0 and (added := _end_of_added_item(old, new, field, near)):
-                    found = _find_near(old_shape, shape[field:added], near)
-        elif not _in_number(old_shape, origin, shape, at):
+        elif _in_number(old_shape, origin, shape, at):
+            # Its last digits are copied twice, or left out.
+            stop = new.find(b",", at) + 1
+            aligned = old.find(b",", origin) + 1 - (stop - at)
+            if stop and aligned >= 0 and old_shape.startswith(shape[at:stop], aligned):
+                origin = aligned
+                continue
+        else:
             stop = new.find(b",", at) + 1 or size
             if stop - field > MIN_COPY:
                 # A short field that is far off is there by chance, and leads the search astray.
@@ -100,17 +111,6 @@ def _end_of_added_item(old: bytes, new: bytes, start: int, near: int) -> int:
     """0 unless the item after the one at `start` is what the old text has at `near`."""
     end = new.find(new[start - 2 : start], start, start + NEAR_BYTES) + 2
     return end if end > 1 and old.startswith(_name_at(new, end)[0], near) else 0
-
-
-def end_of_likeness(old: bytes, new: bytes, shift: int, at: int, end: int) -> int:
-    """The first place from `at` on where `new` differs from `old` moved by `shift`, or `end`."""
-    if old.startswith(new[at:end], at + shift):
-        return end
-    while old.startswith(chunk := new[at : at + _CHUNK], at + shift):
-        at += _CHUNK
-    other = old[at + shift : at + shift + len(chunk)]
-    differences = _as_int(chunk[: len(other)]) ^ _as_int(other)
-    return at + len(other) - (differences.bit_length() + 7 >> 3)
 
 
 def _early_misnamed(

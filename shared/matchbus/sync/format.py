@@ -8,8 +8,8 @@ from zlib import crc32
 from matchbus.runtime.values import MAX_VALUE_BYTES
 
 DIGITS: Final = b"0123456789"
-TOP_MASK_BYTES: Final = 8
-"""A longer mask is itself sent under a mask."""
+MAX_DEPTH: Final = 7
+"""So many masks make the digits of the longest text one byte."""
 MAX_TEXT_BYTES: Final = MAX_VALUE_BYTES + 64
 """With the brackets and commas round the views of a connection's several seats."""
 
@@ -66,9 +66,10 @@ def apply_patch(old: bytes, patch: bytes) -> bytes:
     checksum = int.from_bytes(reader.take(4))
     text = _edited(old, reader)
     places = list(compress(range(len(text)), text.translate(_IS_DIGIT)))
-    places = _masked(places, reader)
-    changes = hexlify(reader.take((len(places) + 1) // 2)).translate(_HEX_VALUES)
-    for place, change in zip(places, changes, strict=False):
+    if (depth := reader.varint()) > MAX_DEPTH:
+        raise BadPatch("the patch has too many masks")
+    changes = hexlify(_unmasked((len(places) + 1) // 2, depth, reader)).translate(_HEX_VALUES)
+    for place, change in compress(zip(places, changes, strict=False), changes):
         text[place] ^= change
     if reader.rest() or crc32(text) != checksum:
         raise BadPatch("the patch is damaged, or was made for another view")
@@ -88,16 +89,13 @@ def _edited(old: bytes, reader: Reader) -> bytearray:
     return text
 
 
-def _masked(places: list[int], reader: Reader) -> list[int]:
-    """Read a mask with a bit for each of `places`, and return those whose bit is set."""
-    size = (len(places) + 7) // 8
-    if size <= TOP_MASK_BYTES:
-        mask = reader.take(size)
-    else:
-        filled = _masked(list(range(size)), reader)
-        spread = bytearray(size)
-        for index, byte in zip(filled, reader.take(len(filled)), strict=True):
-            spread[index] = byte
-        mask = bytes(spread)
-    bits = f"{int.from_bytes(mask):0{size * 8}b}".encode().translate(_HEX_VALUES)
-    return list(compress(places, bits))
+def _unmasked(size: int, depth: int, reader: Reader) -> bytes:
+    """Read `size` bytes that were sent under so many masks."""
+    if not depth:
+        return reader.take(size)
+    mask = _unmasked((size + 7) // 8, depth - 1, reader)
+    bits = f"{int.from_bytes(mask):0{len(mask) * 8}b}".encode().translate(_HEX_VALUES)
+    filled, data = list(compress(range(size), bits)), bytearray(size)
+    for index, byte in zip(filled, reader.take(len(filled)), strict=True):
+        data[index] = byte
+    return bytes(data)

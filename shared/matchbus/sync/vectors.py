@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from random import Random
 from typing import Any
+from zlib import crc32
 
 import msgspec
 
@@ -84,6 +85,8 @@ def _damaged(sound: list[dict[str, Any]], random: Random) -> Iterator[dict[str, 
         ("[1]", head + b"\1" + varint(2**50)),
         ("[1]", head + b"\1" + varint(2**50 + 1) + b"\0"),
         ("[1]", head + b"\1\7" + varint(2**50)),
+        ("[1]", head + b"\0" + varint(2**50)),
+        ("[1]", bytes(2) + crc32(b"[1]").to_bytes(4) + b"\0\x08\0"),
         (long, head + varint(1000) + (varint(2 * len(long) + 1) + b"\0") * 1000),
     ):
         yield {"old": old, "message": message.hex()}

@@ -1,6 +1,6 @@
 ## Applies the binary messages of view sync. docs/protocols/patches.md describes the format.
 
-const TOP_MASK_BYTES = 8
+const MAX_DEPTH = 7
 const MAX_TEXT_BYTES = (2 << 20) + 64
 const GZIP = 3
 
@@ -61,23 +61,27 @@ func _with_changed_digits(edited):
 		if byte <= 57 and byte >= 48:
 			digits.append(at)
 		at += 1
-	var pair = 0
-	var high = true
-	for digit in _set_bits(digits.size()):
-		pair = _byte() if high else pair << 4
-		high = not high
-		edited[digits[digit]] ^= pair >> 4 & 15
+	var depth = _varint()
+	if depth > MAX_DEPTH:
+		_sound = false
+		return edited
+	for index in _sent((digits.size() + 1) >> 1, depth):
+		var pair = _byte()
+		edited[digits[2 * index]] ^= pair >> 4
+		if 2 * index + 1 < digits.size():
+			edited[digits[2 * index + 1]] ^= pair & 15
 	return edited
 
 
-## Reads a mask of `count` bits, and returns the indexes of those that are set.
-func _set_bits(count):
-	var size = (count + 7) >> 3
+## Reads the `depth` masks over `size` bytes, and returns the indexes of the bytes that follow.
+func _sent(size, depth):
+	if depth == 0:
+		return range(size)
 	var indexes = []
-	for index in range(size) if size <= TOP_MASK_BYTES else _set_bits(size):
+	for index in _sent((size + 7) >> 3, depth - 1):
 		var byte = _byte()
 		var bit = index << 3
-		while byte != 0 and bit < count:
+		while byte != 0 and bit < size:
 			if byte > 127:
 				indexes.append(bit)
 			byte = byte << 1 & 255
