@@ -86,6 +86,7 @@ class Bus:
         self.saw_demotion = False
         """Whether a server has said that it is no longer the primary, since `reconnect`."""
         self._mapped_at = 0.0
+        self._mapping = asyncio.Lock()
         self._connections: WeakSet[RedisConnection] = WeakSet()
         self._shared = {tag: self.connection(tag) for tag in self.tags}
 
@@ -134,9 +135,7 @@ class Bus:
         connection: AbstractConnection
         if isinstance(client, RedisCluster):
             await client.initialize()
-            if time.monotonic() - self._mapped_at > SLOT_MAP_SECONDS:
-                self._mapped_at = time.monotonic()
-                await _read_slot_map(client)
+            await self._refresh_map(client)
             node = client.get_node_from_key(tag)
             assert node is not None
             connection = node.connection_class(**node.connection_kwargs)
@@ -144,6 +143,15 @@ class Bus:
             connection = client.connection_pool.make_connection()
         await connection.connect()
         return connection
+
+    async def _refresh_map(self, client: RedisCluster) -> None:
+        """Callers wait for a reading that is under way, as the old map may name a silent node."""
+        async with self._mapping:
+            if time.monotonic() - self._mapped_at > SLOT_MAP_SECONDS:
+                try:
+                    await _read_slot_map(client)
+                finally:
+                    self._mapped_at = time.monotonic()
 
 
 class RedisConnection:

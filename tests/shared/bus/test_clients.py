@@ -10,9 +10,10 @@ import redis
 
 from matchbus.bus import keys
 from matchbus.bus.clients import TIMEOUT, sync_client
-from matchbus.bus.connection import REDIS_ERRORS, Bus
+from matchbus.bus.connection import REDIS_ERRORS, SLOT_MAP_SECONDS, Bus
 from tests.faults.servers import Cluster, OneAddress, Single
 from tests.support.proxy import redis_proxy
+from tests.support.stack import wait_for
 
 
 @pytest.fixture(scope="module")
@@ -86,6 +87,29 @@ async def test_a_silent_node_of_a_cluster_fails_no_connection_to_a_sound_one(mon
         finally:
             await bus.close()
     assert asked[0] == silent.port
+
+
+async def test_connections_made_together_all_find_a_silent_primary_s_successor(monkeypatch):
+    with Cluster() as cluster:
+        bus, (silent, successor) = Bus(cluster.url), cluster.pair_of(keys.HOME)
+        await bus.shared().call("PING")
+        silent.process.send_signal(signal.SIGSTOP)
+        successor.call("CLUSTER", "FAILOVER", "TAKEOVER")
+
+        def knows(node):
+            return successor.port in [slots[2][1] for slots in node.call("CLUSTER", "SLOTS")]
+
+        wait_for(lambda: all(map(knows, set(cluster.nodes) - {silent})), "the new map")
+        bus._mapped_at -= SLOT_MAP_SECONDS
+        # redis-py's order of asking.
+        monkeypatch.setattr(
+            random, "shuffle", lambda nodes: nodes.sort(key=lambda node: node.port == silent.port)
+        )
+        try:
+            pings = [bus.connection().call("PING") for _ in range(3)]
+            assert await asyncio.gather(*pings, return_exceptions=True) == [b"PONG"] * 3
+        finally:
+            await bus.close()
 
 
 async def test_after_a_failover_one_call_fails_and_the_whole_pool_follows():
