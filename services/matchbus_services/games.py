@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any, TypeVar, Union
@@ -99,10 +99,13 @@ class Games:
         known = self._known_inputs
         if (key := _input_key(read, given)) in known:
             return _plain(read(given), code)
-        plain = _plain(self._call(game, lambda: read(given)), code)
+        value = self._call(game, lambda: read(given))
+        plain = _plain(value, code)
         if len(known) >= MAX_KNOWN_INPUTS:
             known.clear()
-        known.update((key, _input_key(read, plain)))
+        known.add(_input_key(read, plain))
+        if not _has_computed_default(type(value)):  # Or the same input may next read otherwise.
+            known.add(key)
         return plain
 
     def _call(self, game: str, function: Callable[[], T]) -> T:
@@ -151,7 +154,7 @@ class Games:
         """The first mode that has just these options."""
         try:
             # A room from before the game gained an option lacks it.
-            options = _plain(self.find(game).read_options(options), "bad_options")
+            options = self._read(game, self.find(game).read_options, options, "bad_options")
         except Refused:
             return None
         for mode in self.rules[game].game.modes:
@@ -189,6 +192,12 @@ class Games:
 
 def _input_key(read: Reader, given: Mapping[str, Any]) -> int:
     return hash((read, repr(given)))
+
+
+@cache
+def _has_computed_default(kind: type[Options]) -> bool:
+    constant = (msgspec.NODEFAULT, list, dict, set)
+    return any(field.default_factory not in constant for field in msgspec.structs.fields(kind))
 
 
 def _read_map_in_time(rules: Rules, file: Traversable) -> Any:

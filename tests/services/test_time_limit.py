@@ -2,6 +2,7 @@
 
 from types import SimpleNamespace
 
+import msgspec
 import pytest
 
 from matchbus import Game, Refused, command
@@ -89,6 +90,23 @@ def test_options_and_choices_whose_own_check_hangs_are_refused(games, read):
         assert (refused.value.code, Hanging.hangs) == ("game_error", 1)
     assert read(games, "fussy", {"seats": 2}) == read(games, "fussy", stored) == known
     assert games.plan("race", {"seats": 7}).seating.most == 7
+
+
+def test_a_room_from_another_release_whose_options_now_hang_has_no_mode(games):
+    assert games.mode_of("fussy", {"seats": 7}) is None
+    assert Hanging.hangs == 1
+
+
+def test_input_that_was_read_in_time_keeps_its_limit_if_a_default_is_computed(games, monkeypatch):
+    drawn = iter([2, 7])
+
+    class Drawn(HangingOptions, frozen=True):
+        seats: int = msgspec.field(default_factory=lambda: next(drawn))
+
+    monkeypatch.setattr(games.rules["fussy"], "options_type", Drawn)
+    assert games.plan("fussy", {}).options["seats"] == 2
+    with pytest.raises(Refused, match="did not answer"):
+        games.plan("fussy", {})
 
 
 def test_a_queue_s_room_can_start_and_keeps_its_mode_after_a_hang(games):
