@@ -1,4 +1,3 @@
-import asyncio
 import re
 from random import Random
 
@@ -10,6 +9,7 @@ from matchbus_games.blokus.board import Board
 from matchbus_games.blokus.bots import easy
 from matchbus_games.blokus.messages import PlacePiece
 from matchbus_games.blokus.pieces import PIECES, ROTATIONS, SEATS, SIZE
+from tests.clients.browser.outage import Outage
 from tests.clients.browser.slow_link import SlowLink
 from tests.clients.browser.visitor import HOSTILE_NAME, PHONE
 from tests.support.stack import Stack
@@ -177,24 +177,22 @@ async def test_an_unanswered_move_stops_the_clock_and_the_buttons(visit, stack):
         await ada.page.close()
 
 
-CLOCK_ONCE_LIVE = """() => document.querySelector(".whose-turn").textContent === "Your turn."
-  && document.querySelector(".turn .clock").textContent"""
-
-
 async def test_the_clock_stands_still_while_the_worker_is_dead(visit):
     with Stack(matchmaker=0, jobs=0) as stack:
         ada = await visit("Ada", port=stack.gateway.ports["http"])
+        outage = Outage(stack, ada.page)
         await against_bots(ada, turn_seconds=599)
-        stack.all("worker")[0].kill()
-        await expect(ada.page.locator(".whose-turn")).to_have_text("Waiting for the server.")
-        clock = ada.page.locator(".turn .clock")
+        turn, clock = ada.page.locator(".whose-turn"), ada.page.locator(".turn .clock")
+        await outage.begin()
+        await expect(turn).to_have_text("Waiting for the server.")
         stopped = await clock.text_content()
-        await ada.page.wait_for_timeout(1200)  # A running clock would have changed by now.
+        await outage.wait_until_noticeable()
         assert await clock.text_content() == stopped
 
-        resumed = asyncio.create_task(ada.page.wait_for_function(CLOCK_ONCE_LIVE))
-        await stack.add("worker")
-        assert await (await resumed).json_value() >= stopped
+        await outage.end()
+        await expect(turn).to_have_text("Your turn.")
+        minutes, seconds = map(int, (await clock.text_content()).split(":"))
+        assert 599 - 60 * minutes - seconds <= outage.most_seconds_played()
         await ada.page.close()
 
 

@@ -6,11 +6,16 @@ from random import Random
 
 from playwright.async_api import expect
 
+from matchbus_games.bomberman.board import TICK_RATE
 from tests.clients.browser.cable import Cable, forgive_cuts
+from tests.clients.browser.outage import Outage
 from tests.clients.browser.slow_link import SlowLink
 from tests.games.bomberman.play import Play
 from tests.games.bomberman.test_client_mirror import act, position
 from tests.support.stack import Stack, eventually
+
+MOST_LEAD = 15
+"""How many ticks ahead predictor.js may draw."""
 
 FORECAST_EACH = """async (views) => {
   const { Predictor } = await import("/games/bomberman/predictor.js");
@@ -139,20 +144,21 @@ async def test_an_idle_player_s_clock_stands_still_while_the_worker_is_dead(visi
         ada = await visit("Ada", port=stack.gateway.ports["http"])
         await ada.create_room("bomberman")
         await ada.button("Add a local player").first.click()
+        outage = Outage(stack, ada.page)
         await ada.start()
         await ada.page.evaluate(WATCH_DRAWING)
         await until_drawn(ada, "drawnTick > 0")
-        stack.all("worker")[0].kill()
+        await outage.begin()
         await expect(ada.stage.locator(".stalled")).to_be_visible()
         stopped = await ada.page.evaluate("drawnTick")
-        await frames(ada, 60)
+        await outage.wait_until_noticeable()
         assert await ada.page.evaluate("drawnTick") == stopped
 
-        resumed = asyncio.create_task(
-            ada.page.wait_for_function("() => !document.querySelector('.stalled') && drawnTick")
-        )
-        await stack.add("worker")
-        assert await (await resumed).json_value() < stopped + 30
+        await outage.end()
+        await until_drawn(ada, "!document.querySelector('.stalled')")
         await ada.page.keyboard.down("d")
         await until_drawn(ada, "drawn.places[0][0] >= 10")
+        # The step's event has brought the new worker's own time.
+        resumed = await ada.page.evaluate("drawnTick")
+        assert resumed <= outage.most_seconds_played() * TICK_RATE + MOST_LEAD
         await ada.page.close()
