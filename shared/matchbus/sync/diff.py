@@ -12,7 +12,7 @@ from itertools import accumulate, pairwise
 from typing import Final
 from zlib import crc32
 
-from matchbus.sync.edits import LITERAL, Span, common_length, find_spans
+from matchbus.sync.edits import LITERAL, Search, Span, common_length
 from matchbus.sync.format import DIGITS, varint
 
 WORTH_SHARING: Final = 8
@@ -91,7 +91,7 @@ class Patcher:
             encoded, pieces = shared.encoded[:kept], shared.pieces[:kept]
         else:
             known, first, encoded, pieces = [], (0, 0), [], []
-        spans = find_spans(old.json, old.shape, new.json, new.shape, first)
+        spans = Search(old.json, old.shape, new.json, new.shape).spans_from(*first)
         for (start, origin), (end, _) in pairwise([*spans, (len(new.json), 0)]):
             if origin == LITERAL:
                 pieces.append(piece := new.json[start:end])

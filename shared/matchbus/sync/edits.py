@@ -18,12 +18,15 @@ MAX_STEPS: Final = 4000
 MAX_RUN: Final = 4096
 NEAR_BYTES: Final = 4096
 NEXT_BYTES: Final = 128
+"""An item is most often just past those that have gone, so it is first looked for there."""
 FAR_SEARCHES: Final = 8
 MIN_COPY: Final = 5
 NAMELESS_AFTER: Final = 3
 """So many unknown names in a row mean that the items' first field is no name."""
 MISALIGNED_BYTES: Final = 96
 """So much may be copied from the wrong items, whose extra digits cost less than a closer search."""
+
+_NUMERIC: Final = (b"0", b"-", b".")
 
 common_length = Prefix.similarity
 # An item's name is its key in a dict, or else its first field after any tag.
@@ -36,103 +39,135 @@ Span = tuple[int, int]
 """A start in the new text, and one in the old or `LITERAL`. It ends where the next starts."""
 
 
-def find_spans(old: bytes, old_shape: bytes, new: bytes, shape: bytes, first: Span) -> list[Span]:
-    """Spans that cover the rest of `new`, from a guess at the first. A copy keeps its shape."""
-    spans: list[Span] = []
-    (at, origin), unknown = first, 0
-    size, far_searches = len(new), FAR_SEARCHES
-    for _ in range(MAX_STEPS):
-        # Copy for as long as the shapes agree and the items have the same names.
-        begin, shift, cut, misnamed = at, origin - at, b"},", b""
-        at += common_length(old_shape[origin : origin + MAX_RUN], shape[at : at + MAX_RUN])
-        if at - begin > (MISALIGNED_BYTES if at == size else 0) and (
-            (last := new.rfind(cut, begin, at - 1) + 2) > 1
-            or (last := new.rfind(cut := b"],", begin, at - 1) + 2) > 1
+class Search:
+    """`at` is a place in the new text. `origin`, `near` and `at + shift` are in the old."""
+
+    __slots__ = ("_far_searches", "_new", "_old", "_old_shape", "_shape", "_spans", "_unknown")
+
+    def __init__(self, old: bytes, old_shape: bytes, new: bytes, shape: bytes) -> None:
+        self._old, self._old_shape, self._new, self._shape = old, old_shape, new, shape
+        self._spans: list[Span] = []
+        self._far_searches = FAR_SEARCHES
+        self._unknown = 0
+        """How many items in a row had names that the old text lacks."""
+
+    def spans_from(self, at: int, origin: int) -> list[Span]:
+        """Spans that cover the new text from `at` on, given a guess at the first's origin."""
+        new, shape, old_shape = self._new, self._shape, self._old_shape
+        spans, size = self._spans, len(new)
+        for _ in range(MAX_STEPS):
+            shift = origin - at
+            end, misnamed = self._end_of_copy(at, shift)
+            if end - at >= MIN_COPY:
+                if not spans or spans[-1][1] - spans[-1][0] != shift or spans[-1][1] == LITERAL:
+                    spans.append((at, origin))
+            elif end > at:
+                self._add_literal(at)
+            if end == size:
+                return spans
+            field = end if misnamed else new.rfind(b",", at, end) + 1 or at
+            if field > 1 and new[field - 2] in b"}]":
+                onward = self._find_item(field, field + shift, misnamed)
+            elif shape.startswith(_NUMERIC, end) or old_shape.startswith(_NUMERIC, end + shift):
+                onward = self._align_number(end, end + shift)
+            else:
+                onward = self._find_field(field, end, field + shift)
+            at, origin = onward or self._give_up_field(end, end + shift)
+            if at == size:
+                return spans
+        return [*spans, (at, LITERAL)]
+
+    def _end_of_copy(self, at: int, shift: int) -> tuple[int, bytes]:
+        """Where the shapes part, or else where an item with another name begins, and that name."""
+        new, old, origin, cut = self._new, self._old, at + shift, b"},"
+        ahead = self._shape[at : at + MAX_RUN]
+        end = at + common_length(self._old_shape[origin : origin + MAX_RUN], ahead)
+        if end - at > (MISALIGNED_BYTES if end == len(new) else 0) and (
+            (last := new.rfind(cut, at, end - 1) + 2) > 1
+            or (last := new.rfind(cut := b"],", at, end - 1) + 2) > 1
         ):
             name = _name_at(new, last)[0]
             if old.startswith(name, last + shift):
-                unknown = 0
-            elif unknown < NAMELESS_AFTER or _find_near(old, name, last + shift) >= 0:
-                at, misnamed = last, name
-                if last - begin > MISALIGNED_BYTES:
-                    at = _early_misnamed(old, new, cut, shift, begin, last, len(name))
-                    misnamed = _name_at(new, at)[0]
-        if at - begin >= MIN_COPY:
-            if not spans or spans[-1][1] - spans[-1][0] != shift or spans[-1][1] < 0:
-                spans.append((begin, origin))
-        elif at > begin and not (spans and spans[-1][1] < 0):
-            spans.append((begin, LITERAL))
-        if at == size:
-            return spans
+                self._unknown = 0
+            elif self._unknown < NAMELESS_AFTER or _find_near(old, name, last + shift) >= 0:
+                if last - at <= MISALIGNED_BYTES:
+                    return last, name
+                end = self._early_misnamed(cut, shift, at, last, len(name))
+                return end, _name_at(new, end)[0]
+        return end, b""
 
-        # Look in the old text for the field at which that stopped.
-        field = at if misnamed else new.rfind(b",", begin, at) + 1 or begin
-        origin, near, found, added = at + shift, field + shift, -1, 0
-        if field > 1 and new[field - 2] in b"}]":
-            if (name := misnamed) or not old.startswith(name := _name_at(new, field)[0], near):
-                if (found := old.find(name, near, near + NEXT_BYTES)) < 0:
-                    if added := _end_of_added_item(old, new, field, near):
-                        found = _find_near(old_shape, shape[field:added], near)
-                    else:
-                        reach = len(old) if far_searches > 0 else NEAR_BYTES
-                        found = _find_near(old, name, near, reach)
-                        far_searches -= found < 0 or abs(found - near) > NEAR_BYTES
-                unknown = 0 if found >= 0 else unknown + 1
-        elif _in_number(old_shape, origin, shape, at):
-            # Its last digits are copied twice, or left out.
-            stop = new.find(b",", at) + 1
-            aligned = old.find(b",", origin) + 1 - (stop - at)
-            if stop and aligned >= 0 and old_shape.startswith(shape[at:stop], aligned):
-                origin = aligned
-                continue
-        else:
-            stop = new.find(b",", at) + 1 or size
-            if stop - field > MIN_COPY:
-                # A short field that is far off is there by chance, and leads the search astray.
-                unmatched = stop - (spans[-1][0] if spans and spans[-1][1] < 0 else field)
-                found = _find_near(old, new[field:stop], near, min(unmatched**2, NEAR_BYTES))
-        if found >= 0:
-            if spans and spans[-1][0] == field:
-                spans.pop()
-            at, origin = field, found
-            if added:  # It is a copy of an item that has its shape.
-                spans.append((at, origin))
-                at, origin = added, near
-        elif shape[at : at + 1] != old_shape[origin : origin + 1]:
-            if not (spans and spans[-1][1] < 0):
-                spans.append((at, LITERAL))
-            at, origin = new.find(b",", at) + 1 or size, old.find(b",", origin) + 1 or len(old)
-            if at == size:
-                return spans
-    return [*spans, (at, LITERAL)]
+    def _early_misnamed(self, cut: bytes, shift: int, good: int, bad: int, width: int) -> int:
+        """Bisects for one of the first items after `good` that is misnamed, as `bad` is."""
+        new, old = self._new, self._old
+        while bad - good > MISALIGNED_BYTES:
+            middle = new.find(cut, good + bad >> 1, bad - 1) + 2
+            if middle == 1 and (middle := new.find(cut, good, bad - 1) + 2) == 1:
+                break
+            if old.startswith(new[middle : middle + width], middle + shift):
+                good = middle
+            else:
+                bad = middle
+        return bad
 
+    def _find_item(self, at: int, near: int, name: bytes) -> Span | None:
+        """Where to go on, if the item at `at` is another than that at `near`."""
+        new, old = self._new, self._old
+        if not name and old.startswith(name := _name_at(new, at)[0], near):
+            return None
+        if (found := old.find(name, near, near + NEXT_BYTES)) < 0:
+            after = new.find(new[at - 2 : at], at, at + NEAR_BYTES) + 2
+            if after > 1 and old.startswith(_name_at(new, after)[0], near):
+                return self._add_item(at, after, near)
+            found = _find_near(old, name, near, len(old) if self._far_searches > 0 else NEAR_BYTES)
+            self._far_searches -= found < 0 or abs(found - near) > NEAR_BYTES
+        self._unknown = 0 if found >= 0 else self._unknown + 1
+        return self._go_back(at, found)
 
-def _end_of_added_item(old: bytes, new: bytes, start: int, near: int) -> int:
-    """0 unless the item after the one at `start` is what the old text has at `near`."""
-    end = new.find(new[start - 2 : start], start, start + NEAR_BYTES) + 2
-    return end if end > 1 and old.startswith(_name_at(new, end)[0], near) else 0
+    def _add_item(self, at: int, end: int, near: int) -> Span | None:
+        """It is a copy of any item that has its shape."""
+        model = self._go_back(at, _find_near(self._old_shape, self._shape[at:end], near))
+        self._unknown = 0 if model else self._unknown + 1
+        if model is None:
+            return None
+        self._spans.append(model)
+        return end, near
 
+    def _align_number(self, at: int, origin: int) -> Span | None:
+        """A number that grows has its last digits copied twice. One that shrinks loses them."""
+        stop = self._new.find(b",", at) + 1
+        aligned = self._old.find(b",", origin) + 1 - (stop - at)
+        fits = stop and aligned >= 0 and self._old_shape.startswith(self._shape[at:stop], aligned)
+        return (at, aligned) if fits else None
 
-def _early_misnamed(
-    old: bytes, new: bytes, cut: bytes, shift: int, good: int, bad: int, width: int
-) -> int:
-    """Bisects for one of the first items after `good` whose name differs, as that at `bad` does."""
-    while bad - good > MISALIGNED_BYTES:
-        middle = new.find(cut, good + bad >> 1, bad - 1) + 2
-        if middle == 1 and (middle := new.find(cut, good, bad - 1) + 2) == 1:
-            break
-        if old.startswith(new[middle : middle + width], middle + shift):
-            good = middle
-        else:
-            bad = middle
-    return bad
+    def _find_field(self, field: int, at: int, near: int) -> Span | None:
+        stop, spans = self._new.find(b",", at) + 1 or len(self._new), self._spans
+        if stop - field <= MIN_COPY:
+            return None
+        # A short field that is far off is there by chance, and leads the search astray.
+        unmatched = stop - (spans[-1][0] if spans and spans[-1][1] == LITERAL else field)
+        reach = min(unmatched**2, NEAR_BYTES)
+        return self._go_back(field, _find_near(self._old, self._new[field:stop], near, reach))
+
+    def _go_back(self, at: int, found: int) -> Span | None:
+        if found < 0:
+            return None
+        if self._spans and self._spans[-1][0] == at:
+            self._spans.pop()
+        return at, found
+
+    def _give_up_field(self, at: int, origin: int) -> Span:
+        """If the shapes part here, the rest of the field is sent whole."""
+        new, old = self._new, self._old
+        if self._shape[at : at + 1] == self._old_shape[origin : origin + 1]:
+            return at, origin
+        self._add_literal(at)
+        return new.find(b",", at) + 1 or len(new), old.find(b",", origin) + 1 or len(old)
+
+    def _add_literal(self, at: int) -> None:
+        if not (self._spans and self._spans[-1][1] == LITERAL):
+            self._spans.append((at, LITERAL))
 
 
 def _find_near(text: bytes, part: bytes, near: int, reach: int = NEAR_BYTES) -> int:
     found = text.find(part, near, near + reach)
     return found if found >= 0 else text.rfind(part, max(0, near - reach), near + len(part))
-
-
-def _in_number(old_shape: bytes, origin: int, shape: bytes, at: int) -> bool:
-    """A number that has grown or shrunk is no sign that anything has moved."""
-    return shape[at] in b"0-." or old_shape.startswith((b"0", b"-", b"."), origin)

@@ -55,6 +55,21 @@ def test_an_item_that_goes_from_any_place_misaligns_only_a_few(form):
         assert len(patch) < 60
 
 
+@pytest.mark.parametrize(("short", "long"), [(10.5, 10.55), (10.55, 10.5555), (999, 9999)])
+def test_a_number_that_changes_its_length_takes_one_edit(short, long):
+    views = [text([*BODIES[:9], {"id": -1, "x": x, "y": 7}, *BODIES[9:]]) for x in (short, long)]
+    for old, new in (views, views[::-1]):
+        patch = make_patch(old, new)
+        assert apply_patch(old.json, patch) == new.json
+        assert patch[4] == 2  # The copies before and after.
+
+
+def test_digits_take_half_a_byte_if_all_change_and_hardly_any_if_few_do():
+    old = text([1111] * 5000)
+    assert len(make_patch(old, text([2222] * 5000))) == 6 + 10_000
+    assert len(make_patch(old, text([1111] * 4999 + [1112]))) <= 12
+
+
 def test_a_log_that_scrolls_takes_only_its_new_line():
     assert len(make_patch(text(LINES[:-1]), text(LINES[1:]))) < len(LINES[-1]) + 30
 
