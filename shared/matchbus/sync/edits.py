@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable
 from typing import Final, cast
 
-from rapidfuzz.distance import Prefix
+from rapidfuzz.distance import Postfix, Prefix
 
 LITERAL: Final = -1
 MAX_STEPS: Final = 4000
@@ -21,6 +21,7 @@ NEXT_BYTES: Final = 128
 """An item is most often just past those that have gone, so it is first looked for there."""
 FAR_SEARCHES: Final = 8
 MIN_COPY: Final = 5
+LONG_FIELD: Final = 64
 NAMELESS_AFTER: Final = 3
 """So many unknown names in a row mean that the items' first field is no name."""
 MISALIGNED_BYTES: Final = 96
@@ -65,6 +66,9 @@ class Search:
                 self._add_literal(at)
             if end == size:
                 return spans
+            if end - at == MAX_RUN and not misnamed:
+                at, origin = end, end + shift
+                continue
             field = end if misnamed else new.rfind(b",", at, end) + 1 or at
             if field > 1 and new[field - 2] in b"}]":
                 onward = self._find_item(field, field + shift, misnamed)
@@ -156,12 +160,16 @@ class Search:
         return at, found
 
     def _give_up_field(self, at: int, origin: int) -> Span:
-        """If the shapes part here, the rest of the field is sent whole."""
-        new, old = self._new, self._old
-        if self._shape[at : at + 1] == self._old_shape[origin : origin + 1]:
-            return at, origin
-        self._add_literal(at)
-        return new.find(b",", at) + 1 or len(new), old.find(b",", origin) + 1 or len(old)
+        """Sends the rest of the field, except for the end of a long one, if that is as it was."""
+        shape, old_shape = self._shape, self._old_shape
+        stop = shape.find(b",", at) + 1 or len(shape)
+        old_stop = old_shape.find(b",", origin) + 1 or len(old_shape)
+        if stop - at > LONG_FIELD:
+            alike = Postfix.similarity(shape[at:stop], old_shape[origin:old_stop])
+            stop, old_stop = stop - alike, old_stop - alike
+        if stop > at:
+            self._add_literal(at)
+        return stop, old_stop
 
     def _add_literal(self, at: int) -> None:
         if not (self._spans and self._spans[-1][1] == LITERAL):

@@ -70,6 +70,17 @@ def test_digits_take_half_a_byte_if_all_change_and_hardly_any_if_few_do():
     assert len(make_patch(old, text([1111] * 4999 + [1112]))) <= 12
 
 
+@pytest.mark.parametrize("place", [0, 5000, 19_999])
+@pytest.mark.parametrize("change", ["", "#", "~", "7", "~~~"])
+def test_a_long_string_takes_only_what_has_changed_in_it(place, change):
+    tiles = "".join(Random(0).choices("#. 12", k=20_000))
+    old = text({"map": tiles, "x": 9})
+    new = text({"map": tiles[:place] + change + tiles[place + 1 :], "x": 10})
+    patch = make_patch(old, new)
+    assert apply_patch(old.json, patch) == new.json
+    assert len(patch) < 60
+
+
 def test_a_log_that_scrolls_takes_only_its_new_line():
     assert len(make_patch(text(LINES[:-1]), text(LINES[1:]))) < len(LINES[-1]) + 30
 
