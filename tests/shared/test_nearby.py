@@ -52,3 +52,34 @@ def test_it_follows_a_list_whose_items_move_come_and_go(count):
         elif round % 4 == 3:
             random.shuffle(spots)
             spots.pop()
+
+
+@pytest.mark.parametrize("field", ["x", "y"])
+@pytest.mark.parametrize("lost", range(9))
+def test_an_item_at_nan_is_near_nothing_and_misplaces_no_other(field, lost):
+    spots, nearby = [Spot(id, 9 - id, 9 - id) for id in range(9)], Nearby()
+    setattr(spots[lost], field, math.nan)
+    with nearby.while_nothing_moves():
+        for at in range(9):
+            assert nearby.find(spots, at, at, 2) == Nearby().find(spots, at, at, 2)
+
+
+def test_a_view_may_change_a_list_of_its_own_between_searches():
+    plain, cloaked, late = (Spot(id, 0, 0) for id in range(3))
+    spots, nearby = [plain, cloaked], Nearby()
+    with nearby.while_nothing_moves():
+        assert nearby.find(spots, 0, 0, 5) == [plain, cloaked]
+        spots[1] = late
+        assert nearby.find(spots, 0, 0, 5) == [plain, late]
+        spots.pop()
+        assert nearby.find(spots, 0, 0, 5) == [plain]
+
+
+def test_other_collections_are_searched_as_in_the_test_kit():
+    spots, nearby = {id: Spot(id, 0, 0) for id in range(2)}, Nearby()
+    values, once = spots.values(), iter(list(spots.values()))
+    with nearby.while_nothing_moves():
+        assert [len(nearby.find(once, 0, 0, 5)) for _ in range(2)] == [2, 0]
+        assert len(nearby.find(values, 0, 0, 5)) == 2
+        del spots[1]
+        assert nearby.find(values, 0, 0, 5) == [spots[0]]

@@ -3,6 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from math import inf
 from operator import itemgetter
 from typing import Any, Final
 
@@ -11,20 +12,23 @@ from matchbus.api.table import PlacedT
 BLOCK: Final = 256
 """An index among so many items is a byte, so `bytes.translate` can strike out the distant."""
 _INDEXES: Final = bytes(range(BLOCK))
+_SORTED_KINDS: Final = (list, tuple)
 
 _Block = tuple[list[Any], bytes, bytes, Sequence[float], bytes, Sequence[float]]
 """Items and their indexes. Then, for `x` and for `y`, the indexes and the values, sorted."""
 
 
 def _sort(values: list[float], order: bytes) -> tuple[bytes, Sequence[float]]:
+    if (total := sum(values)) != total:  # One NaN would leave the others out of order.
+        values = [value if value == value else inf for value in values]
     indexes = sorted(order, key=values.__getitem__)
     return bytes(indexes), itemgetter(*indexes)(values) if len(values) > 1 else values
 
 
 class Nearby:
     def __init__(self) -> None:
-        self._sorted: dict[int, tuple[object, list[_Block]]] | None = None
-        """By the id of a sequence, which its entry keeps alive."""
+        self._sorted: dict[int, tuple[object, list[_Block], object]] | None = None
+        """By the id of a sequence: a copy of it, its blocks, and itself, to keep it alive."""
         self._orders: dict[tuple[int, int, int], tuple[bytes, bytes]] = {}
         """By `x` and by `y`, for each block's sequence, start and size."""
         self._last_orders = self._orders
@@ -41,10 +45,11 @@ class Nearby:
 
     def find(self, items: Sequence[PlacedT], x: float, y: float, reach: float) -> list[PlacedT]:
         left, right, low, high = x - reach, x + reach, y - reach, y + reach
-        if self._sorted is None:
+        if self._sorted is None or not isinstance(items, _SORTED_KINDS):
             return [item for item in items if left < item.x < right and low < item.y < high]
-        if (entry := self._sorted.get(id(items))) is None:
-            entry = self._sorted[id(items)] = items, list(self._blocks_of(items))
+        # A view may change a list of its own between two searches.
+        if (entry := self._sorted.get(id(items))) is None or entry[0] != items:
+            entry = self._sorted[id(items)] = items[:], list(self._blocks_of(items)), items
         return [
             part[index]
             for part, indexes, by_x, xs, by_y, ys in entry[1]
