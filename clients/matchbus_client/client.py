@@ -174,7 +174,7 @@ class Client(Connection):
 
         Raises:
             Refused: the player's ticket has ended as `timed_out` or `cancelled`, or the start
-                has failed as `no_loadout`. Or the match is a `correspondence` one.
+                has failed as `no_loadout` or `game_error`. Or the match is a `correspondence` one.
         """
         await self._next_start()
         if self.match is None or self.match is self._returned:
@@ -208,14 +208,18 @@ class Client(Connection):
         def started() -> bool:
             return self.match is not self._returned or bool(self.room and self.room.correspondence)
 
-        await self.until(lambda: started() or (self._queue_failed and not self._resuming))
-        if not started():
-            code, self._queue_state = self._queue_state or "", None
-            raise Refused(code, QUEUE_FAILURES[code])
+        await self.until(lambda: started() or (not self._resuming and self._failure()))
+        if not started() and (failure := self._failure()):
+            self._queue_state = self._unseen = None
+            raise failure
 
-    @property
-    def _queue_failed(self) -> bool:
-        return self._queue_state in QUEUE_FAILURES
+    def _failure(self) -> Refused | None:
+        if self._queue_state in QUEUE_FAILURES:
+            return Refused(self._queue_state, QUEUE_FAILURES[self._queue_state])
+        last = self.room.last_match if self.room and not self.room.match else None
+        if last and last.match == self._unseen and last.outcome.aborted:
+            return Refused(last.outcome.aborted, last.outcome.reason or "")
+        return None
 
     async def say(self, text: str, *, to: str | None = None) -> None:
         await self._do(requests.Say(text, to))

@@ -53,6 +53,8 @@ class Connection:
         self._greeting_id = 0
         self._missed_end: tuple[Match, Outcome] | None = None
         """A match that ended while the connection was down, until its final view is fetched."""
+        self._unseen: str | None = None
+        """A match that ended with no snapshot, until `next_match` reports that."""
         self._queue_state: str | None = None
         """Of the player's ticket, until a match comes of it or `next_match` reports its end."""
         self._pushes: deque[Push] = deque(maxlen=KEPT_PUSHES)
@@ -151,6 +153,9 @@ class Connection:
                 self.match, self._queue_state = Match(push, self._play), None
             case pushes.Ended() if self._follows(push.match) and self.match:
                 self.match.end(push.outcome)
+            case pushes.Ended() if not (self.match and self.match.id == push.match):
+                self._unseen = push.match
+                self._pushes.append(push)
             case pushes.Room():
                 self._room_changed(push.room)
             case matchmaking.QueueStatus():
