@@ -4,13 +4,14 @@ import msgspec
 import pytest
 from structlog.testing import capture_logs
 
+from matchbus import Refused
 from matchbus.bus.messages import BotMove, LogChunk
 from matchbus.runtime.anonymous import without_names
 from matchbus.runtime.match import Match
 from matchbus.runtime.migration import CannotMigrate
 from matchbus.runtime.recording import Keyframe, Segment, pack_segment, play_back
 from matchbus.runtime.records import SEALED, Outcome
-from matchbus.runtime.replay import Replay
+from matchbus.runtime.replay import Replay, rerun
 from matchbus.runtime.rules import Rules
 from matchbus_workers import actor
 from tests.support.relay import BrokenRelay2, Relay, Relay2, Run, StrictRelay
@@ -98,6 +99,24 @@ def test_a_migration_sends_snapshots_before_anything_runs_and_happens_once(drive
     driver.compact()
     driver.fail_over()
     assert driver.shard.actors["m"].match.view(None) == view
+
+
+def test_a_migrated_match_is_not_run_again_under_its_first_rules(driver, monkeypatch):
+    monkeypatch.setattr("matchbus.runtime.replay.rules_for", lambda game, version: rules(Relay))
+    hand_over(driver, Relay2)
+    match = driver.shard.actors["m"].match
+    replay = Replay(
+        **dict.fromkeys(("ended_at", "event_count"), 0),
+        match="m",
+        setup=match.setup,
+        inputs=match.inputs,
+        outcome=Outcome(aborted="abandoned"),
+        time=match.time,
+        details_crc=None,
+        digest=match.digest,
+    )
+    with pytest.raises(Refused, match="replay_version"):
+        list(rerun(replay, 60))
 
 
 def test_a_migration_that_fails_ends_the_match(driver):

@@ -13,7 +13,7 @@ from matchbus.runtime.cadence import Cadence
 from matchbus.runtime.catalog import installed_games
 from matchbus.runtime.match import Match
 from matchbus.runtime.recording import PackedSegment
-from matchbus.runtime.records import Input, Outcome, Setup
+from matchbus.runtime.records import SEALED, Checkpoint, Input, Outcome, Setup
 from matchbus.runtime.rules import Rules
 from matchbus.runtime.table import NEVER
 from matchbus.runtime.values import UNREADABLE
@@ -85,6 +85,10 @@ def rerun(replay: Replay, seconds: float) -> Iterator[Match]:
             takes more than `seconds`. An exception from the game is the `__cause__`.
     """
     rules, inputs = rules_for(replay.setup.game, replay.setup.version), inputs_of(replay)
+    for _, seat, body in inputs:
+        # What a migration changed may show only in views, which the ending is not checked against.
+        if seat == SEALED and body and _version_in(body) not in (None, rules.version):
+            raise Refused("replay_version", "This match was migrated to another version.")
     deadline = time.monotonic() + seconds
     try:
         # A replay does not say whether its numbers were checked, which only a failure shows.
@@ -102,6 +106,13 @@ def rerun(replay: Replay, seconds: float) -> Iterator[Match]:
     if time.monotonic() > deadline:
         raise Refused("replay_too_long", f"This match takes over {seconds:g} s to run again.")
     _check_ending(match, replay)
+
+
+def _version_in(seal: bytes) -> int | None:
+    try:
+        return msgspec.msgpack.decode(seal, type=Checkpoint).version
+    except UNREADABLE:
+        raise Refused("replay_failed", "This replay is damaged.") from None
 
 
 def rules_for(game: str, version: int) -> Rules:
