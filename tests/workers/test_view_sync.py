@@ -24,7 +24,7 @@ from matchbus.sync.format import apply_patch, read_message, varint
 from matchbus.sync.vectors import changed, random_value
 from matchbus.testing import check_determinism, check_secrets
 from matchbus_services.jobs.recording import stitch_recording
-from matchbus_services.jobs.rendering import _recorded_pages
+from matchbus_services.jobs.rendering import PAGE_BYTES, _PageWriter, _recorded_pages
 from tests.shared.sync.test_format import decoders
 from tests.support.drift import Closed, Current, Drift, Late, Move, Shout, Sight, Stop
 from tests.workers.test_shard import CONNECTIONS, Driver, attach, leave
@@ -131,6 +131,13 @@ def test_the_recording_shows_the_views_when_the_rules_cannot_run_again():
         text = apply_patch(text, update.patch) if update.patch else text
         places.append(json.loads(text)["places"]["0"])
     assert places == [1, 2, 2, -1]
+
+
+def test_a_large_view_does_not_fill_a_page_that_began_with_an_event():
+    writer = _PageWriter(0, 0, b"0", 1)
+    writer.add(1, 0, [b"{}"])
+    writer.add(1, 1, [], b'"%b"' % (b"a" * PAGE_BYTES))
+    assert writer.size < PAGE_BYTES
 
 
 class Leaky(Drift):

@@ -120,9 +120,10 @@ class _PageWriter:
         patch = b""
         if view is not None and view != self._view:
             text, self._view = Text(view), view
-            patch, self._patched = make_patch(self._patched, text), text
+            patch = make_patch(self._patched, text)
             # A page's first patch is a whole view, which must not fill it by itself.
-            self.size += len(patch) if self.page.updates else 0
+            self.size += len(patch) if self._patched else 0
+            self._patched = text
         if events or patch:
             joined = b"[%b]" % b",".join(events)
             self.page.updates.append(ReplayUpdate(seq, time, msgspec.Raw(joined), patch))
