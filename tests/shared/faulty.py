@@ -116,6 +116,11 @@ class ShowsWhatItForgets(SavesTooLittle):
         return state.bonus
 
 
+class CountsItsViews(Sound):
+    def view(self, state, table, seat):
+        state.total |= 64
+
+
 class HoardsChance(Sound):
     """Its fault reaches no event."""
 

@@ -51,6 +51,11 @@ def test_physics_does_not_excuse_losing_what_players_see():
         check_determinism(poked(faulty.ShowsWhatItForgets), physics=True)
 
 
+def test_physics_does_not_excuse_a_view_that_changes_the_state():
+    with pytest.raises(AssertionError, match="`view` changed the state"):
+        check_determinism(poked(faulty.CountsItsViews), physics=True)
+
+
 def test_a_check_that_saw_nothing_fails():
     with pytest.raises(AssertionError, match="accepted no command"):
         check_determinism(faulty.RefusesAll, rounds=5)

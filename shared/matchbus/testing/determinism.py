@@ -35,8 +35,11 @@ USUAL_CAUSES = (
     "of time or chance other than the table."
 )
 LOSSY_SAVE = (
-    "Something that play depends on is not in what `save` returns, or is the order of a set. If "
-    "`restore` rebuilds a physics space, which never carries on exactly, pass physics=True."
+    "Something that play depends on is not in what `save` returns, or is the order of a set. Or a "
+    "`float` field holds an int, such as 0 for 0.0, or `view` draws from table.random."
+)
+PHYSICS = (
+    " If `restore` rebuilds a physics space, which never carries on exactly, pass physics=True."
 )
 
 
@@ -84,7 +87,8 @@ def check_determinism(
     if faults:
         first = min(faults, key=lambda fault: (fault.by_resaving, fault.event))
         suspects = {line for answer in answers for found in answer for line in found.suspects}
-        cause = " ".join(sorted(suspects)) or (LOSSY_SAVE if first.by_resaving else USUAL_CAUSES)
+        lossy = LOSSY_SAVE if physics else LOSSY_SAVE + PHYSICS
+        cause = " ".join(sorted(suspects)) or (lossy if first.by_resaving else USUAL_CAUSES)
         raise AssertionError(f"{order.name} is not deterministic. {first.text}\n{cause}")
 
 

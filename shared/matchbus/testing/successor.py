@@ -46,6 +46,10 @@ class ViewChanged(Exception):
     """Saving and restoring changed what players see."""
 
 
+class StateChanged(Exception):
+    """Taking the views changed the state."""
+
+
 def run(rules: Rules, trial: Trial, clock: WildClock) -> Transcript:
     readings, dice = clock.readings, random.getstate()
     transcript = Transcript(trial.checkpoint.event_count if trial.checkpoint else 0, [], {}, {})
@@ -65,6 +69,9 @@ def run(rules: Rules, trial: Trial, clock: WildClock) -> Transcript:
         transcript.ending = ending_of(match)
     except ViewChanged as change:
         transcript.error = str(change)
+    except StateChanged:
+        transcript.error = "`view` changed the state."
+        transcript.suspects.append("A recovery takes no views, so have `view` work on copies.")
     except BadValue as error:
         transcript.error = f"It would end as game_error: {error}."
         transcript.suspects.append("The engine cannot keep that value.")
@@ -80,9 +87,11 @@ def run(rules: Rules, trial: Trial, clock: WildClock) -> Transcript:
 def resave(match: Match) -> None:
     if match.outcome:
         return
-    game, before = match.rules.game, views_of(match)
-    saved = match.rules.decode_saved(encode_state(game.save(match.state)))
-    match.state = game.restore(saved, match)
+    game = match.rules.game
+    saved, before = encode_state(game.save(match.state)), views_of(match)
+    if encode_state(game.save(match.state)) != saved:
+        raise StateChanged
+    match.state = game.restore(match.rules.decode_saved(saved), match)
     for what, after in views_of(match).items():
         if before[what] != after:
             was, now = excerpts(before[what], after)
