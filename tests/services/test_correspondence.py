@@ -290,6 +290,18 @@ async def test_a_start_that_is_read_twice_makes_one_match_and_no_one_gets_too_ma
             storage.add_match(connection, model, now_ms())
     outcomes = [(await begin(ada, bob))[0].outcome for _ in range(2)]
     assert [outcome and outcome.aborted for outcome in outcomes] == [None, "too_many"]
+    assert outcomes[1] in [past.outcome for past in await ada.history()]
+
+
+async def test_an_opponent_can_be_reported_and_leaving_does_not_undo_an_operators_end(stack, pair):
+    ada, bob = pair
+    first, _ = await begin(ada, bob)
+    await ada.report(bob.player.id, "Stalling.", match=first.id)
+    with stack.database.write() as connection:
+        assert storage.order_end(connection, first.id, "Void.")
+    await first.leave()
+    [past] = await bob.history()
+    assert (past.outcome.aborted, past.rated) == ("ended_by_operator", False)
 
 
 async def test_a_games_fault_ends_only_its_own_match(stack, pair):

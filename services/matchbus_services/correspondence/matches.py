@@ -89,7 +89,7 @@ class Matches:
             lock_results(connection)
             match = StoredMatch.new(start, now)
             if storage.has_too_many(connection, match.players):
-                match.end(TOO_MANY, now)
+                match.ending = TOO_MANY
             storage.add_match(connection, match, now)
 
         await self._database.write(add)

@@ -129,11 +129,10 @@ class CorrespondenceService:
         return match.update(player, stepped)
 
     async def _leave(self, player: str, id: str) -> None:
-        def plan(match: StoredMatch, now: int) -> Step | None:
-            if match.outcome or not match.seats_of(player):
-                return None
-            step = match.step(now)
-            step.leaving += match.seats_of(player)
+        def plan(match: StoredMatch, now: int) -> Step | Outcome | None:
+            step = pass_time(match, now) if match.seats_of(player) else None
+            if isinstance(step, Step):
+                step.leaving += match.seats_of(player)
             return step
 
         await self.matches.change(id, plan)

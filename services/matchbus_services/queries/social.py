@@ -13,7 +13,7 @@ from matchbus_services.lobby.messages import Tell
 from matchbus_services.queries.look_ups import ROWS
 from matchbus_services.queries.restrictions import announce
 from matchbus_services.rate_limits import RateLimit, hourly
-from matchbus_services.storage import accounts, contacts, reports, results
+from matchbus_services.storage import accounts, contacts, correspondence, reports, results
 from matchbus_services.storage.contacts import Named
 from matchbus_services.storage.threads import DatabaseThreads
 
@@ -87,9 +87,11 @@ class Social:
         await self._database.write(reports.add_report, own, other, request.reason, match, chat)
 
     async def _players_of(self, asker: str, match: str) -> dict[str, str]:
-        """Names by id, for a recorded match or for that of the asker's room."""
+        """Names by id, for a recorded or sleeping match, or for that of the asker's room."""
         if result := await self._database.read(results.find_result, match):
             return {seat.player: seat.name for seat in result.seats if seat.player}
+        if asleep := await self._database.read(correspondence.find_match, match):
+            return {each.id: each.name for each in asleep.start.players if each}
         sessions = await find_sessions(self._bus, [asker])
         for room in (await self._directory.rooms(s.room for s in sessions if s.room)).values():
             if match in (room.view.match, room.view.last_match and room.view.last_match.match):

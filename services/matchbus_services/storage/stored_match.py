@@ -60,7 +60,7 @@ class StoredMatch(Struct, kw_only=True):
     deleted: list[int] = []
     """The seats whose players have deleted their accounts."""
     ending: Outcome | None = None
-    """An operator's order, which the next wake carries out."""
+    """An end that has been ordered, as by an operator. The next wake carries it out."""
     outcome: Outcome | None = None
     final_views: dict[int | None, bytes] = {}
 
