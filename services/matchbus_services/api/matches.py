@@ -43,8 +43,12 @@ class EndMatch(Struct, forbid_unknown_fields=True):
 
 
 async def _match_id(admin: Admin, key: str) -> str:
+    """Raises Refused if it has a result, since Redis soon forgets a match that has ended."""
     taken = await admin.database.read(match_keys.find_key, key)
-    return taken.match if taken else key
+    match = taken.match if taken else key
+    if await admin.database.read(results.find_result, match):
+        raise Refused("match_over", "The match is over.")
+    return match
 
 
 async def _running(admin: Admin, key: str) -> MatchAddress:

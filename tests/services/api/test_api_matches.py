@@ -5,6 +5,7 @@ import asyncio
 import pytest
 from sqlalchemy import update
 
+from matchbus.bus import keys
 from matchbus.native.pushes import Invitation
 from matchbus.runtime.match import Match
 from matchbus.runtime.replay import unpack
@@ -100,7 +101,7 @@ async def test_who_does_not_come_forfeits_unless_no_one_does(api, account, key):
     assert (result["outcome"]["aborted"], result["rated"]) == ("abandoned", False)
 
 
-async def test_a_match_is_ended_with_a_reason(api, account, key):
+async def test_a_match_is_ended_with_a_reason(stack, api, account, key):
     ann = await account()
     made = await api.create(key, [ann.player])
     match = await ann.next_match()
@@ -110,6 +111,13 @@ async def test_a_match_is_ended_with_a_reason(api, account, key):
     assert (await api.call("POST", f"/matches/{key}/end", status=(409,)))["code"] == "match_over"
     log = [(entry["action"], entry["subject"]) for entry in await api.read("/audit?limit=2")]
     assert log == [("end_match", made["match"]), ("create_match", made["match"])]
+
+    await result_of(api, key)
+    for tag in stack.tags:  # As happens two minutes after the end.
+        stack.redis.delete(keys.match_address(tag, made["match"]))
+    for method, path in (("POST", "end"), ("PUT", "signals/late"), ("GET", "state")):
+        refusal = await api.call(method, f"/matches/{key}/{path}", {}, (409,))
+        assert refusal["code"] == "match_over"
 
 
 async def test_a_bad_match_names_its_field_and_spends_no_key(api, account, key):
