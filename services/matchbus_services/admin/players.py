@@ -11,7 +11,7 @@ from matchbus import Refused
 from matchbus.bus import keys
 from matchbus.bus.directory import Directory
 from matchbus.model import Player, is_outside
-from matchbus.native.account import AccountInfo
+from matchbus.native.account import AccountInfo, Export
 from matchbus.runtime.rules import Rules
 from matchbus_services.admin.context import Admin
 from matchbus_services.auth.passwords import hash_password
@@ -52,7 +52,7 @@ async def find(admin: Admin, id: str) -> Player:
 
 async def require(admin: Admin, id: str) -> None:
     """Any id of the account service will do, since it need not have signed in lately."""
-    if not (is_outside(id) or await admin.database.read(personal_data.has_played, id)):
+    if not (is_outside(id) or await admin.database.read(personal_data.has_traces, id)):
         await find(admin, id)
 
 
@@ -81,6 +81,15 @@ async def describe(admin: Admin, id: str) -> PlayerDetails:
         )
 
     return await admin.database.read(read)
+
+
+async def export(admin: Admin, id: str, offset: int) -> Export:
+    try:
+        player = await find(admin, id)
+    except Refused:
+        await require(admin, id)
+        player = None
+    return await admin.database.snapshot(personal_data.export, id, player, offset)
 
 
 def _profile(rules: Rules, stored: profiles.StoredProfile) -> Profile:

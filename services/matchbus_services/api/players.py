@@ -7,7 +7,7 @@ from matchbus.native.account import Export
 from matchbus.native.matchmaking import PastMatch, Standing
 from matchbus_services.admin import players
 from matchbus_services.api.types import AdminArg, GamesArg, Key, Limit, Offset, Text
-from matchbus_services.storage import personal_data, ratings, results
+from matchbus_services.storage import ratings, results
 
 
 @get("/players")
@@ -40,9 +40,7 @@ async def list_results(
 @get("/players/{player:str}/export")
 async def export_player(admin: AdminArg, player: Key, offset: Offset = 0) -> Export:
     """All that is kept about a player, as `export_data` gives it."""
-    return await admin.database.snapshot(
-        personal_data.export, await players.find(admin, player), offset
-    )
+    return await players.export(admin, player, offset)
 
 
 @get("/players/{player:str}/profiles/{game:str}")

@@ -50,7 +50,8 @@ class OwnAccounts:
             case messages.GetAccount():
                 result = await database.read(personal_data.describe, player, query.token)
             case messages.ExportData():
-                result = await database.snapshot(personal_data.export, player, request.offset)
+                page = (player.id, player, request.offset)
+                result = await database.snapshot(personal_data.export, *page)
             case messages.EndSessions():
                 await database.write(accounts.end_sessions, player.id, query.token, request.session)
             case messages.DeleteAccount():

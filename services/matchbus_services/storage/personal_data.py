@@ -48,10 +48,15 @@ def describe(connection: Connection, player: Player, token: str = "") -> Account
     )
 
 
-def has_played(connection: Connection, player: str) -> bool:
-    """Whether a history or a profile is kept, which is all there is of a guest who has gone."""
-    kept = (exists().where(each.c.player == player) for each in (tables.histories, tables.profiles))
-    return bool(connection.scalar(select(or_(*kept))))
+def has_traces(connection: Connection, player: str) -> bool:
+    """Whether anything is kept of one who has no account, such as a guest who has gone."""
+    places = (
+        *(each.c.player for each in (tables.histories, tables.profiles, tables.mutes)),
+        *tables.contacts.c["player", "other"],
+        *tables.reports.c["reporter", "reported"],
+    )
+    kept = (exists().where(place == player) for place in places)
+    return player != results.DELETED and bool(connection.scalar(select(or_(*kept))))
 
 
 def keep_for_good(connection: Connection, player: Player) -> None:
@@ -65,25 +70,27 @@ def keep_for_good(connection: Connection, player: Player) -> None:
     contacts.keep_contacts(connection, player.id, player.name)
 
 
-def export(connection: Connection, player: Player, offset: int) -> Export:
-    page = results.history(connection, player.id, offset, EXPORT_PAGE, public_only=False)
+def export(connection: Connection, id: str, player: Player | None, offset: int) -> Export:
+    """`player` is None for one who is offline and has no account here."""
+    page = results.history(connection, id, offset, EXPORT_PAGE, public_only=False)
     history = results.decode_history(page)
     return Export(
-        data={} if offset else _all_but_history(connection, player),
+        data={} if offset else _all_but_history(connection, id, player),
         history=history,
         next=offset + EXPORT_PAGE if len(history) == EXPORT_PAGE else None,
     )
 
 
-def _all_but_history(connection: Connection, player: Player) -> dict[str, Any]:
+def _all_but_history(connection: Connection, id: str, player: Player | None) -> dict[str, Any]:
     return {
-        "account": describe(connection, player),
-        "ratings": ratings.ratings_of(connection, player.id),
-        "correspondence": correspondence.list_matches(connection, player.id),
-        "profiles": profiles.export_profiles(connection, player.id),
-        "contacts": contacts.list_contacts(connection, player.id),
-        "reports": reports.export_reports(connection, player.id),
-        "mute": mutes.find_mute(connection, player.id),
+        "account": player and describe(connection, player),
+        "ratings": ratings.ratings_of(connection, id),
+        "correspondence": correspondence.list_matches(connection, id),
+        "profiles": profiles.export_profiles(connection, id),
+        "contacts": contacts.list_contacts(connection, id),
+        "reports": reports.export_reports(connection, id),
+        "ban": bans.find_ban(connection, id),
+        "mute": mutes.find_mute(connection, id),
     }
 
 

@@ -95,6 +95,7 @@ async def test_a_ban_puts_a_player_out_until_it_is_lifted(api, account, key):
     await put_out(cheat, "Doping")
     assert ban in await api.read("/bans")
     assert (await api.read(f"/players/{player.id}"))["ban"] == ban
+    assert (await api.read(f"/players/{player.id}/export"))["data"]["ban"] == ban
     assert (await api.create(key, [player], (422,)))["code"] == "banned"
     await api.call("DELETE", f"/bans/{player.id}")
     await api.call("DELETE", f"/bans/{player.id}", status=(404,))
@@ -137,6 +138,23 @@ async def test_a_deleted_player_leaves_no_name(stack, api, account, guest, key, 
         await account(leaver)
     assert (await api.read(f"/matches/{key}"))["result"]["seats"][0]["name"] == DELETED_NAME
     assert (await stayer.replay(made["match"])).seats[0].name == DELETED_NAME
+
+
+async def test_players_with_no_account_here_are_found_while_offline(stack, api, guest):
+    await api.call("PUT", "/players/outside:7/profiles/derby", {"version": 0, "profile": {}})
+    assert "derby" in (await api.read("/players/outside:7/export"))["data"]["profiles"]
+
+    stayer, reported, asker = [await guest(stack.gateway.ws_url) for _ in range(3)]
+    await stayer.report(reported.player.id, "Rude.")
+    await asker.add_friend(stayer.player.id)
+    for client in (reported, asker):
+        id = client.player.id
+        await client.sign_out()
+        await api.call("PUT", f"/mutes/{id}", {})
+        assert (await api.read(f"/players/{id}/export"))["data"]["mute"]
+        await api.call("DELETE", f"/players/{id}")
+        assert id not in str([await api.read("/reports"), await stayer.contacts()])
+        await api.call("GET", f"/players/{id}/export", status=(404,))
 
 
 async def test_a_guest_deleted_while_offline_cannot_resume(stack, api, account, guest):
