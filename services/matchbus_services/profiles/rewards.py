@@ -13,7 +13,7 @@ from matchbus.logs import log
 from matchbus.native.matchmaking import PastMatch
 from matchbus.runtime.profiles import Ending, results_of
 from matchbus.runtime.rules import Rules
-from matchbus_services.storage import profiles
+from matchbus_services.storage import profiles, results
 from matchbus_services.storage.database import lock_results, now_ms
 from matchbus_services.storage.tables import owed_rewards
 from matchbus_services.time_limit import TooSlow, call_with_limit
@@ -43,7 +43,7 @@ def add_rewards(
         rated=past.rated,
         quitters=finished.earnings if finished.leaver else finished.quitters,
     )
-    now = now_ms()
+    now, is_owed = now_ms(), False
     undeleted = {seat.player for seat in past.seats}
     for seat, result in results_of(ending).items():
         player = ending.seats[seat].player
@@ -53,6 +53,12 @@ def add_rewards(
             row = {"match": finished.match, "seat": seat, "player": player, "game": setup.game}
             owed = {"result": result, "due_at": due_at}
             connection.execute(insert(owed_rewards), row | owed)
+            is_owed = True
+    if is_owed:
+        seated = {seat.player for seat in ending.seats if seat.player}
+        began = round(past.ended_at * 1000) - finished.time
+        for player in results.deleted_among(connection, seated, began):
+            profiles.erase_from_rewards(connection, player)
 
 
 def count_owed(connection: Connection) -> int:

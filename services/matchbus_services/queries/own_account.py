@@ -74,8 +74,6 @@ class OwnAccounts:
             user = await sign_in.with_allowed_name(await sign_in.tokens.verify(request.token))
 
             def add(connection: Connection) -> Account:
-                if accounts.account_of_user(connection, user):
-                    raise Refused("already_linked", "That user has an account. Sign in to it.")
                 return accounts.add_user(connection, user, guest.name, guest.id)
         else:
             await sign_in.check_new_name(request.name)
@@ -119,7 +117,7 @@ class OwnAccounts:
     async def _delete(self, query: ManageAccount, password: str) -> None:
         player = query.identity.player.id
         await self._confirm(player, password)
-        await self._database.write(personal_data.erase, player)
+        await self._database.write_patiently(personal_data.erase, player)
         await self._guests.revoke(query.token)
         await evict(self._node.bus, player, DELETED, query.route)
 

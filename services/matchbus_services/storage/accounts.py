@@ -28,6 +28,7 @@ from matchbus.names import check_name, skeletons
 from matchbus.sign_in import VerifiedUser
 from matchbus_services.storage.bans import find_ban
 from matchbus_services.storage.database import DAY_MS, count, now_ms, padded, upsert
+from matchbus_services.storage.results import require_undeleted
 from matchbus_services.storage.tables import accounts, credentials, deletions, tokens
 
 SESSION_ID_LENGTH = 16
@@ -147,6 +148,8 @@ def add_user(connection: Connection, user: VerifiedUser, name: str, guest: str =
     """The account of an issuer's user, who cannot be asked for another name, and so gets one."""
     number = count(connection, "accounts", 1)
     if account := account_of_user(connection, user):
+        if guest:
+            raise Refused("already_linked", "That user has an account. Sign in to it.")
         return account
     wanted = _usable(user.name) or _usable(name)
     name, suffix = wanted or f"Player {number}", number
@@ -165,8 +168,10 @@ def _usable(name: str) -> str:
 
 
 def _insert(connection: Connection, guest: str, number: int, name: str, **fields: str) -> Account:
-    if guest and account_of(connection, guest):
-        raise Refused("not_guest", "You have an account already.")
+    if guest:
+        require_undeleted(connection, guest)
+        if account_of(connection, guest):
+            raise Refused("not_guest", "You have an account already.")
     player = Player(guest or f"account:{secrets.token_hex(8)}", number, name.strip())
     account = Account(player=player, stamp=secrets.token_hex(8), **fields)
     connection.execute(insert(accounts), account_row(account))
@@ -219,6 +224,8 @@ def _find_secret(connection: Connection, table: Table, hashed: str) -> Identity 
 
 
 def add_token(connection: Connection, hashed: str, identity: Identity) -> None:
+    """Holds the account's row, so that a deletion or a new password cannot miss the token."""
+    _check_stamp(connection, identity, hold=True)
     upsert(connection, tokens, [secret_row(hashed, identity)], "replace")
 
 
@@ -265,12 +272,17 @@ def find_credentials(connection: Connection, access_token: str, client: str) -> 
 
 
 _STAMP = select(accounts.c.stamp).where(accounts.c.player == bindparam("player"))
+_HELD_STAMP = _STAMP.with_for_update(read=True)
 
 
 def check_standing(connection: Connection, identity: Identity) -> None:
     """Raises Refused if an account is banned, or has changed since `identity` was issued."""
-    player = identity.player.id
-    if ban := find_ban(connection, player):
+    if ban := find_ban(connection, identity.player.id):
         raise ban.refusal
-    if identity.stamp and connection.scalar(_STAMP, {"player": player}) != identity.stamp:
+    _check_stamp(connection, identity)
+
+
+def _check_stamp(connection: Connection, identity: Identity, *, hold: bool = False) -> None:
+    query, wanted = _HELD_STAMP if hold else _STAMP, {"player": identity.player.id}
+    if identity.stamp and connection.scalar(query, wanted) != identity.stamp:
         raise Refused("bad_token", "That token is no longer valid. Sign in again.")

@@ -103,6 +103,7 @@ def _count(connection: Connection, player: str, *relations: Relation) -> int:
 
 
 def _set(connection: Connection, own: Named, other: Named, relation: Relation) -> None:
+    results.require_undeleted(connection, own.id, other.id)
     expires_at = results.expiry_for(connection, [own.id, other.id])
     row = {"player": own.id, "other": other.id, "name": other.name, "relation": relation}
     upsert(connection, contacts, [row | {"expires_at": expires_at}], "replace")

@@ -100,8 +100,8 @@ def erase(connection: Connection, player: str) -> None:
     accounts.delete_account(connection, player)
     ratings.delete_skills(connection, player)
     replays.anonymise(connection, results.delete_history(connection, player), [player])
-    for table in (tables.profiles, tables.owed_rewards):
-        connection.execute(delete(table).where(table.c.player == player))
+    connection.execute(delete(tables.profiles).where(tables.profiles.c.player == player))
+    profiles.erase_from_rewards(connection, player)
     correspondence.erase_player(connection, player)
     contacts.delete_contacts(connection, player)
     reports.erase_from_reports(connection, player)

@@ -4,14 +4,15 @@ from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, bindparam, select
+from sqlalchemy import Connection, bindparam, delete, select, update
 
 from matchbus import Refused
+from matchbus.runtime.anonymous import DELETED_NAME
 from matchbus.runtime.profiles import UNSET, ProfileRules
 from matchbus.runtime.rules import Rules
 from matchbus_services.storage import results
 from matchbus_services.storage.database import lock_results, upsert
-from matchbus_services.storage.tables import profiles
+from matchbus_services.storage.tables import owed_rewards, profiles
 
 
 class StoredProfile(NamedTuple):
@@ -69,6 +70,19 @@ def save_request(connection: Connection, player: str, game: str, request: str) -
     lock_results(connection)
     stored = read_profile(connection, player, game)
     write_profile(connection, player, game, stored._replace(request=request))
+
+
+def erase_from_rewards(connection: Connection, player: str) -> None:
+    """The player's owed rewards go, and others' lose their name. Needs `lock_results`."""
+    connection.execute(delete(owed_rewards).where(owed_rewards.c.player == player))
+    naming = select(owed_rewards).where(owed_rewards.c.result.contains(player, autoescape=True))
+    for row in connection.execute(naming).all():
+        result = msgspec.json.decode(row.result)
+        for seat in result["seats"]:
+            if seat.get("player") == player:
+                seat.update(name=DELETED_NAME, player=results.DELETED)
+        own = update(owed_rewards).filter_by(match=row.match, seat=row.seat)
+        connection.execute(own.values(result=msgspec.json.encode(result).decode()))
 
 
 def export_profiles(connection: Connection, player: str) -> dict[str, Any]:

@@ -9,8 +9,8 @@ from sqlalchemy import Connection, delete, insert, select, update
 from matchbus.runtime.anonymous import DELETED_NAME
 from matchbus_services.chat_log import ChatLine
 from matchbus_services.storage.contacts import Named
-from matchbus_services.storage.database import DAY_MS, now_ms
-from matchbus_services.storage.results import DELETED
+from matchbus_services.storage.database import DAY_MS, lock_results, now_ms
+from matchbus_services.storage.results import DELETED, require_undeleted
 from matchbus_services.storage.tables import reports
 
 REPORT_MS = 90 * DAY_MS
@@ -41,6 +41,8 @@ def add_report(
     match: str | None,
     chat: list[ChatLine],
 ) -> None:
+    lock_results(connection)
+    require_undeleted(connection, reporter.id, reported.id)
     row = {
         "id": secrets.token_hex(8),
         "created_at": now_ms(),

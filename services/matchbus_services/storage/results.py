@@ -8,6 +8,7 @@ import msgspec
 from msgspec.structs import replace
 from sqlalchemy import Connection, bindparam, delete, select, update
 
+from matchbus import Refused
 from matchbus.model import is_outside
 from matchbus.native.matchmaking import PastMatch
 from matchbus.runtime.anonymous import DELETED_NAME
@@ -73,6 +74,12 @@ def deleted_among(connection: Connection, players: Collection[str], started_at: 
     """`is_deleted` for the players of one match."""
     lasting, times = with_accounts(connection, players), deletion_times(connection, players)
     return {player for player in players if is_deleted(player, started_at, lasting, times)}
+
+
+def require_undeleted(connection: Connection, *players: str) -> None:
+    """Before storing a name that was looked up earlier. Needs `lock_results`."""
+    if deleted_among(connection, players, now_ms()):
+        raise Refused("no_such_player", "That player has been deleted.")
 
 
 def anonymise(past: PastMatch, players: Collection[str]) -> PastMatch:

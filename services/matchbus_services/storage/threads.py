@@ -38,17 +38,22 @@ class DatabaseThreads:
     async def write(self, query: SqlCall[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
         return await self._run(self._database.write, lambda c: query(c, *args, **kwargs))
 
+    async def write_patiently(self, query: SqlCall[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """For a long write that needs a sequel, since one that has timed out may still commit."""
+        return await self._run(self._database.write, lambda c: query(c, *args, **kwargs), True)
+
     async def _run(
         self,
         connect: Callable[[], AbstractContextManager[Connection]],
         query: Callable[[Connection], T],
+        patient: bool = False,
     ) -> T:
         def work() -> T:
             with connect() as connection:
                 return query(connection)
 
         try:
-            async with asyncio.timeout(self._seconds):
+            async with asyncio.timeout(None if patient else self._seconds):
                 return await asyncio.get_running_loop().run_in_executor(self._threads, work)
         except TimeoutError:
             raise DatabaseUnavailable(f"no answer in {self._seconds} s") from None

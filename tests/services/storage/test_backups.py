@@ -16,7 +16,7 @@ KEPT = (tables.profiles, tables.owed_rewards, tables.contacts, tables.mutes, tab
 
 
 def fill(database, *names):
-    one, two, three = (Named(f"account:{name}", name) for name in names)
+    one, two, three = (Named(f"outside:{name}", name) for name in names)
     owed = {"match": one.name, "seat": 0, "player": one.id, "game": "g", "result": "{}"}
     with database.write() as connection:
         profile = profiles.StoredProfile(3, '{"motto":"żółw"}', '{"deck":[1]}')

@@ -1,0 +1,90 @@
+"""A deletion that is slow, or that meets other changes to the same player."""
+
+from types import SimpleNamespace
+from unittest.mock import AsyncMock
+
+import pytest
+
+from matchbus import Refused
+from matchbus.settings import Settings
+from matchbus.sign_in import VerifiedUser
+from matchbus_services.jobs.recording import record
+from matchbus_services.profiles import rewards
+from matchbus_services.queries import own_account
+from matchbus_services.storage import accounts, contacts, personal_data, reports, tables
+from matchbus_services.storage.contacts import Named
+from matchbus_services.storage.database import DAY_MS, now_ms
+from matchbus_services.storage.threads import DatabaseThreads
+from tests.services.storage.made_up import player
+from tests.services.storage.test_rewards import RULES, apples, picked
+from tests.support.database import rows_of
+
+pytestmark = pytest.mark.database
+
+
+@pytest.fixture
+def pair(database):
+    with database.write() as connection:
+        return [accounts.add_account(connection, name, "").player for name in ("Zebedee", "Ada")]
+
+
+async def test_a_deletion_that_outlasts_a_query_still_signs_out(database, pair, monkeypatch):
+    monkeypatch.setattr(own_account, "evict", evict := AsyncMock())
+    hurried = DatabaseThreads(database, 1, seconds=0)
+    own = own_account.OwnAccounts(AsyncMock(), hurried, AsyncMock(), AsyncMock())
+    monkeypatch.setattr(own, "_confirm", AsyncMock())
+    query = SimpleNamespace(identity=SimpleNamespace(player=pair[0]), token="", route=None)
+    await own._delete(query, "")
+    assert evict.await_count == len(rows_of(database, tables.accounts)) == 1
+
+
+def test_requests_that_were_under_way_do_not_bring_a_name_back(database, pair):
+    gone, kept = (Named(one.id, one.name) for one in pair)
+    guest = player("guest")
+    with database.write() as connection:
+        for id in (gone.id, guest.id):
+            personal_data.erase(connection, id)
+    late = [lambda c: accounts.add_account(c, "Back", "", guest.id)]
+    for two in ((gone, kept), (kept, gone)):
+        late += [
+            lambda c, two=two: contacts.add_friend(c, *two),
+            lambda c, two=two: contacts.block(c, *two),
+            lambda c, two=two: reports.add_report(c, *two, "Rude.", None, []),
+        ]
+    for change in late:
+        with pytest.raises(Refused, match="deleted"), database.write() as connection:
+            change(connection)
+
+
+def test_a_sign_in_that_was_under_way_leaves_no_token(database, pair):
+    with database.write() as connection:
+        identity = accounts.account_of(connection, pair[0].id).identity
+        personal_data.erase(connection, pair[0].id)
+        with pytest.raises(Refused, match="bad_token"):
+            accounts.add_token(connection, "hash", identity)
+
+
+def test_others_rewards_that_are_owed_lose_the_name(database, pair):
+    def is_named():
+        owed = "".join(row.result for row in rows_of(database, tables.owed_rewards))
+        return gone.name in owed or gone.id in owed
+
+    gone, kept = pair
+    record(database, Settings(), {}, [picked(pair, 1)])
+    assert is_named()
+    with database.write() as connection:
+        personal_data.erase(connection, gone.id)
+    assert not is_named()
+    record(database, Settings(), {}, [picked(pair, 2)])
+    assert not is_named()
+    with database.write() as connection:
+        rewards.apply_owed(connection, {"made-up": RULES}, now_ms() + DAY_MS)
+    assert apples(database, kept) == 3
+
+
+def test_a_guest_is_not_given_an_account_that_a_sign_in_has_just_made(database):
+    user = VerifiedUser("issuer", "subject")
+    with database.write() as connection:
+        accounts.add_user(connection, user, "Ada")
+        with pytest.raises(Refused, match="already_linked"):
+            accounts.add_user(connection, user, "Ada", player("guest").id)
