@@ -92,7 +92,7 @@ def begin(tx: Transaction, room: Room, id: str = "") -> None:
         expected=_expected(room),
         mode=room.mode,
         unrated=room.unrated,
-        queued=queued,
+        queued=queued and not (room.reserved and room.unrated),  # Or histories would show it.
         listed=room.settings.listed,
     )
     if rules.profiles:

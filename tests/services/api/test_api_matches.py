@@ -113,6 +113,7 @@ async def test_a_match_is_ended_with_a_reason(stack, api, account, key):
     assert log == [("end_match", made["match"]), ("create_match", made["match"])]
 
     await result_of(api, key)
+    assert await (await account()).history(ann.player.id) == []
     for tag in stack.tags:  # As happens two minutes after the end.
         stack.redis.delete(keys.match_address(tag, made["match"]))
     for method, path in (("POST", "end"), ("PUT", "signals/late"), ("GET", "state")):
