@@ -67,7 +67,8 @@ _RECONCILERS: dict[type[Document], Handler] = {
 
 
 def _due(tx: Transaction, due: Due) -> None:
-    if document := tx.get(due.kind, due.id):
+    """An earlier message of the same batch may have put the time off."""
+    if (document := tx.get(due.kind, due.id)) and 0 < document.due <= tx.now:
         _WHEN_DUE[due.kind](tx, document)
 
 

@@ -139,7 +139,9 @@ class Model:
     def _apply(self, number, message):
         facts = replace(self.facts, now=self.now)
         held = self.together if number in self.together else [number]
-        effects = rules.apply({n: self.partitions[n] for n in held}, [(number, message)], facts)
+        # As in a runner's batch, the timers are taken before the message is applied.
+        inbox = [(number, each) for each in (message, *self.partitions[number].take_due(self.now))]
+        effects = rules.apply({n: self.partitions[n] for n in held}, inbox, facts)
         for sender, to, sent in effects.messages:
             self.links[sender, to].append(sent)
         for name, key, *words in indexes.update(keys.HOME, effects):

@@ -237,6 +237,24 @@ def test_an_expired_token_resumes_a_seat_and_nothing_else(model):
     assert reenter(model, idle).code == "no_session"
 
 
+def test_a_resume_in_the_batch_in_which_its_session_runs_out_keeps_the_session(model):
+    player = model.connect(expires_at=model.now + 60_000)
+    go_away(model, player)
+    model.now += 30_000
+    assert reenter(model, player).ask(CreateRoom("race")) is None
+
+
+def test_a_start_in_the_batch_in_which_its_shard_runs_out_keeps_the_shard(model):
+    master, _ = table(model)
+    master.ask(StartMatch())
+    finish(model)
+    model.now += 60_000
+    master.ask(StartMatch())
+    assert len(model.all(ShardListing)) == 1
+    finish(model)
+    assert len(model.finished) == 2
+
+
 def test_a_ban_reaches_sessions_sign_ins_under_way_and_rejoins(model):
     master, banned = table(model, kind="account")
     checked_at = model.now
