@@ -170,7 +170,8 @@ def count_change(tx: Transaction, room: Room, by: Member) -> None:
 def welcome(tx: Transaction, member: Member, caller: Caller | None) -> None:
     tx.entering.append(member)
     if caller and caller.previous:
-        tx.send(caller.previous.room, Leave(claim=caller.previous, player=caller.player))
+        # The session sends the `Leave`, so that it cannot overtake the session's other news.
+        tx.send(caller.player, Recall(player=caller.player, claim=caller.previous))
     tx.answer(caller)
 
 

@@ -7,21 +7,24 @@ import pytest
 import structlog
 
 from matchbus import Refused, Seating
-from matchbus.bus import lobby
+from matchbus.bus import keys, lobby
 from matchbus.bus.messages import Abort, PresenceChange, ShardReport, Start
 from matchbus.model import RoomSettings
 from matchbus.native import requests
 from matchbus.native.matchmaking import JoinQueue, LeaveQueue
 from matchbus.native.requests import CreateRoom, Invite, JoinRoom, Kick, Rematch, StartMatch
 from matchbus_services.games import Games
+from matchbus_services.lobby import rooms
 from matchbus_services.lobby.documents import (
+    Member,
     PlayerSession,
     QueueTicket,
     Room,
     ShardListing,
     ShardMatches,
 )
-from matchbus_services.lobby.messages import GatewayGone, PlaceMatch
+from matchbus_services.lobby.messages import GatewayGone, OpenReserved, PlaceMatch
+from matchbus_services.lobby.transaction import Partition, Transaction
 from tests.services.lobby.model import GAMES, Connection, Model
 
 DUEL = {"goal": 1, "seats": 2}
@@ -65,6 +68,29 @@ def test_a_refused_change_of_room_leaves_the_player_where_they_were(model):
     assert (mover.room.id, mover.room.master, friend.room.member_count) == (own, mover.player.id, 2)
     assert mover.ask(requests.Observe(full.room.id, leave=True)) is None
     assert (mover.room.id, friend.room.member_count) == (full.room.id, 1)
+
+
+def test_a_change_of_room_does_not_overtake_the_claim_on_a_reserved_seat(model):
+    host, mover = model.connect(), model.connect()
+    host.ask(CreateRoom("race"))
+    id = mover.player.id
+    tx = Transaction(Partition(0), model.facts)
+    awaited = Member(player=mover.player, route=None, generation=0)
+    room = rooms.draft(tx, "reserved", awaited, CreateRoom("race", bots=["plain"]))
+    room.reserved = True
+    model.post(room.id, OpenReserved(room=room, match="m", attempt="", deadline=model.now))
+    slow = keys.partition_of(id), keys.partition_of(room.id)
+    assert len({*slow, keys.partition_of(host.room.id)}) == 3
+
+    def run_all_but_the_slow_link():
+        while link := next((link for link in model.links if link != slow), None):
+            model.step(link)
+
+    run_all_but_the_slow_link()
+    mover.post(JoinRoom(host.room.id, leave=True))
+    run_all_but_the_slow_link()
+    model.settle()
+    assert list(model.all(Room)) == [host.room.id] == [mover.room.id]
 
 
 def test_a_repeated_call_is_done_once(model):
