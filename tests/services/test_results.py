@@ -229,6 +229,10 @@ async def test_the_webhook_is_signed_and_retried_with_the_same_body(receiver, ac
     assert [s["rating_change"] for s in posted["seats"]] == [s.rating_change for s in past.seats]
 
 
+async def test_the_jobs_role_starts_its_dramatiq_workers_with_no_warning(stack):
+    assert "middleware" not in stack.all("jobs")[0].log.read_text()
+
+
 async def test_the_jobs_role_drains_with_an_endless_grace(stack):
     jobs = await stack.add("jobs", grace_seconds="inf")
     jobs.signal(signal.SIGTERM)

@@ -36,19 +36,23 @@ class _Broker(RedisBroker):
 
 def make_actors(settings: Settings, database: Database) -> Actors:
     """A job that is lost or fails is sent again from its row, so a stale message is dropped."""
-    broker = _Broker(  # type: ignore[no-untyped-call]
-        client=sync_client(settings.redis_url),
-        namespace=keys.JOBS,
-        middleware=[AgeLimit(max_age=4 * LEASE_MS), TimeLimit(time_limit=60_000)],
-        dead_message_ttl=60_000,
-    )
+    client = sync_client(settings.redis_url)
 
-    @dramatiq.actor(broker=broker, queue_name="replays")
+    def new_broker() -> _Broker:
+        """Each queue has a worker of its own, and dramatiq expects one worker on a broker."""
+        return _Broker(  # type: ignore[no-untyped-call]
+            client=client,
+            namespace=keys.JOBS,
+            middleware=[AgeLimit(max_age=4 * LEASE_MS), TimeLimit(time_limit=60_000)],
+            dead_message_ttl=60_000,
+        )
+
+    @dramatiq.actor(broker=new_broker(), queue_name="replays")
     def render_replay(match: str, seat: int | None = None) -> None:
         with _measured("render_replay", match):
             rendering.render(settings, database, match, seat)
 
-    @dramatiq.actor(broker=broker, queue_name="outbound")
+    @dramatiq.actor(broker=new_broker(), queue_name="outbound")
     def post(match: str, target: str, number: int) -> None:
         with _measured(f"post_{target}", match):
             posting.deliver(settings, database, Attempt(match, target, number))

@@ -44,10 +44,9 @@ class Jobs:
     async def serve(self) -> None:
         node = self._node
         installed_games()
-        self._actors.post.broker.emit_after("process_boot")
-        workers = [self._start_worker("replays", 1)]
+        workers = [self._start_worker(self._actors.render_replay, 1)]
         if self._targets:
-            workers.append(self._start_worker("outbound", POSTING_THREADS))
+            workers.append(self._start_worker(self._actors.post, POSTING_THREADS))
             node.spawn(self._retry_posts())
         await node.join()
         for work in (node.registry.keep_beating(), self._watch(), self._delete_expired()):
@@ -62,13 +61,12 @@ class Jobs:
         grace_ms = int(min(node.settings.grace_seconds * 1000, DAY_MS))  # It may be infinite.
         await asyncio.gather(*readers, *(asyncio.to_thread(w.stop, grace_ms) for w in workers))
 
-    def _start_worker(self, queue: str, threads: int) -> dramatiq.Worker:
+    def _start_worker(self, actor: dramatiq.Actor[..., None], threads: int) -> dramatiq.Worker:
         """Each queue has its own threads, so a slow webhook holds up no replay."""
         # An outage of Redis is logged once by the bus, and not by each of dramatiq's consumers.
-        logging.getLogger(f"dramatiq.worker.ConsumerThread({queue})").disabled = True
-        worker = dramatiq.Worker(
-            self._actors.post.broker, queues={queue}, worker_threads=threads, worker_timeout=POLL_MS
-        )
+        logging.getLogger(f"dramatiq.worker.ConsumerThread({actor.queue_name})").disabled = True
+        actor.broker.emit_after("process_boot")
+        worker = dramatiq.Worker(actor.broker, worker_threads=threads, worker_timeout=POLL_MS)
         worker.start()
         return worker
 
