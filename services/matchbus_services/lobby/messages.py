@@ -94,6 +94,12 @@ class TicketEnded(LobbyMessage, kw_only=True):
     """On the room that the ticket has led to."""
 
 
+class Unqueue(LobbyMessage, kw_only=True):
+    """The room's match began before the room had heard of the player's ticket."""
+
+    player: str
+
+
 class Continue(LobbyMessage, kw_only=True):
     """A call that had to wait for the end of the player's ticket."""
 

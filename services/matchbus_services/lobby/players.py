@@ -28,6 +28,7 @@ from matchbus_services.lobby.messages import (
     Released,
     Tell,
     TicketEnded,
+    Unqueue,
     Withdraw,
 )
 from matchbus_services.lobby.transaction import Transaction
@@ -234,6 +235,11 @@ def queued(tx: Transaction, news: Queued) -> None:
     if session.ticket is None:
         session.ticket = ticket
         tell_room(tx, session, news.caller)
+
+
+def unqueue(tx: Transaction, order: Unqueue) -> None:
+    if session := tx.get(PlayerSession, order.player):
+        withdraw(tx, session)
 
 
 def ticket_ended(tx: Transaction, news: TicketEnded) -> None:

@@ -24,6 +24,7 @@ from matchbus_services.lobby.messages import (
     OpenRoom,
     Recall,
     Released,
+    Unqueue,
 )
 from matchbus_services.lobby.numbering import add_room
 from matchbus_services.lobby.seats import fit_seats, seat_bot, seat_player
@@ -191,6 +192,8 @@ def member_changed(tx: Transaction, news: MemberChanged) -> None:
         return
     for route, signed_in in greeting:
         tx.notify(route, signed_in)
+    if member.queued and room.match:
+        tx.send(id, Unqueue(player=id))
     was_away = room.members[id].route is None
     if _update_member(tx, room, member) or news.show:
         tx.entering.append(member)
@@ -263,6 +266,8 @@ def _remove(tx: Transaction, room: Room, player: str) -> None:
 def close(tx: Transaction, room: Room) -> None:
     if room.match:
         matches.tell(tx, room, Abort(room.match.id, "abandoned", "Everyone has left."))
+    for arrival in room.arrivals.values():
+        arrivals.refuse(tx, room, arrival, "match_over", "The match is over.")
     tx.delete(room)
 
 

@@ -91,6 +91,7 @@ _HANDLERS: dict[type, Handler] = {
     messages.Released: players.released,
     messages.Recall: players.recall,
     messages.Queued: players.queued,
+    messages.Unqueue: players.unqueue,
     messages.TicketEnded: players.ticket_ended,
     messages.Tell: players.tell,
     lobby.Ask: requests.ask,

@@ -7,7 +7,7 @@ import msgspec
 from matchbus import Seating
 from matchbus.bus.lobby import Restrict, Restrictions
 from matchbus.bus.messages import Start
-from matchbus.native.requests import CreateRoom, Say
+from matchbus.native.requests import CreateRoom, JoinRoom, Say
 from matchbus.runtime.records import Outcome
 from matchbus.runtime.rules import Rules
 from matchbus.runtime.table import NEVER
@@ -26,6 +26,18 @@ def starting():
     assert host.ask(CreateRoom("orchard", start=True)) is None
     (pending,) = model.all(PendingLoadouts)
     return model, host, LoadoutsMade(pending=pending, loadouts=[b'"short"'])
+
+
+def test_a_room_that_closes_refuses_those_who_wait_for_a_seat():
+    model, host, _ = starting()
+    coming = model.connect()
+    coming.post(JoinRoom(host.room.id))
+    host.drop()
+    model.settle()
+    assert coming.waiting
+    model.wait(121)
+    assert (coming.waiting, coming.code, model.all(Room)) == (False, "match_over", {})
+    assert coming.ask(CreateRoom("orchard")) is None
 
 
 def test_a_lost_answer_is_asked_for_again_and_two_start_one_match():

@@ -344,6 +344,19 @@ def test_a_lineup_takes_all_of_its_tickets_or_none(model):
     assert (first.queue.state, second.queue.state, model.all(Room)) == ("waiting", "cancelled", {})
 
 
+def test_a_match_that_starts_while_its_room_is_joining_a_queue_cancels_the_ticket(model):
+    master, other = model.connect(), model.connect()
+    master.ask(CreateRoom("race", AUTOMATIC))
+    master.post(JoinQueue("race"))
+    while not model.all(QueueTicket):
+        model.step()
+    under_way = {link: model.links.pop(link) for link in list(model.links)}
+    assert other.ask(JoinRoom(master.room.id)) is None
+    model.links |= under_way
+    model.settle()
+    assert (master.room.phase, master.queue.state) == ("playing", "cancelled")
+
+
 REQUESTS = [
     lambda room, player: CreateRoom("race", AUTOMATIC, leave=True),
     lambda room, player: CreateRoom("race", start=True),
