@@ -19,6 +19,8 @@ REDIS_URL_FILE = "redis-url"
 DATABASE_FILE = "matchbus.db"
 DATABASE_URL_FILE = "database-url"
 """Likewise, if it was given a database to use in place of `DATABASE_FILE`."""
+SHARED_SECRETS = ("webhook_secret", "account_api_password")
+"""Taken exactly as given, since another program holds the same bytes."""
 
 
 class NumberRange(click.FloatRange):
@@ -29,6 +31,15 @@ class NumberRange(click.FloatRange):
         if math.isnan(number):
             self.fail(f"{value} is not a number.", param, ctx)
         return number
+
+
+class Trimmed(click.types.StringParamType):
+    """A value from a file often brings the end of its line, which would name another database."""
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        text = super().convert(value, param, ctx)
+        # Like an empty variable, a blank one is not set. An empty host would mean every address.
+        return param.default if param and text.isspace() else text.strip()
 
 
 def variable(name: str) -> str:
@@ -49,7 +60,7 @@ def _flag_type(field: Field[Any]) -> click.ParamType[Any]:
     if get_origin(field.type) is Literal:
         return click.Choice(get_args(field.type))
     if field.type is str:
-        return click.STRING
+        return click.STRING if field.name in SHARED_SECRETS else Trimmed()
     return click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path)
 
 
@@ -73,18 +84,18 @@ def setting_flags(
     return decorate
 
 
-def _is_http_url(text: str) -> bool:
+def is_url(text: str, schemes: Collection[str]) -> bool:
     try:
         url = urlsplit(text)
+        return url.scheme in schemes and bool(url.hostname) and url.port != 0
     except ValueError:
         return False
-    return url.scheme in ("http", "https") and bool(url.hostname)
 
 
 def read_settings(given: dict[str, Any]) -> Settings:
     settings = Settings(**given)
     for name in ("account_api", "webhook_url", "turn_webhook_url", "jwks_url"):
-        if (url := getattr(settings, name)) and not _is_http_url(url):
+        if (url := getattr(settings, name)) and not is_url(url, ("http", "https")):
             raise click.UsageError(f"{flag_name(name)} must be an http:// or https:// URL.")
         if url and name.endswith("webhook_url") and not settings.webhook_secret:
             raise click.UsageError(f"{flag_name(name)} needs --webhook-secret, to sign its posts.")

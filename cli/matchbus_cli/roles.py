@@ -26,7 +26,7 @@ def _role(role: Role) -> Callable[[Callable[[], Serve]], click.Command]:
                     f"The {role} role needs --database-url: sqlite:///FILE on one machine, or "
                     "postgresql://USER:PASSWORD@HOST/DATABASE."
                 )
-            if role == "api" and not settings.api_key.strip():
+            if role == "api" and not settings.api_key:
                 raise click.UsageError("The API is off without --api-key.")
             try:
                 run_role(role, settings, load())

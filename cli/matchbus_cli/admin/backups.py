@@ -39,6 +39,11 @@ def back_up(database: Database, output: BinaryIO) -> int:
 @contextmanager
 def private_file(path: Path) -> Iterator[BinaryIO]:
     """Only the owner can read it, and a failure leaves an earlier backup as it was."""
+    if path.exists() and not path.is_file():  # A pipe or a device must not be replaced.
+        with path.open("wb") as file:
+            yield file
+        return
+    path = Path(os.path.realpath(path))
     with tempfile.TemporaryDirectory(dir=path.parent) as folder:
         draft = Path(folder) / "backup"
         draft.touch(0o600)

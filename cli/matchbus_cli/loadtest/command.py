@@ -4,7 +4,6 @@ import asyncio
 import json
 import time
 from typing import IO, Any
-from urllib.parse import urlsplit
 
 import click
 import msgspec
@@ -14,7 +13,7 @@ from rich.table import Table
 
 from matchbus import Refused
 from matchbus.runtime.catalog import installed_games
-from matchbus_cli.flags import NumberRange, flag
+from matchbus_cli.flags import NumberRange, flag, is_url
 from matchbus_cli.loadtest.blokus_protocol import SEATS
 from matchbus_cli.loadtest.meter import Plan
 from matchbus_cli.loadtest.processes import Generators, run_loop
@@ -70,9 +69,8 @@ def loadtest(
     )
     if plan.protocol not in ("native", game):
         raise click.UsageError(f"The {plan.protocol} protocol cannot play {game}.")
-    for url in map(urlsplit, plan.urls):
-        if url.scheme not in SCHEMES[plan.protocol] or not url.hostname:
-            raise click.UsageError(f"--url must start with {SCHEMES[plan.protocol][0]}://HOST.")
+    if not all(is_url(url, SCHEMES[plan.protocol]) for url in plan.urls):
+        raise click.UsageError(f"--url must be like {SCHEMES[plan.protocol][0]}://HOST:PORT.")
     if not plan.rate and game != "blokus":
         raise click.UsageError("Only Blokus can be played without pauses.")
 
