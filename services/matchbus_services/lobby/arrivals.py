@@ -4,7 +4,7 @@ from typing import Final
 
 from matchbus import Refused
 from matchbus.bus.messages import Join
-from matchbus.native.requests import Sit, Stand
+from matchbus.native.requests import Sit
 from matchbus_services.lobby import matches
 from matchbus_services.lobby.documents import (
     Arrival,
@@ -45,18 +45,6 @@ def sit(tx: Transaction, room: Room, member: Member, request: Sit, caller: Calle
         previous=caller.previous,
     )
     add(tx, room, arrival)
-
-
-def stand(tx: Transaction, room: Room, player: str, request: Stand) -> None:
-    own = room.seats_of(player)
-    if request.seat is not None and request.seat not in own:
-        raise Refused("not_your_seat", "That seat is not yours.")
-    if request.seat is not None and len(own) > 1:
-        raise Refused("match_running", "A connection's seats leave a running match together.")
-    tx.games.check_observers(room.game)
-    for number in own:
-        room.seats[number] = None
-    matches.tell_presence(tx, room, player, "left")
 
 
 def add(tx: Transaction, room: Room, arrival: Arrival) -> None:

@@ -224,14 +224,12 @@ def tell(tx: Transaction, news: Tell) -> None:
 def queued(tx: Transaction, news: Queued) -> None:
     member, ticket = news.member, news.ticket
     session = tx.get(PlayerSession, member.player.id)
-    now = session.as_member() if session and session.ticket in (None, ticket) else None
-    if not (
-        session and now and now.route and (now.route, now.claim) == (member.route, member.claim)
-    ):
+    same = session and (session.route, session.as_member().claim) == (member.route, member.claim)
+    if not (session and same and session.route and session.ticket in (None, ticket)):
         tx.send(ticket.queue, Withdraw(ticket=ticket, player=member.player.id))
         tx.answer(news.caller)
         return
-    tx.notify(now.route, QueueChanged(now.route.connection, news.status))
+    tx.notify(session.route, QueueChanged(session.route.connection, news.status))
     if session.ticket is None:
         session.ticket = ticket
         tell_room(tx, session, news.caller)

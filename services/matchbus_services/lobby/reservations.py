@@ -37,7 +37,9 @@ def open_reserved(tx: Transaction, order: OpenReserved) -> None:
     if (room := add_room(tx, order)) is None:
         return
     receipt = tx.add(receipt)
-    until = tx.now + int(order.room.settings.seat_hold_seconds * 1000)
+    # A correspondence match needs its room only while loadouts are made.
+    hold = int(room.settings.seat_hold_seconds * 1000)
+    until = tx.now + (matches.PLACING_MS if room.seating.correspondence else hold)
     room.members = {id: replace(each, away_until=until) for id, each in room.members.items()}
     try:
         free_places(tx, room.game)
@@ -47,10 +49,7 @@ def open_reserved(tx: Transaction, order: OpenReserved) -> None:
         tx.delete(room)
         return
     if room.seating.correspondence:
-        # Its players find it in their lists. The room is needed only while loadouts are made.
-        until = tx.now + matches.PLACING_MS
-        room.members = {id: replace(each, away_until=until) for id, each in room.members.items()}
-        return
+        return  # Its players find it in their lists.
     invitation = msgspec.json.encode(Invitation(SERVER, room.id, room.game, room.name, 0))
     for id in room.members:
         tx.send(id, Reserve(player=id, room=room.id, until=until, invitation=invitation))

@@ -42,7 +42,7 @@ def serve(tx: Transaction, step: InRoom) -> None:
         arrivals.sit(tx, room, member, request, step.caller)
         return
     if room.is_world and isinstance(request, requests.Stand):
-        arrivals.stand(tx, room, member.player.id, request)
+        _stand(tx, room, member, request)
     elif isinstance(request, requests.Say):
         push = msgspec.json.encode(pushes.Chat(member.player, "room", request.text))
         said = Pushed(room.id, push, step.ask.attachment, member.player.id)
@@ -106,6 +106,11 @@ def _stand(tx: Transaction, room: Room, member: Member, request: requests.Stand)
     own = room.seats_of(member.player.id)
     if request.seat is not None and request.seat not in own:
         raise Refused("not_your_seat", "That seat is not yours.")
+    if room.is_world:
+        if request.seat is not None and len(own) > 1:
+            raise Refused("match_running", "A connection's seats leave a running match together.")
+        tx.games.check_observers(room.game)
+        matches.tell_presence(tx, room, member.player.id, "left")
     for number in own if request.seat is None else [request.seat]:
         room.seats[number] = None
 
