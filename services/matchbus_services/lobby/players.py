@@ -192,7 +192,7 @@ def released(tx: Transaction, news: Released) -> None:
     session = tx.get(PlayerSession, news.player)
     if session is None or session.claim != news.claim:
         if news.previous:
-            tx.send(news.previous.room, Leave(claim=news.previous, player=news.player))
+            recall(tx, Recall(player=news.player, claim=news.previous))
         return
     if news.why == "gone":
         leave_room(tx, session)  # The room may have opened since it was found missing.

@@ -93,6 +93,18 @@ def test_a_change_of_room_does_not_overtake_the_claim_on_a_reserved_seat(model):
     assert list(model.all(Room)) == [host.room.id] == [mover.room.id]
 
 
+def test_a_refusal_leaves_a_player_in_their_room_if_redis_has_lost_the_new_claim(model):
+    mover, _ = table(model)
+    own = keys.partition_of(mover.player.id)
+    earlier = deepcopy(model.partitions[own])
+    mover.post(JoinRoom("nowhere", leave=True))
+    model.step()
+    model.partitions[own] = earlier
+    model.settle()
+    assert mover.code == "no_such_room"
+    assert_all_agree(model)
+
+
 def test_a_repeated_call_is_done_once(model):
     master, other = table(model)
     model.post(master.player.id, master.post(requests.Say("once")))
