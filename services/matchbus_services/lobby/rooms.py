@@ -235,6 +235,8 @@ def leave(tx: Transaction, news: Leave) -> None:
         if member.route:
             tx.notify(member.route, RoomExit(member.route.connection, room.id, "left"))
         _remove(tx, room, news.player)
+    elif caller := news.caller:  # Released just now, but the session had given up its claim.
+        tx.notify(caller.route, RoomExit(caller.route.connection, news.claim.room, "left"))
     tx.answer(news.caller)
 
 

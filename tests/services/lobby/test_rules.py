@@ -105,6 +105,17 @@ def test_a_refusal_leaves_a_player_in_their_room_if_redis_has_lost_the_new_claim
     assert_all_agree(model)
 
 
+def test_one_who_leaves_just_as_they_are_kicked_is_told_that_they_are_out(model):
+    master, other = table(model)
+    master.post(Kick(other.player.id))
+    while model.room_of(other.player):
+        model.step()
+    other.post(requests.LeaveRoom())
+    model.step(("outside", keys.partition_of(other.player.id)))
+    model.settle()
+    assert (other.code, other.room) == (None, None)
+
+
 def test_a_repeated_call_is_done_once(model):
     master, other = table(model)
     model.post(master.player.id, master.post(requests.Say("once")))
