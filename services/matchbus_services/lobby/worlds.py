@@ -4,9 +4,9 @@ from msgspec.structs import replace
 
 from matchbus import Refused
 from matchbus.bus import keys
-from matchbus.bus.messages import Roster
+from matchbus.bus.messages import Join, Roster
 from matchbus_services.lobby import arrivals, matches, rooms
-from matchbus_services.lobby.documents import Arrival, Claim, Member, Room, TicketRef
+from matchbus_services.lobby.documents import Arrival, Claim, Member, PartyMember, Room, TicketRef
 from matchbus_services.lobby.messages import (
     CountSeats,
     Forward,
@@ -57,12 +57,26 @@ def note_roster(tx: Transaction, roster: Roster) -> None:
             _take_party(tx, room, arrival, arrival.ticket)
         else:
             _take_caller(tx, room, arrival)
+    _follow(tx, room, roster, arrival.party if arrival else [])
+
+
+def _follow(tx: Transaction, room: Room, roster: Roster, answered: list[PartyMember]) -> None:
+    """A roster seats a member anew only if it answers a question about them.
+
+    Any other may be from before they stood up, or may show a seat that Redis has lost. To tell
+    which, the room sends an empty `Join` whose id is their number, negated to be no arrival's.
+    """
+    listed = {seat.player.id: seat.player.number for seat in roster.seats if seat and seat.player}
+    sure = {each.player.id for each in (*room.seated(), *(each.member for each in answered))}
+    sure |= {id for id, number in listed.items() if roster.join == -number}
+    unsure = listed.keys() - (sure & room.members.keys())
     seats = [*roster.seats, *[None] * (len(room.seats) - len(roster.seats))]
-    absent = {seat.player.id for seat in seats if seat and seat.player} - room.members.keys()
-    room.seats = [None if s and s.player and s.player.id in absent else s for s in seats]
-    arriving = {each.member.player.id for other in room.arrivals.values() for each in other.party}
-    for player in sorted(absent - arriving):
+    room.seats = [None if s and s.player and s.player.id in unsure else s for s in seats]
+    unsure -= {each.member.player.id for other in room.arrivals.values() for each in other.party}
+    for player in sorted(unsure - room.members.keys()):
         matches.tell_presence(tx, room, player, "left")
+    if watchers := unsure & room.members.keys():
+        matches.tell(tx, room, Join(roster.match, -listed[min(watchers)]))
 
 
 def _take_caller(tx: Transaction, room: Room, arrival: Arrival) -> None:

@@ -34,7 +34,7 @@ class WorldModel(Model):
     def __init__(self):
         super().__init__()
         self.host(GAMES)
-        self.shards, self.deaf = {}, False
+        self.shards, self.deaf, self.missed = {}, False, []
 
     def step(self):
         link = self.random.choice(list(self.links))
@@ -49,6 +49,7 @@ class WorldModel(Model):
         super()._apply(number, message)
         for shard, control in [] if self.deaf else self.posts:
             self.links["inbox", shard].append(control)
+        self.missed += self.posts if self.deaf else []
         self.posts = []
 
     def run_shard(self, id, control):
@@ -142,6 +143,35 @@ def test_a_watcher_takes_a_bot_s_seat_and_stands_up_again(model):
     assert watcher.ask(Sit()) == "match_running"
     assert watcher.ask(Stand()) is None
     assert (names(watcher), watcher.room.member_count) == ([founder.player.name, None, None], 2)
+
+
+@pytest.mark.parametrize("requests", [[Stand], [LeaveRoom, Observe]])
+def test_a_roster_on_its_way_does_not_seat_one_who_has_since_stood_up(model, requests):
+    founder, room = world(model)
+    quick, other = model.connect(), model.connect()
+    assert (quick.ask(JoinRoom(room)), other.ask(JoinRoom(room))) == (None, None)
+    model.deaf = True
+    other.ask(LeaveRoom())
+    for request in requests:
+        assert quick.ask(request(room) if request is Observe else request()) is None
+    earlier, own = model.missed
+    model.run_shard(*earlier)
+    model.settle()
+    assert names(quick) == [founder.player.name, None, None]
+    model.run_shard(*own)
+    model.deaf = False
+    assert quick.ask(Sit()) is None
+    assert_worlds_agree(model)
+
+
+def test_watchers_get_back_the_seats_that_the_lobby_lost(model):
+    founder, room = world(model)
+    watchers = [model.connect(), model.connect()]
+    assert [each.ask(Observe(room)) for each in watchers] == [None, None]
+    assert [each.ask(Sit()) for each in watchers] == [None, None]
+    model.all(Room)[room].seats[1:] = [None, None]
+    repair(model)
+    assert names(founder) == [each.player.name for each in (founder, *watchers)]
 
 
 def test_only_the_master_of_a_room_of_their_own_can_remove_a_player(model):
