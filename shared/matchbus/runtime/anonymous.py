@@ -11,8 +11,9 @@ from msgspec.structs import replace
 
 from matchbus.api.seating import Seat
 from matchbus.runtime.recording import PackedSegment, pack_segment, unpack_segment
-from matchbus.runtime.records import JOIN, SEALED, Input, Setup
+from matchbus.runtime.records import JOIN, SEALED, Checkpoint, Input, Setup
 from matchbus.runtime.replay import Replay
+from matchbus.runtime.values import UNREADABLE
 
 DELETED_NAME = "Deleted player"
 
@@ -25,6 +26,13 @@ def players_of(setup: Setup, inputs: list[Input] | None) -> set[str]:
 
 def _joiner(body: bytes) -> Seat:
     return msgspec.json.decode(body.removeprefix(JOIN), type=Seat)
+
+
+def _bare(seal: bytes) -> bytes:
+    try:
+        return msgspec.msgpack.encode(msgspec.msgpack.decode(seal, type=Checkpoint).bare())
+    except UNREADABLE:
+        return b""
 
 
 def without_names(replay: Replay, seats: Collection[int], players: Collection[str] = ()) -> Replay:
@@ -44,7 +52,7 @@ def without_names(replay: Replay, seats: Collection[int], players: Collection[st
     def cleaned(seat: int, body: bytes) -> bytes:
         if body.startswith(JOIN):
             return JOIN + msgspec.json.encode(renamed(_joiner(body)))
-        return b"" if seat == SEALED else body
+        return _bare(body) if seat == SEALED else body
 
     first = [renamed(seat, number) for number, seat in enumerate(setup.seats)]
     inputs = replay.inputs and [(at, seat, cleaned(seat, body)) for at, seat, body in replay.inputs]

@@ -95,8 +95,9 @@ class Match(MatchTable):
     def seal(self) -> Checkpoint:
         """Take a checkpoint now, as a logged input. Go on only with a `Match` made from it."""
         self.latest, self.tail = self._save(), []
-        short = len(self.latest.state) <= MAX_LOGGED_CHECKPOINT_BYTES
-        self.inputs.append((self.time, SEALED, _to_msgpack(self.latest) if short else b""))
+        whole = len(self.latest.state) <= MAX_LOGGED_CHECKPOINT_BYTES
+        logged = self.latest if whole else self.latest.bare()
+        self.inputs.append((self.time, SEALED, _to_msgpack(logged)))
         return self.latest
 
     def finish_migration(self) -> None:

@@ -3,14 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-import msgspec
-
 from matchbus.api.errors import Refused
 from matchbus.runtime.match import Match
-from matchbus.runtime.records import SEALED, Checkpoint, Input, Setup
-from matchbus.runtime.replay import rules_for
-
-_decode_checkpoint = msgspec.msgpack.Decoder(Checkpoint).decode
+from matchbus.runtime.records import Input, Setup
+from matchbus.runtime.replay import check_not_migrated, checkpoint_in, rules_for
 
 
 class History(NamedTuple):
@@ -30,16 +26,18 @@ def look_at(history: History, time: int, look: Callable[[Match], bytes]) -> byte
     setup, inputs, end, digest = history
     start, stretch = None, []
     for entry in inputs:
-        if entry[1] != SEALED or not entry[2]:
+        if not ((seal := checkpoint_in(entry)) and seal.state):
             stretch.append(entry)
         elif entry[0] <= time:
-            start, stretch = _decode_checkpoint(entry[2]), []
+            start, stretch = seal, []
         else:
-            end, digest = entry[0], _decode_checkpoint(entry[2]).digest
+            end, digest = entry[0], seal.digest
             break
     rules = rules_for(setup.game, (start and start.version) or setup.version)
+    before = [entry for entry in stretch if entry[0] <= time]
+    check_not_migrated(before, rules.version)
     match = Match(rules, setup, start, strict=False)
-    _run(match, [entry for entry in stretch if entry[0] <= time], time)
+    _run(match, before, time)
     seen = look(match)
     if digest is not None:
         _run(match, [entry for entry in stretch if entry[0] > time], end)

@@ -13,7 +13,7 @@ Input = tuple[int, int, bytes]
 JOIN = b"join"
 
 SEALED: Final = -2
-"""The seat of an input that stands for `Match.seal`. It holds the `Checkpoint`, unless too long."""
+"""The seat of an input that stands for `Match.seal`. It holds the `Checkpoint`, whole or bare."""
 SIGNAL: Final = -3
 """The seat of an input that holds a signal's JSON."""
 
@@ -49,6 +49,10 @@ class Checkpoint(msgspec.Struct, frozen=True, kw_only=True):
     """Of the game that saved it. None stands for the setup's."""
     tick_rate: int | None = None
     digest: int = 0
+
+    def bare(self) -> "Checkpoint":
+        """With no state or names. Nothing can be restored from it, but it tells the version."""
+        return msgspec.structs.replace(self, state=b"", seats=None, digest=0)
 
 
 class Outcome(msgspec.Struct, frozen=True, kw_only=True):

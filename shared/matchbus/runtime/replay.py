@@ -85,10 +85,7 @@ def rerun(replay: Replay, seconds: float) -> Iterator[Match]:
             takes more than `seconds`. An exception from the game is the `__cause__`.
     """
     rules, inputs = rules_for(replay.setup.game, replay.setup.version), inputs_of(replay)
-    for _, seat, body in inputs:
-        # What a migration changed may show only in views, which the ending is not checked against.
-        if seat == SEALED and body and _version_in(body) not in (None, rules.version):
-            raise Refused("replay_version", "This match was migrated to another version.")
+    check_not_migrated(inputs, rules.version)
     deadline = time.monotonic() + seconds
     try:
         # A replay does not say whether its numbers were checked, which only a failure shows.
@@ -108,9 +105,18 @@ def rerun(replay: Replay, seconds: float) -> Iterator[Match]:
     _check_ending(match, replay)
 
 
-def _version_in(seal: bytes) -> int | None:
+def check_not_migrated(inputs: list[Input], version: int) -> None:
+    """Raises Refused. What a migration changed may show only in views, which no digest covers."""
+    for entry in inputs:
+        if (seal := checkpoint_in(entry)) and seal.version not in (None, version):
+            raise Refused("replay_version", "This match was migrated to another version.")
+
+
+def checkpoint_in(entry: Input) -> Checkpoint | None:
+    """Raises Refused if it is damaged."""
+    _, seat, body = entry
     try:
-        return msgspec.msgpack.decode(seal, type=Checkpoint).version
+        return msgspec.msgpack.decode(body, type=Checkpoint) if seat == SEALED and body else None
     except UNREADABLE:
         raise Refused("replay_failed", "This replay is damaged.") from None
 
