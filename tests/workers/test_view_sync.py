@@ -118,6 +118,18 @@ def test_a_view_that_cannot_be_sent_ends_only_its_match(place):
     assert (update.outcome.aborted, update.patches) == ("game_error", None)
 
 
+@pytest.mark.parametrize("seat", [0, 1])
+@pytest.mark.parametrize("secret", [2**64, json.loads("[" * 129 + "]" * 129)], ids=["long", "deep"])
+def test_a_view_that_only_a_patch_could_carry_does_not_wait_for_a_snapshot(seat, secret):
+    table = Synced(Current)
+    table.shard.actors["m"].match.state.secrets[seat] = secret
+    with capture_logs() as lines:
+        for _ in CONNECTIONS:
+            table.run(wait=1000)
+    assert table.shard.tombstones.outcomes["m"].aborted == "game_error"
+    assert [line["event"] for line in lines] == ["game failed"]
+
+
 def test_the_recording_shows_the_views_when_the_rules_cannot_run_again():
     table = Synced(Drift)
     actor = table.shard.actors["m"]

@@ -11,6 +11,7 @@ from matchbus.runtime.values import check_size
 from matchbus.sync.diff import Patcher, Text
 from matchbus.sync.format import varint
 from matchbus.sync.views import view_json, view_time
+from matchbus_workers.snapshots import take_snapshot
 from matchbus_workers.stored import Link
 
 RECORD_RATE = 2
@@ -27,6 +28,7 @@ class ViewSync:
         self._round = 0
         self.patching = Cadence(match, match.rules.game.sync_rate)
         self.recording = Cadence(match, RECORD_RATE)
+        self._checking, self._checks = Cadence(match, 1), 0
 
     @property
     def due(self) -> int:
@@ -47,6 +49,7 @@ class ViewSync:
             with self._match.nearby.while_nothing_moves():
                 changes = self._take_changes(links, starting)
         if changes:
+            self._check_one(links)
             # A gateway must not take a new owner's rounds for the last one's.
             self._round = after + 1 if after else secrets.randbits(30) + 1
         patches = {gateway: Patches(after, self._round, []) for gateway in gateways}
@@ -56,6 +59,13 @@ class ViewSync:
             for gateway, receivers in by_gateway.items():
                 patches[gateway].shared.append((patch, receivers))
         return patches
+
+    def _check_one(self, links: Mapping[int, Link]) -> None:
+        """A patch carries what a snapshot cannot, and the next snapshot may be days away."""
+        if self._checking.take_turn():
+            viewers = [*{tuple(link.seats): link for link in links.values()}.values()]
+            self._checks += 1
+            take_snapshot(self._match, viewers[self._checks % len(viewers)], {})
 
     def _take_changes(
         self, links: Mapping[int, Link], starting: Collection[int]
