@@ -77,6 +77,8 @@ class Shard:
         """Called with a match's id before its game runs, while a crash is being traced."""
         self.culprit: str | None = None
         self.recovering = False
+        self.journal_version = 0
+        """Of the game that first ran what is being recovered. The first release did not say."""
         self.sealed = False
         self.tick_rate = rules.game.tick_rate if rules else 0
         self.send_rate = (rules.game.send_rate if rules else 0) or self.tick_rate or 1000
@@ -109,6 +111,10 @@ class Shard:
             if self.before_game:
                 self.before_game(actor.id)
             actor.load(self.rules)
+            began_under = record.start.setup.version
+            if actor.loaded and not record.checkpoint and began_under != self.rules.version:
+                # It has no state to migrate, but its players and its replay must be told.
+                actor.match.migrated_from = began_under
         actor.due = self.due = 0
         return actor
 
@@ -237,9 +243,11 @@ class Shard:
             self.finished.append(lost)
 
     def _new_record(self, start: Start, at: int, revision: int) -> Record:
-        if self.rules and start.setup.version != self.rules.version:
+        version = self.journal_version if self.recovering else self.rules and self.rules.version
+        if self.rules and version and start.setup.version != version:
             # The lobby had not yet heard that the shard has been migrated.
-            start.setup = msgspec.structs.replace(start.setup, version=self.rules.version)
+            options = self.rules.surviving_options(start.setup.options)
+            start.setup = msgspec.structs.replace(start.setup, version=version, options=options)
         links: dict[str, Link] = {}
         for seat, player in enumerate(start.players):
             if player:

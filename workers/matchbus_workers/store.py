@@ -252,6 +252,7 @@ class ShardStore:
 async def rebuild(shard: Shard, stored: Stored) -> None:
     """Bring `shard` to the stored head, pausing often so that other shards keep their ticks."""
     shard.tombstones, shard.recovering = stored.tombstones, True
+    shard.journal_version = stored.head.version
     for record in stored.records:
         shard.add(record)
         await _pause(shard)
