@@ -9,6 +9,7 @@ from matchbus.bus.messages import BotMove, LogChunk
 from matchbus.runtime.anonymous import without_names
 from matchbus.runtime.match import Match
 from matchbus.runtime.migration import CannotMigrate
+from matchbus.runtime.moments import History, look_at
 from matchbus.runtime.recording import Keyframe, Segment, pack_segment, play_back
 from matchbus.runtime.records import SEALED, Outcome
 from matchbus.runtime.replay import Replay, rerun
@@ -101,8 +102,13 @@ def test_a_migration_sends_snapshots_before_anything_runs_and_happens_once(drive
     assert driver.shard.actors["m"].match.view(None) == view
 
 
-def test_a_migrated_match_is_not_run_again_under_its_first_rules(driver, monkeypatch):
-    monkeypatch.setattr("matchbus.runtime.replay.rules_for", lambda game, version: rules(Relay))
+@pytest.mark.parametrize("checkpoint", ["logged", "too long", "without a name"])
+def test_a_migrated_match_is_not_run_again_under_its_first_rules(driver, monkeypatch, checkpoint):
+    monkeypatch.setattr(
+        "matchbus.runtime.replay.installed_games", lambda: {"oddities": rules(Relay)}
+    )
+    if checkpoint == "too long":
+        monkeypatch.setattr("matchbus.runtime.match.MAX_LOGGED_CHECKPOINT_BYTES", 0)
     hand_over(driver, Relay2)
     match = driver.shard.actors["m"].match
     replay = Replay(
@@ -115,8 +121,31 @@ def test_a_migrated_match_is_not_run_again_under_its_first_rules(driver, monkeyp
         details_crc=None,
         digest=match.digest,
     )
+    if checkpoint == "without a name":
+        replay = without_names(replay, [0])
     with pytest.raises(Refused, match="replay_version"):
         list(rerun(replay, 60))
+    history = History(replay.setup, replay.inputs, replay.time, replay.digest)
+    with pytest.raises(Refused, match="replay_version"):
+        look_at(history, replay.time, lambda match: match.view(None))
+
+
+def test_a_match_that_had_only_just_begun_is_migrated_after_a_crash(driver):
+    driver.play("ada", Run(5))
+    driver.fail_over(rules(Relay2))
+    (update,) = [each for each in driver.shard.updates["gateway"] if each.match == "m"]
+    assert (update.snapshots[1].version, update.snapshots[1].view) == (2, b'{"legs":[5]}')
+    match = driver.shard.actors["m"].match
+    assert (match.began_under, match.inputs[-1][1]) == (1, SEALED)
+
+
+def test_a_start_from_a_lobby_of_the_old_version_loses_its_dropped_options(driver):
+    hand_over(driver, Relay2)
+    driver.compact()
+    driver.start("late", windy=True, goal=7)
+    driver.fail_over()
+    match = driver.shard.actors["late"].match
+    assert (match.began_under, match.migrated_from, match.options.goal) == (2, None, 7)
 
 
 def test_a_migration_that_fails_ends_the_match(driver):
@@ -144,6 +173,22 @@ def test_a_new_tick_rate_counts_from_the_moment_of_the_change(driver):
     driver.play("ada", Run(), wait=60_000)
     match = driver.shard.actors["m"].match
     assert 0 < Match(rules(Ticking), match.setup, match.saved()).due - match.time <= 100
+
+
+@pytest.mark.parametrize("moved", [False, True])
+def test_an_idle_match_that_begins_to_tick_does_not_make_up_for_the_past(driver, moved):
+    class Ticking(Relay):
+        tick_rate = 10
+
+        def tick(self, track, table):
+            track.total += 1
+
+    if moved:
+        driver.play("ada", Run(0))
+    driver.run(wait=60_000)
+    hand_over(driver, Ticking)
+    driver.run(wait=1000)
+    assert driver.shard.actors["m"].match.state.total in (9, 10)
 
 
 def test_the_game_s_log_names_the_match_and_is_silent_in_a_recovery(driver, monkeypatch):

@@ -123,8 +123,8 @@ class Actor:
     def seal(self) -> None:
         """Leave the next owner nothing to run again, since its rules may be others."""
         try:
-            if not (self.outcome or self.match.at_checkpoint):
-                self.match.seal()
+            if not self.outcome:
+                self.match.seal(bare=self.match.at_checkpoint)
         except GAME_FAULTS:
             self._fail()
 

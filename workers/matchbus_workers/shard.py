@@ -169,6 +169,8 @@ class Shard:
     def seal(self) -> None:
         """Call it after a run. Once that is compacted, the shard must not run again."""
         self.sealed = True
+        # An idle match's time lags, and new rules that tick would make up for all of it.
+        self._advance(list(self.actors.values()), self.clock)
         self._each_actor(Actor.seal)
 
     def _each_actor(self, step: Callable[[Actor], None]) -> None:

@@ -92,10 +92,10 @@ class Match(MatchTable):
         """The match as it stands. It goes on as if this had not been called."""
         return self._save()
 
-    def seal(self) -> Checkpoint:
+    def seal(self, *, bare: bool = False) -> Checkpoint:
         """Take a checkpoint now, as a logged input. Go on only with a `Match` made from it."""
         self.latest, self.tail = self._save(), []
-        whole = len(self.latest.state) <= MAX_LOGGED_CHECKPOINT_BYTES
+        whole = not bare and len(self.latest.state) <= MAX_LOGGED_CHECKPOINT_BYTES
         logged = self.latest if whole else self.latest.bare()
         self.inputs.append((self.time, SEALED, _to_msgpack(logged)))
         return self.latest
