@@ -4,7 +4,7 @@ import msgspec
 import pytest
 from structlog.testing import capture_logs
 
-from matchbus import Refused
+from matchbus import Game, Refused
 from matchbus.bus.messages import BotMove, LogChunk
 from matchbus.runtime.anonymous import without_names
 from matchbus.runtime.match import Match
@@ -15,7 +15,7 @@ from matchbus.runtime.records import SEALED, Outcome
 from matchbus.runtime.replay import Replay, rerun
 from matchbus.runtime.rules import Rules
 from matchbus_workers import actor
-from tests.support.relay import BrokenRelay2, Relay, Relay2, Run, StrictRelay
+from tests.support.relay import BrokenRelay2, Course, Relay, Relay2, Run, StrictRelay, Track
 from tests.workers.test_shard import Driver
 
 
@@ -146,6 +146,15 @@ def test_a_start_from_a_lobby_of_the_old_version_loses_its_dropped_options(drive
     driver.fail_over()
     match = driver.shard.actors["late"].match
     assert (match.began_under, match.migrated_from, match.options.goal) == (2, None, 7)
+
+
+def test_an_option_can_be_dropped_with_no_new_version(driver):
+    class Calm(Relay, Game[Track, Course]):
+        pass
+
+    hand_over(driver, Calm)
+    driver.start("late", windy=True)
+    assert list(driver.shard.actors) == ["m", "other", "late"]
 
 
 def test_a_migration_that_fails_ends_the_match(driver):

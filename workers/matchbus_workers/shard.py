@@ -246,10 +246,9 @@ class Shard:
 
     def _new_record(self, start: Start, at: int, revision: int) -> Record:
         version = self.journal_version if self.recovering else self.rules and self.rules.version
-        if self.rules and version and start.setup.version != version:
+        if version and start.setup.version != version:
             # The lobby had not yet heard that the shard has been migrated.
-            options = self.rules.surviving_options(start.setup.options)
-            start.setup = msgspec.structs.replace(start.setup, version=version, options=options)
+            start.setup = msgspec.structs.replace(start.setup, version=version)
         links: dict[str, Link] = {}
         for seat, player in enumerate(start.players):
             if player:

@@ -117,7 +117,7 @@ class Rules:
         return _read(given, self.options_type, "bad_options")
 
     def surviving_options(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        """A match's options from another version, without those that the game has dropped."""
+        """A match's options, without those that the game has dropped."""
         return known_fields(given, self.options_type)
 
     def read_choices(self, given: Mapping[str, Any]) -> Options:

@@ -51,9 +51,7 @@ class MatchTable(Table[Any]):
         # The game gets copies, since the setup is stored again with each record.
         seats = without_loadouts(setup.seats)
         options, self.seats = _decode_table(_to_msgpack((setup.options, seats)))
-        if setup.version != rules.version:
-            options = rules.surviving_options(options)
-        self.options = rules.read_options(options)
+        self.options = rules.read_options(rules.surviving_options(options))
         self.roster = setup.seats
         """The engine's own copy of `seats`. A change makes a new list."""
         self.drop_in = setup.seating is not None
