@@ -1,7 +1,10 @@
 """A drop-in match in a shard by itself."""
 
+from types import SimpleNamespace
+
 import msgspec
 import pytest
+from structlog.testing import capture_logs
 
 from matchbus import Seat, Seating
 from matchbus.bus.messages import (
@@ -18,6 +21,7 @@ from matchbus.model import Player
 from matchbus.runtime.records import Setup
 from matchbus.runtime.rules import Rules
 from matchbus.runtime.table import visible
+from matchbus_workers.store import ShardStore
 from tests.support.meadow import Pick, TendedMeadow
 from tests.workers.test_shard import CONNECTIONS, Driver
 
@@ -93,6 +97,27 @@ def test_comings_and_goings_survive_a_failover(driver, compacted):
     driver.run(attach("cy"))
     assert driver.refusal("cy", Pick()) is None
     assert (state(driver).names, state(driver).picked[0]) == ({0: "cy", 1: "Bot", 2: "bo"}, 1)
+
+
+@pytest.mark.parametrize("sealed", [False, True])
+def test_a_world_that_cannot_be_loaded_ends_for_those_who_were_in_it(driver, sealed):
+    class Broken(TendedMeadow):
+        version = 2
+
+        def migrate(self, saved, from_version):
+            raise KeyError("baskets")
+
+    driver.run(join("bo"), leave("ada"))
+    if sealed:
+        driver.shard.seal()
+    driver.compact()
+    with capture_logs():
+        driver.fail_over(Rules("tended", Broken))
+    store = ShardStore(SimpleNamespace(tag="mb"), driver.shard.id, "worker", "group")
+    store._save_endings(driver.shard)
+    (finished,) = driver.shard.finished
+    seats = [(seat.name, seat.player) for seat in finished.seats or ()]
+    assert seats == [("", None), ("Bot", None), ("bo", "bo")]
 
 
 def test_a_record_does_not_grow_with_those_who_have_been(driver):

@@ -183,9 +183,9 @@ class ShardStore:
                 finished.details, finished.time = actor.match.details, actor.match.time
                 finished.event_count = actor.match.event_count
                 finished.digest = actor.match.digest if record.revision else None
-                if isinstance(actor, World):
-                    finished.seats = actor.past_seats()
-                    finished.roster = actor.match.roster if actor.earnings else None
+            if isinstance(actor, World):
+                finished.seats = actor.past_seats()
+                finished.roster = actor.match.roster if actor.earnings else None
             shard.finished.append(finished)
         shard.changed.difference_update(shard.ended)
         shard.ended = []

@@ -4,12 +4,12 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from matchbus import Refused
+from matchbus import Refused, Seat
 from matchbus.bus.messages import Finished, Join, MatchUpdate, PresenceChange, Roster
 from matchbus.model import RoomSeat
 from matchbus.native.matchmaking import PastSeat
 from matchbus.runtime.records import Outcome
-from matchbus.runtime.vacancies import find_seats
+from matchbus.runtime.vacancies import find_seats, with_seat
 from matchbus_workers.actor import GAME_FAULTS, Actor
 from matchbus_workers.budget import Usage
 from matchbus_workers.stored import Link, Record, Stay
@@ -121,13 +121,25 @@ class World(Actor):
 
     def past_seats(self) -> list[PastSeat]:
         seats = []
-        for number, seat in enumerate(self.match.roster if self.loaded else ()):
+        for number, seat in enumerate(self.match.roster if self.loaded else self._stored_roster()):
             stay = self._stays.get(number)
             player, joined = (stay.player.id, stay.since / 1000) if stay else (None, 0)
             seats.append(
                 PastSeat("" if seat.vacant else seat.name, player, seat.team, None, joined)
             )
         return seats
+
+    def _stored_roster(self) -> list[Seat]:
+        """The checkpoint's seats may be older than the stays."""
+        checkpoint = self.record.checkpoint
+        seats = (checkpoint and checkpoint.seats) or self.record.start.setup.seats
+        roster = [seat if seat.bot else replace(seat, vacant=True) for seat in seats]
+        for number, stay in self._stays.items():
+            same = number < len(seats) and seats[number].player == stay.player.id
+            roster = with_seat(
+                roster, number, seats[number] if same else Seat(name=stay.player.name)
+            )
+        return roster
 
     def _report(self, join: int = 0, refusal: tuple[str, str] | None = None) -> None:
         seats: list[RoomSeat | None] = []
