@@ -1,6 +1,8 @@
 """A game's profiles and loadouts, as the JSON that is stored."""
 
-from collections.abc import Collection
+import dataclasses
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 import msgspec
@@ -59,6 +61,87 @@ def results_of(ending: Ending) -> dict[int, str]:
     return {result.seat: msgspec.json.encode(result).decode() for result in results}
 
 
+def _fields(value: Any) -> dict[Any, Any] | None:
+    """Those of a struct or a dataclass, by their keys or indexes in its JSON."""
+    if isinstance(value, msgspec.Struct):
+        config, values = value.__struct_config__, msgspec.structs.astuple(value)
+        tag = {config.tag_field: config.tag} if config.tag_field else {}
+        fields = tag | dict(zip(value.__struct_encode_fields__, values, strict=True))
+        return dict(enumerate(fields.values())) if config.array_like else fields
+    if dataclasses.is_dataclass(value):
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    return None
+
+
+def _items(plain: Any) -> dict[Any, Any]:
+    if isinstance(plain, list):
+        return dict(enumerate(plain))
+    return plain if isinstance(plain, dict) else {}
+
+
+def _unknown_fields(value: Any, plain: Any) -> dict[Any, Any]:
+    fields = _fields(value)
+    return {} if fields is None else {k: v for k, v in _items(plain).items() if k not in fields}
+
+
+def _parts(value: Any, plain: Any) -> dict[Any, tuple[Any, Any]]:
+    """The containers directly inside `value`, each with its part of the JSON data `plain`."""
+    if isinstance(value, dict):
+        keys = msgspec.to_builtins(dict.fromkeys(value), str_keys=True)
+        inside = dict(zip(keys, value.values(), strict=False))
+    else:
+        inside = dict(enumerate(value)) if isinstance(value, list | tuple) else _fields(value) or {}
+    items = _items(plain).items()
+    return {k: (inside[k], v) for k, v in items if isinstance(v, dict | list) and k in inside}
+
+
+def _walk(value: Any, plain: Any) -> Iterator[tuple[Any, Any]]:
+    yield value, plain
+    for part in _parts(value, plain).values():
+        yield from _walk(*part)
+
+
+class _StoredParts:
+    """Each container of a profile as it was read, with the stored fields that its type lacks."""
+
+    def __init__(self, profile: object, stored: str) -> None:
+        self._profile = profile
+        # Each value is held, so that no new one gets its id.
+        self._by_id = {
+            id(value): (value, _unknown_fields(value, plain), _parts(value, plain))
+            for value, plain in _walk(profile, msgspec.json.decode(stored))
+        }
+
+    def add_unknown_fields(self, profile: object, plain: Any) -> None:
+        """To `plain`, which is the JSON data of the changed profile."""
+        if any(unknown for _, unknown, _ in self._by_id.values()):
+            present = {id(value) for value, _ in _walk(profile, plain)}
+            self._add(profile, plain, self._profile, present)
+
+    def _add(self, value: Any, plain: Any, replaced: Any, present: set[int]) -> None:
+        """Fields follow their object. A new one inherits those of the one that it has replaced."""
+        is_heir = id(value) not in self._by_id and type(value) is type(replaced)
+        _, unknown, old_parts = self._by_id.get(id(replaced if is_heir else value), (None, {}, {}))
+        gone = {key: old for key, (old, _) in old_parts.items() if id(old) not in present}
+        parts = _parts(value, plain)
+        if isinstance(value, list | tuple):
+            # Items shift, so only an equal one is known to be the same.
+            equal = defaultdict[bytes, list[Any]](list)
+            for old in reversed(gone.values()):
+                equal[msgspec.json.encode(old)].append(old)
+            gone = {
+                key: same.pop()
+                for key, (new, _) in parts.items()
+                if id(new) not in self._by_id and (same := equal[msgspec.json.encode(new)])
+            }
+        for key, (part, plain_part) in parts.items():
+            self._add(part, plain_part, gone.get(key), present)
+        if isinstance(plain, dict):
+            plain.update(unknown)
+        elif len(plain) in unknown:  # An `array_like` struct that has left out no default.
+            plain.extend(unknown.values())
+
+
 class ProfileRules:
     """Any exception but Refused is the game's fault."""
 
@@ -72,7 +155,6 @@ class ProfileRules:
         _require_defaults(self.profile_type, msgspec.Struct, "profile_type")
         if request_type:
             _require_defaults(request_type, Options, "the request of make_loadout")
-        self._fields = set(self.profile_type.__struct_encode_fields__)
 
     def read(self, stored: str) -> Any:
         return msgspec.json.decode(stored, type=self.profile_type)
@@ -81,9 +163,14 @@ class ProfileRules:
         """A whole profile from outside, to replace `stored`. Raises Refused, naming the field."""
         try:
             profile = msgspec.convert(given, self.profile_type, str_keys=True)
-            if isinstance(given, dict) and (unknown := given.keys() - self._fields):
-                raise ValueError(f"A profile has no field `{min(unknown)[:64]}`.")
-            return self._write(profile, stored)
+            for part, plain in _walk(profile, given):
+                if unknown := _unknown_fields(part, plain):
+                    raise ValueError(f"A profile has no field `{str(min(unknown))[:64]}`.")
+            try:
+                old = self.read(stored)
+            except msgspec.ValidationError:
+                old = self.read(UNSET)  # This is how such a profile is repaired.
+            return self._write(profile, _StoredParts(old, stored))
         except (ValueError, msgspec.ValidationError) as error:
             raise Refused("bad_profile", str(error)[:200]) from None
 
@@ -101,16 +188,17 @@ class ProfileRules:
 
     def reward(self, stored: str, result: str) -> str:
         profile = self.read(stored)
+        before = _StoredParts(profile, stored)
         returned = self._game.apply_rewards(profile, _decode_result(result))  # type: ignore[func-returns-value]
         if returned is not None:
             raise TypeError("apply_rewards changes the profile in place, and returns nothing")
-        return self._write(profile, stored)
+        return self._write(profile, before)
 
-    def _write(self, profile: object, before: str) -> str:
+    def _write(self, profile: object, before: _StoredParts) -> str:
         """Fields that this version lacks are kept, since a newer one may be running beside it."""
         plain = msgspec.json.decode(encode_value(profile, "a profile"))
-        others = {k: v for k, v in msgspec.json.decode(before).items() if k not in self._fields}
-        encoded = msgspec.json.encode(others | plain)
+        before.add_unknown_fields(profile, plain)
+        encoded = msgspec.json.encode(plain)
         check_size(len(encoded), MAX_PROFILE_BYTES, "a profile")
         self.read(encoded.decode())  # What could not be read again must not be stored.
         return encoded.decode()

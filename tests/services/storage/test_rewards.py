@@ -1,13 +1,15 @@
 """Rewards in a result's transaction, a profile's version, and the replays that reports keep."""
 
+import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from msgspec import Struct
+from msgspec.json import encode
 from msgspec.structs import replace
 
-from matchbus import Refused
+from matchbus import Refused, Result
 from matchbus.runtime.rules import Rules
 from matchbus.settings import Settings
 from matchbus_services import time_limit
@@ -118,6 +120,81 @@ def test_a_replaced_profile_takes_number_keys_and_keeps_a_newer_versions_fields(
         profiles.replace_profile(connection, older, ada.id, {"copies": {"7": 2}}, 1)
     assert older.profiles.read(stored(database, ada).data) == Album({7: 2})
     assert apples(database, ada) == 4
+
+
+class Card(Struct, tag=True, omit_defaults=True, rename="camel"):
+    hit_points: int = 0
+
+
+class Pet(Struct, tag=True):
+    pass
+
+
+class Place(Struct, array_like=True):
+    x: int = 0
+
+
+class Bag(Struct):
+    held: Card | Pet | None = None
+    deck: list[Card] = []
+    slots: dict[int, Card] = {}
+    place: Place | None = None
+
+
+def card(points, foil=None):
+    """Only a newer version knows of `foil`."""
+    return {"type": "Card", "hitPoints": points} | ({"foil": foil} if foil else {})
+
+
+BAG = {
+    "held": card(1, "a"),
+    "deck": [card(2, "b"), card(3, "c")],
+    "slots": {"7": card(4, "d")},
+    "place": [5, "y"],
+}
+
+
+def bag_rules(change=""):
+    class Older(Orchard):
+        profile_type = Bag
+
+        def apply_rewards(self, profile, result):
+            exec(change, globals(), {"p": profile})
+
+    return Rules("made-up", Older)
+
+
+@pytest.mark.parametrize(
+    ("change", "changed"),
+    [
+        ("p.place.x = 6", {"place": [6, "y"]}),
+        ("p.held.hit_points = 0", {"held": {"type": "Card", "foil": "a"}}),
+        ("p.held = replace(p.held, hit_points=9)", {"held": card(9, "a")}),
+        ("p.held = Pet()", {"held": {"type": "Pet"}}),
+        ("p.held = None; p.slots.clear()", {"held": None, "slots": {}}),
+        ("p.slots = {7: Card(8), 8: Card(9)}", {"slots": {"7": card(8, "d"), "8": card(9)}}),
+        ("del p.deck[0]; p.deck[0].hit_points = 9", {"deck": [card(9, "c")]}),
+        ("p.deck[0] = Card(9)", {"deck": [card(9), card(3, "c")]}),
+        ("p.deck = [p.held]; p.held = Card(9)", {"deck": [card(1, "a")], "held": card(9)}),
+    ],
+)
+def test_rewards_keep_a_newer_versions_nested_fields(change, changed):
+    result = Result(
+        match="m", seat=0, seats=[], options={}, ranks=[], scores=None, details=None, earnings=None,
+        loadout=None, seconds=0, rated=False, left=False,
+    )  # fmt: skip
+    after = bag_rules(change).profiles.reward(json.dumps(BAG), encode(result).decode())
+    assert json.loads(after) == BAG | changed
+
+
+def test_a_replaced_profile_keeps_a_newer_versions_nested_fields():
+    check = bag_rules().profiles.check
+    given = {"held": card(9), "deck": [card(8), card(3), card(3)], "slots": {}, "place": [5]}
+    kept = {"held": card(9, "a"), "deck": [card(8), card(3, "c"), card(3)], "place": [5, "y"]}
+    assert json.loads(check(given, json.dumps(BAG))) == given | kept
+    assert json.loads(check(given, '{"deck": "unreadable", "new": 1}')) == given | {"new": 1}
+    with pytest.raises(Refused, match="foil"):
+        check({"deck": [card(1, "a")]}, "{}")
 
 
 def test_a_profile_is_replaced_only_at_its_version_and_by_its_type(database):
