@@ -28,7 +28,7 @@ from matchbus_services.storage.threads import DatabaseThreads
 MAX_BODY_BYTES = 128 * 1024
 THREADS = 4
 DATABASE_SECONDS = 30
-"""Deleting a player rewrites all their results and replays."""
+"""Beyond the database's own limits, since a change that has timed out may still commit."""
 
 _STATUSES = {
     404: (

@@ -1,9 +1,9 @@
-"""Deletes what has expired, a little at a time, so that no other writer waits long."""
+"""Deletes what has expired or a deletion has left, a little at a time. No other writer waits long."""
 
 from sqlalchemy import delete, select, tuple_
 
 from matchbus.settings import Settings
-from matchbus_services.storage import replays
+from matchbus_services.storage import personal_data, replays
 from matchbus_services.storage.database import Database, lock_results, now_ms
 from matchbus_services.storage.tables import metadata, rendered_replays
 
@@ -18,6 +18,7 @@ def delete_expired(database: Database, settings: Settings) -> bool:
         lock_results(connection)
         replays.drop_expired_renderings(connection)
         more = replays.trim_replays(connection, settings)
+        more |= personal_data.erase_next(connection)
         for table in _EXPIRING:
             is_expired = table.c.expires_at <= now_ms()
             some = select(*table.primary_key).where(is_expired).limit(BATCH)

@@ -23,6 +23,9 @@ from matchbus_services.storage.database import lock_results, now_ms
 
 MAX_SESSIONS = 100
 EXPORT_PAGE = 100
+STEP_MATCHES = 100
+STEP_BYTES = 256 * 1024
+"""Of packed replays. A step of a deletion holds up every result, so it ends at either limit."""
 
 
 def describe(connection: Connection, player: Player, token: str = "") -> AccountInfo:
@@ -56,7 +59,7 @@ def has_traces(connection: Connection, player: str) -> bool:
         *tables.reports.c["reporter", "reported"],
     )
     kept = (exists().where(place == player) for place in places)
-    return player != results.DELETED and bool(connection.scalar(select(or_(*kept))))
+    return not player.startswith(results.DELETED) and bool(connection.scalar(select(or_(*kept))))
 
 
 def keep_for_good(connection: Connection, player: Player) -> None:
@@ -95,11 +98,12 @@ def _all_but_history(connection: Connection, id: str, player: Player | None) -> 
 
 
 def erase(connection: Connection, player: str) -> None:
-    """Others keep their results and replays, with this player's name taken out."""
+    """Others keep their results and replays. `erase_next` continues with those of a long history."""
     lock_results(connection)
     accounts.delete_account(connection, player)
     ratings.delete_skills(connection, player)
-    replays.anonymise(connection, results.delete_history(connection, player), [player])
+    results.retire_history(connection, player)
+    _erase_from_matches(connection, player)
     connection.execute(delete(tables.profiles).where(tables.profiles.c.player == player))
     profiles.erase_from_rewards(connection, player)
     correspondence.erase_player(connection, player)
@@ -109,3 +113,27 @@ def erase(connection: Connection, player: str) -> None:
     if not is_outside(player):
         bans.remove_ban(connection, player)
         mutes.remove_mute(connection, player)
+
+
+def erase_next(connection: Connection) -> bool:
+    """Take one step of a deletion that is unfinished, if there is one. Needs `lock_results`."""
+    if player := results.next_retired(connection):
+        _erase_from_matches(connection, player)
+    return player is not None
+
+
+def _erase_from_matches(connection: Connection, player: str) -> None:
+    """Take the name out of the next few results and replays."""
+    entries = results.read_retired(connection, player, STEP_MATCHES)
+    sizes = replays.sizes_of(connection, [entry.past.match for entry in entries if entry.past])
+    room, taken, seats = STEP_BYTES, [], {}
+    for entry in entries:
+        taken.append(entry)
+        if entry.past:
+            seats[entry.past.match] = results.deleted_seats(entry.past)
+            room -= sizes.pop(entry.past.match, 0)
+        if room <= 0:
+            break
+    if taken:
+        results.erase_retired(connection, player, taken)
+        replays.anonymise(connection, seats, [player])

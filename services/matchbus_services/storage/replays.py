@@ -106,6 +106,11 @@ def find_replay(connection: Connection, match: str) -> bytes | None:
     return packed
 
 
+def sizes_of(connection: Connection, matches: Collection[str]) -> dict[str, int]:
+    rows = connection.execute(_KNOWN.add_columns(replays.c.size), {"matches": padded(matches)})
+    return {row.match: row.size for row in rows}
+
+
 def anonymise(
     connection: Connection, seats: Mapping[str, Sequence[int]], players: Collection[str] = ()
 ) -> None:

@@ -2,26 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy import Connection, bindparam, delete, select, update
+from sqlalchemy import Connection, bindparam, delete, func, literal, select, tuple_, update
 
 from matchbus import Refused
 from matchbus.model import is_outside
 from matchbus.native.matchmaking import PastMatch
 from matchbus.runtime.anonymous import DELETED_NAME
-from matchbus_services.storage.database import DAY_MS, now_ms, upsert
+from matchbus_services.storage.database import DAY_MS, now_ms, padded, upsert
 from matchbus_services.storage.tables import accounts, deletions, histories, meetings, results
 
 GUEST_HISTORY_MS = 2 * DAY_MS
 """It outlasts the guest's token. A repeat of a result is recognised for at least as long."""
 DELETED = "deleted"
 """In a result, in place of a player's id."""
+RETIRED = f"{DELETED}:"
+"""In a history, before the id of a deleted player."""
 START_MS = 5000
 """A match's clock starts this long, at most, after its players are seated."""
-BATCH = 250
 
 decode_record = msgspec.json.Decoder(PastMatch).decode
 decode_history = msgspec.json.Decoder(list[PastMatch]).decode
@@ -147,31 +148,51 @@ def history(
 _REWRITE = update(results).where(results.c.match == bindparam("id"))
 
 
-def delete_history(connection: Connection, player: str) -> dict[str, list[int]]:
-    """Take a player out of their results. Returns each match's seats that have lost their names.
+class RetiredEntry(NamedTuple):
+    ended_at: int
+    match: str
+    past: PastMatch | None
+    """Without the player's name. None if it has expired."""
 
-    Results that no other account has in its history expire.
-    """
-    gone = delete(histories).where(histories.c.player == player).returning(histories.c.match)
-    matches = list(connection.scalars(gone))
-    nameless: dict[str, list[int]] = {}
-    for first in range(0, len(matches), BATCH):
-        records = find_records(connection, matches[first : first + BATCH]).values()
-        batch = [anonymise(decode_record(record), [player]) for record in records]
-        others = {seat.player for past in batch for seat in past.seats if seat.player}
-        lasting, soon = with_accounts(connection, others), now_ms() + GUEST_HISTORY_MS
-        rows = [
-            {
-                "id": past.part or past.match,
-                "record": msgspec.json.encode(past).decode(),
-                "expires_at": None if any(seat.player in lasting for seat in past.seats) else soon,
-            }
-            for past in batch
-        ]
-        if rows:
-            connection.execute(_REWRITE, rows)
-        nameless |= {past.match: deleted_seats(past) for past in batch}
-    return nameless
+
+def retire_history(connection: Connection, player: str) -> None:
+    """Hide it under another id, where it lists the results that still have the player's name."""
+    own = update(histories).where(histories.c.player == player)
+    connection.execute(own.values(player=RETIRED + player, public=False, expires_at=None))
+
+
+def next_retired(connection: Connection) -> str | None:
+    """A player whose retired history is not empty yet."""
+    first = select(func.min(histories.c.player)).where(histories.c.player >= RETIRED)
+    found: str = connection.scalar(first) or ""
+    return found.removeprefix(RETIRED) if found.startswith(RETIRED) else None
+
+
+def read_retired(connection: Connection, player: str, most: int) -> list[RetiredEntry]:
+    own = select(*histories.c["ended_at", "match"]).where(histories.c.player == RETIRED + player)
+    keys = connection.execute(own.order_by(*histories.primary_key).limit(most)).all()
+    records = find_records(connection, padded(match for _, match in keys))
+    pasts = {match: anonymise(decode_record(record), [player]) for match, record in records.items()}
+    return [RetiredEntry(ended_at, match, pasts.get(match)) for ended_at, match in keys]
+
+
+def erase_retired(connection: Connection, player: str, entries: list[RetiredEntry]) -> None:
+    """For the first that `read_retired` gave. Results that no other account has expire."""
+    key, last = tuple_(*histories.c["ended_at", "match"]), tuple_(*map(literal, entries[-1][:2]))
+    connection.execute(delete(histories).where(histories.c.player == RETIRED + player, key <= last))
+    batch = [entry.past for entry in entries if entry.past]
+    others = {seat.player for past in batch for seat in past.seats if seat.player}
+    lasting, soon = with_accounts(connection, others), now_ms() + GUEST_HISTORY_MS
+    rows = [
+        {
+            "id": past.part or past.match,
+            "record": msgspec.json.encode(past).decode(),
+            "expires_at": None if any(seat.player in lasting for seat in past.seats) else soon,
+        }
+        for past in batch
+    ]
+    if rows:
+        connection.execute(_REWRITE, rows)
 
 
 _MEETINGS = select(meetings).where(

@@ -120,9 +120,7 @@ def test_a_deleted_account_stays_deleted_when_a_result_comes_late(database):
         gone, kept = [accounts.add_account(connection, name, "").player for name in "AB"]
     shared, own = store(database, ended([gone, kept])), store(database, ended([gone, None]))
     with database.write() as connection:
-        accounts.delete_account(connection, gone.id)
-        ratings.delete_skills(connection, gone.id)
-        results.delete_history(connection, gone.id)
+        personal_data.erase(connection, gone.id)
     expiring = {row.match: bool(row.expires_at) for row in rows_of(database, tables.results)}
     assert expiring == {shared.match: False, own.match: True}
     store(database, ended([gone, kept]))
