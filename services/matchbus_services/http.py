@@ -1,8 +1,12 @@
 """Calls the operator's own services: the account service, the token issuer and the webhook."""
 
 import base64
+import io
+import socket
+import time
 from collections.abc import Mapping
-from typing import NamedTuple
+from http.client import HTTPResponse
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import urllib3
@@ -10,7 +14,41 @@ import urllib3
 MAX_ANSWER_BYTES = 1024 * 1024
 AT_ONCE = 16
 
+
+class _TimedReader(io.RawIOBase):
+    """The socket's timeout covers all reads together, or an answer that drips would never end."""
+
+    def __init__(self, sock: socket.socket, stream: Any) -> None:
+        self._socket, self._stream = sock, stream
+        self._deadline = time.monotonic() + (sock.gettimeout() or 0)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> Any:
+        if (left := self._deadline - time.monotonic()) <= 0:
+            raise TimeoutError
+        self._socket.settimeout(left)
+        return self._stream.readinto(buffer)
+
+    def close(self) -> None:
+        self._stream.close()
+        super().close()
+
+
+class _TimedAnswer(HTTPResponse):
+    def __init__(self, sock: socket.socket, *args: Any, **kwargs: Any) -> None:
+        super().__init__(sock, *args, **kwargs)
+        self.fp = io.BufferedReader(_TimedReader(sock, self.fp.detach()))
+
+
+def _timed(pool: Any) -> type:
+    connection = type("Connection", (pool.ConnectionCls,), {"response_class": _TimedAnswer})
+    return type("Pool", (pool,), {"ConnectionCls": connection})
+
+
 _pool = urllib3.PoolManager(maxsize=AT_ONCE, retries=False)
+_pool.pool_classes_by_scheme = {k: _timed(v) for k, v in _pool.pool_classes_by_scheme.items()}
 
 
 class RequestFailed(Exception):
@@ -36,9 +74,12 @@ def basic_auth(login: str) -> dict[str, str]:
     return {"Authorization": f"Basic {base64.b64encode(encoded).decode()}"}
 
 
-def post(url: str, json: bytes, headers: Mapping[str, str], seconds: float) -> Response:
+def post(
+    url: str, json: bytes, headers: Mapping[str, str], seconds: float, *, needs_body: bool = True
+) -> Response:
     """Blocks. Raises RequestFailed if there is no answer."""
-    return _request("POST", url, json, {"Content-Type": "application/json", **headers}, seconds)
+    headers = {"Content-Type": "application/json", **headers}
+    return _request("POST", url, json, headers, seconds, needs_body)
 
 
 def get(url: str, seconds: float) -> Response:
@@ -47,8 +88,14 @@ def get(url: str, seconds: float) -> Response:
 
 
 def _request(
-    method: str, url: str, body: bytes | None, headers: Mapping[str, str], seconds: float
+    method: str,
+    url: str,
+    body: bytes | None,
+    headers: Mapping[str, str],
+    seconds: float,
+    needs_body: bool = True,
 ) -> Response:
+    response = None
     try:
         login = urllib3.util.parse_url(url).auth
         sent = basic_auth(unquote(login)) if login else {}
@@ -57,11 +104,13 @@ def _request(
             url,
             body=body,
             headers=sent | dict(headers),
-            timeout=seconds,
+            timeout=urllib3.Timeout(total=seconds),
             redirect=False,
             preload_content=False,
         )
         with response:
             return Response(response.status, response.read(MAX_ANSWER_BYTES))
     except urllib3.exceptions.HTTPError as error:
+        if response and not needs_body:
+            return Response(response.status, b"")
         raise RequestFailed(type(error).__name__) from None

@@ -98,7 +98,7 @@ def _post_webhook(settings: Settings, url: str, id: str, body: bytes) -> None:
         "Matchbus-Timestamp": now,
         "Matchbus-Signature": signature.hex(),
     }
-    http.post(url, body, headers, seconds=10).require_success()
+    http.post(url, body, headers, seconds=10, needs_body=False).require_success()
 
 
 def _post_result(
