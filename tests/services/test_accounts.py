@@ -22,6 +22,8 @@ from matchbus_services.queries.sign_in import PER_NAME
 from matchbus_services.storage import tables
 from matchbus_services.storage.accounts import name_key
 from matchbus_services.storage.bans import Ban, add_ban
+from matchbus_services.storage.database import now_ms
+from matchbus_services.storage.results import START_MS
 from tests.faults.servers import TwoPrimaries
 from tests.gateway.blokus.account_api import AccountApi
 from tests.gateway.worms.remote import Remote
@@ -254,6 +256,23 @@ async def test_an_outside_token_runs_out_but_not_under_a_live_session(outside):
         await back.leave_room()
     await eventually(lambda: not stack.is_online(player))
     assert await greet(stack, type="resume", token=client.token) == "bad_token"
+
+
+async def test_a_running_match_gives_a_deleted_players_name_to_no_report(outside):
+    stack, _ = outside
+    async with Client(stack.gateway.ws_url) as ada, Client(stack.gateway.ws_url) as pest:
+        await ada.sign_in_credentials(11, "good", "client")
+        gone = await pest.sign_in_credentials(12, "good", "client")
+        room = await ada.create_room("tally", {"seats": 2, "starts_when_full": True})
+        await pest.join_room(room.id)
+        match = await ada.next_match()
+        await ada.report(gone.id, "Rude.", match=match.id)
+        await pest.delete_account()
+        with stack.database.write() as connection:  # Long enough ago to have come back since.
+            connection.execute(tables.deletions.update().values(deleted_at=now_ms() - START_MS - 1))
+        with pytest.raises(Refused, match="no_such_player"):
+            await ada.report(gone.id, "Rude.", match=match.id)
+    assert rows_of(stack.database, tables.reports) == []
 
 
 @pytest.mark.parametrize(

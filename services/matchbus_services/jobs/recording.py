@@ -113,8 +113,8 @@ def add_results(
         if finished.match in known or finished.match in new:
             continue
         seats, began = _seats(match), ended_at - finished.time
-        players = {seat.player for seat in seats if seat.player}
-        deleted = {id for id in players if results.is_deleted(id, began, lasting, times)}
+        players = {seat.player: began + int(seat.joined * 1000) for seat in seats if seat.player}
+        deleted = {id for id, at in players.items() if results.is_deleted(id, at, lasting, times)}
         rating = apply_ratings(connection, finished, forfeits(finished, inputs), deleted, ended_at)
         changes, unrated = (rating, None) if isinstance(rating, dict) else ({}, rating)
         past = PastMatch(
@@ -132,7 +132,7 @@ def add_results(
         past = results.anonymise(past, deleted) if deleted else past
         new[finished.match] = finished, past
         public = start.listed or start.queued or start.mode is not None
-        rows.append((past, public, players - deleted))
+        rows.append((past, public, players.keys() - deleted))
     results.add_results(connection, rows, lasting)
     return new
 

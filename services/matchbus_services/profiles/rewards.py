@@ -6,11 +6,14 @@ owed in that same transaction. So each is applied once, and no game's fault lose
 
 from collections.abc import Mapping
 
+from msgspec.structs import replace
 from sqlalchemy import Connection, delete, func, insert, select, update
 
+from matchbus import Seat
 from matchbus.bus.messages import Finished
 from matchbus.logs import log
 from matchbus.native.matchmaking import PastMatch
+from matchbus.runtime.anonymous import DELETED_NAME
 from matchbus.runtime.profiles import Ending, results_of
 from matchbus.runtime.rules import Rules
 from matchbus_services.storage import profiles, results
@@ -31,11 +34,13 @@ def add_rewards(
 ) -> None:
     """For a result that is new. Needs `lock_results`."""
     assert finished.start is not None
+    if not finished.earnings:
+        return
     setup = finished.start.setup
     ending = Ending(
         match=past.match,
         options=setup.options,
-        seats=finished.roster or setup.seats,
+        seats=_without_deleted(connection, finished.roster or setup.seats, past),
         outcome=finished.outcome,
         details=finished.details,
         earnings=finished.earnings,
@@ -43,8 +48,8 @@ def add_rewards(
         rated=past.rated,
         quitters=finished.earnings if finished.leaver else finished.quitters,
     )
-    now, is_owed = now_ms(), False
-    undeleted = {seat.player for seat in past.seats}
+    now = now_ms()
+    undeleted = {seat.player for seat in past.seats} - {results.DELETED}
     for seat, result in results_of(ending).items():
         player = ending.seats[seat].player
         if not player or player not in undeleted:
@@ -53,12 +58,19 @@ def add_rewards(
             row = {"match": finished.match, "seat": seat, "player": player, "game": setup.game}
             owed = {"result": result, "due_at": due_at}
             connection.execute(insert(owed_rewards), row | owed)
-            is_owed = True
-    if is_owed:
-        seated = {seat.player for seat in ending.seats if seat.player}
-        began = round(past.ended_at * 1000) - finished.time
-        for player in results.deleted_among(connection, seated, began):
-            profiles.erase_from_rewards(connection, player)
+
+
+def _without_deleted(connection: Connection, seats: list[Seat], past: PastMatch) -> list[Seat]:
+    if past.part:  # The result of a world's leaver lists no one else.
+        others = {seat.player for seat in seats if seat.player} - {past.seats[0].player}
+        began = round((past.ended_at - past.seconds) * 1000)
+        deleted = results.deleted_among(connection, others, began)
+    else:
+        deleted = {seats[number].player or "" for number in results.deleted_seats(past)}
+    return [
+        replace(seat, name=DELETED_NAME, player=results.DELETED) if seat.player in deleted else seat
+        for seat in seats
+    ]
 
 
 def count_owed(connection: Connection) -> int:

@@ -3,12 +3,14 @@
 import msgspec
 
 from matchbus import Refused
+from matchbus.bus import keys
 from matchbus.bus.connection import Bus
 from matchbus.bus.directory import Directory
-from matchbus.model import Player
+from matchbus.model import Player, RoomView
 from matchbus.native import social
 from matchbus_services import chat_log
-from matchbus_services.lobby.client import find_sessions, tell_partition
+from matchbus_services.lobby.client import find_sessions, read_document, tell_partition
+from matchbus_services.lobby.documents import Room
 from matchbus_services.lobby.messages import Tell
 from matchbus_services.queries.look_ups import ROWS
 from matchbus_services.queries.restrictions import announce
@@ -75,28 +77,40 @@ class Social:
             await tell_partition(self._bus, id, Tell(player=id, push=push, attachment=b""))
 
     async def _report(self, own: Named, address: str, request: social.Report) -> None:
-        met = await self._players_of(own.id, _checked(request.match)) if request.match else {}
-        if request.match and request.player not in met:
+        match = _checked(request.match) if request.match else None
+        met, at = await self._players_of(own.id, match) if match else ({}, None)
+        if match and request.player not in met:
             raise Refused("no_such_match", "That player has no seat in that `match`.")
         other = await self._other(own, request.player, met)
         await REPORTS.spend(self._bus, own.id)
         if address:
             await REPORTS_FROM.spend(self._bus, address)
         chat = await chat_log.between(self._bus, own.id, other.id)
-        match = request.match or None
-        await self._database.write(reports.add_report, own, other, request.reason, match, chat)
+        await self._database.write(reports.add_report, own, other, request.reason, match, chat, at)
 
-    async def _players_of(self, asker: str, match: str) -> dict[str, str]:
-        """Names by id, for a recorded or sleeping match, or for that of the asker's room."""
+    async def _players_of(self, asker: str, match: str) -> tuple[dict[str, str], int | None]:
+        """Names by id, for a recorded or sleeping match, or for that of the asker's room.
+
+        With them comes their Unix ms, if they may be those of players who were deleted since.
+        """
         if result := await self._database.read(results.find_result, match):
-            return {seat.player: seat.name for seat in result.seats if seat.player}
+            names = {seat.player: seat.name for seat in result.seats if seat.player}
+            return names, round(result.ended_at * 1000)
         if asleep := await self._database.read(correspondence.find_match, match):
-            return {each.id: each.name for each in asleep.start.players if each}
+            return {each.id: each.name for each in asleep.start.players if each}, None
         sessions = await find_sessions(self._bus, [asker])
         for room in (await self._directory.rooms(s.room for s in sessions if s.room)).values():
             if match in (room.view.match, room.view.last_match and room.view.last_match.match):
-                return {s.player.id: s.name for s in room.view.seats if s and s.player}
-        return {}
+                names = {s.player.id: s.name for s in room.view.seats if s and s.player}
+                return names, await self._seated_at(room.view)
+        return {}, None
+
+    async def _seated_at(self, view: RoomView) -> int | None:
+        """A running match keeps the names of those who have left, unless it is drop-in."""
+        if not view.match or view.seating.drop_in:
+            return None
+        room = await read_document(self._bus, keys.partition_of(view.id), Room, view.id)
+        return room.started_at if room else None
 
     async def _other(self, own: Named, id: str, met: dict[str, str] | None = None) -> Named:
         """A guest who has gone is still known by their chat, or as a contact."""

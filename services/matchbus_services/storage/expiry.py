@@ -1,4 +1,4 @@
-"""Deletes what has expired or a deletion has left, a little at a time. No other writer waits long."""
+"""Deletes what has expired and finishes deletions, in steps, so that no other writer waits long."""
 
 from sqlalchemy import delete, select, tuple_
 

@@ -98,7 +98,7 @@ def _all_but_history(connection: Connection, id: str, player: Player | None) -> 
 
 
 def erase(connection: Connection, player: str) -> None:
-    """Others keep their results and replays. `erase_next` continues with those of a long history."""
+    """Others keep their results and replays. `erase_next` finishes those of a long history."""
     lock_results(connection)
     accounts.delete_account(connection, player)
     ratings.delete_skills(connection, player)

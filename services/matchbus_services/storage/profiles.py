@@ -68,6 +68,7 @@ def replace_profile(
 
 def save_request(connection: Connection, player: str, game: str, request: str) -> None:
     lock_results(connection)
+    results.require_undeleted(connection, player)
     stored = read_profile(connection, player, game)
     write_profile(connection, player, game, stored._replace(request=request))
 

@@ -40,9 +40,12 @@ def add_report(
     reason: str,
     match: str | None,
     chat: list[ChatLine],
+    named_at: int | None = None,
 ) -> None:
+    """`named_at` is when `match` took down the name of `reported`."""
     lock_results(connection)
-    require_undeleted(connection, reporter.id, reported.id)
+    require_undeleted(connection, reporter.id)
+    require_undeleted(connection, reported.id, named_at=named_at)
     row = {
         "id": secrets.token_hex(8),
         "created_at": now_ms(),

@@ -77,9 +77,9 @@ def deleted_among(connection: Connection, players: Collection[str], started_at: 
     return {player for player in players if is_deleted(player, started_at, lasting, times)}
 
 
-def require_undeleted(connection: Connection, *players: str) -> None:
-    """Before storing a name that was looked up earlier. Needs `lock_results`."""
-    if deleted_among(connection, players, now_ms()):
+def require_undeleted(connection: Connection, *players: str, named_at: int | None = None) -> None:
+    """Before storing a name that was looked up just now, or `named_at`. Needs `lock_results`."""
+    if deleted_among(connection, players, named_at or now_ms()):
         raise Refused("no_such_player", "That player has been deleted.")
 
 

@@ -6,16 +6,30 @@ from unittest.mock import AsyncMock
 import pytest
 
 from matchbus import Refused
+from matchbus.native.matchmaking import PastSeat
+from matchbus.native.social import Report
+from matchbus.runtime.replay import unpack
 from matchbus.settings import Settings
 from matchbus.sign_in import VerifiedUser
 from matchbus_services.jobs.recording import record
 from matchbus_services.profiles import rewards
-from matchbus_services.queries import own_account
-from matchbus_services.storage import accounts, contacts, personal_data, reports, tables
+from matchbus_services.queries import own_account, social
+from matchbus_services.storage import (
+    accounts,
+    contacts,
+    personal_data,
+    profiles,
+    reports,
+    results,
+    tables,
+)
 from matchbus_services.storage.contacts import Named
 from matchbus_services.storage.database import DAY_MS, now_ms
+from matchbus_services.storage.expiry import delete_expired
+from matchbus_services.storage.results import decode_record
 from matchbus_services.storage.threads import DatabaseThreads
-from tests.services.storage.made_up import player
+from tests.services.storage.made_up import ended, player
+from tests.services.storage.test_recording import history
 from tests.services.storage.test_rewards import RULES, apples, picked
 from tests.support.database import rows_of
 
@@ -45,6 +59,7 @@ def test_requests_that_were_under_way_do_not_bring_a_name_back(database, pair):
         for id in (gone.id, guest.id):
             personal_data.erase(connection, id)
     late = [lambda c: accounts.add_account(c, "Back", "", guest.id)]
+    late.append(lambda c: profiles.save_request(c, gone.id, "made-up", "{}"))
     for two in ((gone, kept), (kept, gone)):
         late += [
             lambda c, two=two: contacts.add_friend(c, *two),
@@ -80,6 +95,67 @@ def test_others_rewards_that_are_owed_lose_the_name(database, pair):
     with database.write() as connection:
         rewards.apply_owed(connection, {"made-up": RULES}, now_ms() + DAY_MS)
     assert apples(database, kept) == 3
+
+
+def named_in(database, one):
+    """How many results and replays have the player's id."""
+    records = [decode_record(row.record).seats for row in rows_of(database, tables.results)]
+    replays = [unpack(row.packed).setup.seats for row in rows_of(database, tables.replays)]
+    return sum(seat.player == one.id for seats in records + replays for seat in seats)
+
+
+@pytest.mark.parametrize("limit", ["STEP_MATCHES", "STEP_BYTES"])
+def test_a_long_history_loses_the_name_in_short_steps(database, monkeypatch, limit):
+    monkeypatch.setattr(personal_data, limit, 1)
+    gone, kept = player(), player()
+    record(database, Settings(), {}, [picked([gone, kept], 1) for _ in range(3)])
+    with database.write() as connection:
+        personal_data.erase(connection, gone.id)
+    assert (history(database, gone), named_in(database, gone)) == ([], 4)
+    back = picked([gone, kept], 1)._replace(ended_at=now_ms() + 60_000)
+    record(database, Settings(), {}, [back])
+    assert [delete_expired(database, Settings()) for _ in range(3)] == [True, True, False]
+    assert (len(history(database, gone)), named_in(database, gone)) == (1, 2)
+    assert len(rows_of(database, tables.histories)) == 5
+
+
+def deleted_a_minute_ago(database):
+    one = player()
+    with database.write() as connection:
+        personal_data.erase(connection, one.id)
+        connection.execute(tables.deletions.update().values(deleted_at=now_ms() - 60_000))
+    return one
+
+
+async def test_a_result_that_is_yet_to_lose_a_name_gives_it_to_no_report(database, monkeypatch):
+    gone, kept = deleted_a_minute_ago(database), player()
+    match = ended([gone, kept], ago=120_000)
+    with monkeypatch.context() as patch:
+        patch.setattr(results, "is_deleted", lambda *_: False)
+        record(database, Settings(), {}, [match])
+    for name in ("CHANGES", "REPORTS", "chat_log"):
+        monkeypatch.setattr(social, name, AsyncMock())
+    answering = social.Social(AsyncMock(), DatabaseThreads(database, 1, None))
+    report = Report(player=gone.id, reason="Rude.", match=match.finished.match)
+    with pytest.raises(Refused, match="deleted"):
+        await answering.answer(kept, "", report)
+
+
+def test_one_who_came_back_keeps_rewards_when_an_older_match_ends(database):
+    back, other = deleted_a_minute_ago(database), player()
+    older = picked([back, other], 2)._replace(ended_at=now_ms() - 120_000)
+    record(database, Settings(), {}, [picked([back, other], 1), older])
+    with database.write() as connection:
+        rewards.apply_owed(connection, {"made-up": RULES}, now_ms() + DAY_MS)
+    assert [apples(database, one) for one in (back, other)] == [1, 3]
+
+
+@pytest.mark.parametrize(("joined", "entries"), [(10, 0), (590, 1)])
+def test_one_who_came_back_may_play_in_an_older_world(database, joined, entries):
+    back = deleted_a_minute_ago(database)
+    seats = [PastSeat(back.name, back.id, None, None, joined)]
+    record(database, Settings(), {}, [ended([back], time=600_000, seats=seats, leaver=back.id)])
+    assert len(history(database, back)) == entries
 
 
 def test_a_guest_is_not_given_an_account_that_a_sign_in_has_just_made(database):
