@@ -78,7 +78,7 @@ def record_in(
     nameless = {id: results.deleted_seats(past) for id, (_, past) in new.items()}
     replays.anonymise(connection, {id: seats for id, seats in nameless.items() if seats})
     for match in matches:
-        if match.start.setup.seating and match.finished.match in packed:
+        if match.start.setup.seating and not match.finished.leaver:
             _anonymise_leavers(connection, match)
     for id, (finished, past) in new.items():
         rewards.add_rewards(connection, installed_games(), finished, past)
@@ -95,7 +95,8 @@ def record_in(
 def _anonymise_leavers(connection: Connection, match: EndedMatch) -> None:
     """A drop-in match's replay has players whom its result does not."""
     everyone = players_of(match.start.setup, match.inputs)
-    if deleted := results.deleted_among(connection, everyone, match.ended_at - match.finished.time):
+    deleted = results.deleted_among(connection, everyone, match.ended_at - match.finished.time)
+    if deleted := deleted | results.take_deleted_leavers(connection, match.finished.match):
         replays.anonymise(connection, {match.finished.match: []}, deleted)
 
 
@@ -130,6 +131,8 @@ def add_results(
             unrated=unrated,
         )
         past = results.anonymise(past, deleted) if deleted else past
+        if finished.leaver and deleted:
+            results.note_deleted_leaver(connection, [start.match], finished.leaver)
         new[finished.match] = finished, past
         public = start.listed or start.queued or start.mode is not None
         rows.append((past, public, players.keys() - deleted))

@@ -21,6 +21,8 @@ DELETED = "deleted"
 """In a result, in place of a player's id."""
 RETIRED = f"{DELETED}:"
 """In a history, before the id of a deleted player."""
+WORLD_MS = 365 * DAY_MS
+"""How long a world may go on, and still have a deleted leaver taken out of its replay."""
 START_MS = 5000
 """A match's clock starts this long, at most, after its players are seated."""
 
@@ -81,6 +83,21 @@ def require_undeleted(connection: Connection, *players: str, named_at: int | Non
     """Before storing a name that was looked up just now, or `named_at`. Needs `lock_results`."""
     if deleted_among(connection, players, named_at or now_ms()):
         raise Refused("no_such_player", "That player has been deleted.")
+
+
+def note_deleted_leaver(connection: Connection, worlds: Collection[str], player: str) -> None:
+    """Those of the worlds that still run may outlast the deletion's own row."""
+    running = set(worlds) - find_records(connection, padded(worlds)).keys() if worlds else ()
+    times = {"deleted_at": now_ms(), "expires_at": now_ms() + WORLD_MS}
+    upsert(connection, deletions, [{"player": f"{w} {player}", **times} for w in running], "keep")
+
+
+def take_deleted_leavers(connection: Connection, world: str) -> set[str]:
+    noted = delete(deletions).where(
+        deletions.c.player > f"{world} ", deletions.c.player < f"{world}!"
+    )
+    keys = connection.scalars(noted.returning(deletions.c.player))
+    return {key.removeprefix(f"{world} ") for key in keys}
 
 
 def anonymise(past: PastMatch, players: Collection[str]) -> PastMatch:
@@ -193,6 +210,7 @@ def erase_retired(connection: Connection, player: str, entries: list[RetiredEntr
     ]
     if rows:
         connection.execute(_REWRITE, rows)
+    note_deleted_leaver(connection, {past.match for past in batch if past.part}, player)
 
 
 _MEETINGS = select(meetings).where(

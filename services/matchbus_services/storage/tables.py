@@ -46,6 +46,7 @@ accounts = Table(
 )
 
 # Players who were lately deleted, and may be in results that are still to be recorded.
+# For a drop-in match that they had left, `player` is its id, a space and theirs.
 deletions = Table(
     "deletions",
     metadata,

@@ -4,14 +4,18 @@ from types import SimpleNamespace
 from unittest.mock import AsyncMock
 
 import pytest
+from msgspec.json import encode
+from msgspec.structs import replace
 
-from matchbus import Refused
+from matchbus import Refused, Seat, Seating
 from matchbus.native.matchmaking import PastSeat
 from matchbus.native.social import Report
+from matchbus.runtime.recording import Keyframe, Segment, pack_segment
+from matchbus.runtime.records import JOIN
 from matchbus.runtime.replay import unpack
 from matchbus.settings import Settings
 from matchbus.sign_in import VerifiedUser
-from matchbus_services.jobs.recording import record
+from matchbus_services.jobs.recording import EndedMatch, record
 from matchbus_services.profiles import rewards
 from matchbus_services.queries import own_account, social
 from matchbus_services.storage import (
@@ -31,7 +35,7 @@ from matchbus_services.storage.threads import DatabaseThreads
 from tests.services.storage.made_up import ended, player
 from tests.services.storage.test_recording import history
 from tests.services.storage.test_rewards import RULES, apples, picked
-from tests.support.database import rows_of
+from tests.support.database import rows_of, stored_replay
 
 pytestmark = pytest.mark.database
 
@@ -156,6 +160,41 @@ def test_one_who_came_back_may_play_in_an_older_world(database, joined, entries)
     seats = [PastSeat(back.name, back.id, None, None, joined)]
     record(database, Settings(), {}, [ended([back], time=600_000, seats=seats, leaver=back.id)])
     assert len(history(database, back)) == entries
+
+
+@pytest.mark.parametrize("deleted_first", [False, True])
+@pytest.mark.parametrize("has_inputs", [False, True])
+def test_a_world_that_ends_much_later_loses_a_leavers_name(
+    database, monkeypatch, deleted_first, has_inputs
+):
+    gone, kept = player(), player()
+    world = ended([kept])
+    start = replace(
+        world.start,
+        setup=replace(world.start.setup, seating=Seating(fewest=1, most=2, drop_in=True)),
+    )
+    seats = [PastSeat(gone.name, gone.id, None, None)]
+    part = replace(world.finished, match=f"{start.match}.1.1", seats=seats, leaver=gone.id)
+
+    def erase():
+        with database.write() as connection:
+            personal_data.erase(connection, gone.id)
+
+    def leave():
+        record(database, Settings(), {}, [EndedMatch(part, start, world.ended_at, [])])
+
+    for step in (erase, leave) if deleted_first else (leave, erase):
+        step()
+    later = now_ms() + 30 * DAY_MS
+    monkeypatch.setattr("time.time", lambda: later / 1000)
+    delete_expired(database, Settings())
+    inputs = [(0, 1, JOIN + encode(Seat(name=gone.name, player=gone.id)))] if has_inputs else None
+    recording = [pack_segment(Segment([], {0: Keyframe(0, 0, 1, encode(gone.name))}))[0]]
+    finished = replace(world.finished, start=start, time=30 * DAY_MS)
+    record(database, Settings(), {}, [EndedMatch(finished, start, later, inputs, recording)])
+    replay = unpack(stored_replay(database, start.match))
+    assert encode(gone.name).decode() not in repr(replay)
+    assert rows_of(database, tables.deletions) == []
 
 
 def test_a_guest_is_not_given_an_account_that_a_sign_in_has_just_made(database):
