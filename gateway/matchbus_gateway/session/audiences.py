@@ -56,13 +56,16 @@ class DelayedObservers:
         self.audiences = Audiences()
         self._seconds = seconds
         self._held: deque[tuple[MatchUpdate, bool]] = deque()
+        self._skipped = False
+        """Whether an update has passed, with no one to hold it for, since the last one held."""
 
     def remove(self, follower: Follower) -> None:
         self.followers.pop(follower.id, None)
         self.audiences.remove(follower)
 
     def hold(self, update: MatchUpdate, *, follows_last: bool) -> None:
-        if not self.followers:
+        follows_last, self._skipped = follows_last and not self._skipped, not self.followers
+        if self._skipped:
             return
         if patches := update.patches:
             # Most are the players', and would be kept for nothing.
