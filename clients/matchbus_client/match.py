@@ -17,7 +17,7 @@ from matchbus.sync.format import apply_patch, read_message
 T = TypeVar("T")
 
 MAX_UNREAD = 10_000
-PLAY_BYTES = 64
+PLAY_BYTES = 96
 """The most that a message adds to its command."""
 RESENT_AT_ONCE = 100
 RESEND_SECONDS = 0.25
@@ -94,16 +94,23 @@ class Match:
         if not self.running:
             _fail(done, self._error or Refused("match_over", "The match is over."))
             return done
-        play = requests.Play(self._number + 1, msgspec.Raw(msgspec.json.encode(command)), local)
+        if not 0 <= local < max(1, len(self.seats)):
+            _fail(done, Refused("no_seat", "You have no such seat in this match."))
+            return done
+        play = requests.Play(0, msgspec.Raw(msgspec.json.encode(command)), local)
         if len(play.command) + PLAY_BYTES > MAX_MESSAGE_BYTES:
             raise Refused("too_long", f"A message is {MAX_MESSAGE_BYTES} bytes at most.")
-        self._number += 1
+        self._add_pending(play, done)
         if self._unsent:
             self._unsent.append(play)
         else:
             self._send(play)
-        self._pending[play.n] = play, done
         return done
+
+    def _add_pending(self, play: requests.Play, done: "asyncio.Future[None]") -> None:
+        self._number = play.n = self._number + 1
+        play.match = self.id if play.n == 1 else None
+        self._pending[play.n] = play, done
 
     async def events(self, kind: Any = Any) -> AsyncIterator[Any]:
         """Yield each event, decoded as `kind` (a union of `Message` types), until the end."""
@@ -184,8 +191,7 @@ class Match:
         # If Redis lost commands that it had acknowledged, the numbers go back with it.
         waiting, self._pending, self._number = self._pending.values(), {}, snapshot.acked
         for play, done in waiting:
-            self._number = play.n = self._number + 1
-            self._pending[play.n] = play, done
+            self._add_pending(play, done)
         self._unsent = deque(play for play, _ in waiting)
         if self._resending is None:
             self._resend()

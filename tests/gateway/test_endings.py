@@ -147,3 +147,27 @@ async def test_news_does_not_wait_out_a_delay_that_is_learnt_late(rig, next_matc
     rig.show(update(0, snapshots={bob.id: SeatSnapshot([], 0, [], b"0", delay=600)}), END)
     await settle()
     assert shown(bob) == expected
+
+
+async def test_a_command_for_the_last_match_does_not_enter_the_next(rig, ada):
+    rig.show(END)
+    await rig.notify(after(MATCH, 2, NEXT))
+    ada.read()
+    for match in (MATCH, NEXT):
+        await ada.send(type="play", n=1, match=match.id, command=match.id)
+    assert (shown(ada), await rig.posted()) == ([], ([(1, 0, b'"m2"')], ["Attach"]))
+
+
+async def test_a_delayed_observer_who_was_away_is_shown_no_event_after_the_gap(rig):
+    await rig.native(ADA, room(match=MATCH))
+    bob = await rig.native(BOB, room(match=MATCH, others=[BOB]))
+    view = {bob.id: SeatSnapshot([], 0, [], b"0", delay=600)}
+    rig.show(update(0, snapshots=view))
+    await rig.notify(lobby.RoomExit(bob.id, "r1", "left"))
+    rig.show(update(0, "missed"))
+    await rig.notify(lobby.RoomEntered(bob.id, room(match=MATCH, others=[BOB])))
+    rig.show(update(1, "after the gap", snapshots=view), update(2, "next"))
+    bob.read()
+    for _ in range(3):
+        bob.protocol.match.feed._delayed._show_oldest()
+    assert bob.types() == ["snapshot", "snapshot", "update"]

@@ -11,7 +11,7 @@ namespace Matchbus
     sealed class CommandQueue
     {
         /// <summary>The most that a message adds to its command.</summary>
-        const int EnvelopeBytes = 64;
+        const int EnvelopeBytes = 96;
 
         // A burst, as after an outage, must stay under the gateway's limit on input.
         const int WindowMs = 250;
@@ -25,6 +25,7 @@ namespace Matchbus
             public long Number;
         }
 
+        readonly string matchField;
         readonly Action<string> send;
         readonly Callbacks callbacks;
         readonly List<Command> pending = new List<Command>();
@@ -32,8 +33,9 @@ namespace Matchbus
         long lastNumber, lastSent;
         int spent;
 
-        public CommandQueue(Action<string> send, Callbacks callbacks)
+        public CommandQueue(string match, Action<string> send, Callbacks callbacks)
         {
+            matchField = $",\"match\":\"{match}\"";
             this.send = send;
             this.callbacks = callbacks;
         }
@@ -65,7 +67,8 @@ namespace Matchbus
                 if (spent + command.Cost > CostPerWindow) return;
                 spent += command.Cost;
                 lastSent = command.Number;
-                send($"{{\"type\":\"play\",\"n\":{command.Number},\"local\":{command.Local},\"command\":{command.Json}}}");
+                var match = command.Number == 1 ? matchField : "";
+                send($"{{\"type\":\"play\",\"n\":{command.Number},\"local\":{command.Local},\"command\":{command.Json}{match}}}");
             }
         }
 

@@ -19,7 +19,7 @@ namespace Matchbus
         internal Match(SnapshotPush first, Action<string> send, Callbacks callbacks)
         {
             this.callbacks = callbacks;
-            commands = new CommandQueue(send, callbacks);
+            commands = new CommandQueue(first.Match, send, callbacks);
             snapshot = first;
         }
 

@@ -13,6 +13,7 @@ const WINDOW_MS = 250;
 const COST_PER_WINDOW = 150;
 
 const matchOver = () => new Refused({ code: "match_over", reason: "The match is over." });
+const noSeat = () => new Refused({ code: "no_seat", reason: "You have no such seat." });
 const resultUnknown = () =>
   new Refused({ code: "result_unknown", reason: "It is not known whether the game took that." });
 
@@ -87,10 +88,13 @@ export class Match {
     return new Promise((resolve, reject) => {
       if (!this.running) throw matchOver();
       if (this.#abandoned) throw disconnected();
+      if (local !== 0 && !(Number.isInteger(local) && local in this.seats)) throw noSeat();
+      const longest = { type: "play", n: Number.MAX_SAFE_INTEGER, match: this.id, command, local };
+      const { text, bytes } = encode(longest);
+      // A copy, since the caller may change the command before it is sent, or sent again.
       /** @type {Play} */
-      const play = { type: "play", n: Number.MAX_SAFE_INTEGER, command, local };
-      const cost = 1 + (encode(play).bytes >> 8);
-      play.n = ++this.#number;
+      const play = { type: "play", n: ++this.#number, command: JSON.parse(text).command, local };
+      const cost = 1 + (bytes >> 8);
       const at = performance.now();
       if (this.#pending.push({ play, at, cost, resolve, reject }) === 1) this.#awaitAnswer();
       this.#flush();
@@ -176,7 +180,7 @@ export class Match {
       }
       this.#window.spent += cost;
       this.#lastSent = play.n;
-      this.#send(play);
+      this.#send(play.n === 1 ? { ...play, match: this.id } : play);
     }
   }
 

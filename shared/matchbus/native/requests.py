@@ -208,16 +208,18 @@ class GetFinalView(Request):
     match: Id
 
 
-class Play(Message):
+class Play(Message, omit_defaults=True):
     """A game command, answered by `ack`, with `rejected` first if it was turned down.
 
     `n` counts a player's commands in a match from 1. After each `snapshot`, send again those
-    above its `acked`. `local` picks among the connection's own seats.
+    above its `acked`. `local` picks among the connection's own seats. Give `match` when `n` is
+    1, so that a command that arrives late is not taken for the first of the next match.
     """
 
     n: Count
     command: Raw
     local: SeatNumber = 0
+    match: Id | None = None
 
 
 class CaughtUp(Message):

@@ -65,13 +65,14 @@ async def start_driver(project):
         lambda *ends: connected.set_result(ends), "127.0.0.1", limit=2**24
     )
     environment = {k: v for k, v in os.environ.items() if not k.lower().endswith("_proxy")}
+    paths = [str(ROOT), *filter(None, [os.environ.get("PYTHONPATH")])]
     log = project.folder / "driver.log"
     async with await accept as server:
         with log.open("w") as output:
             process = await asyncio.create_subprocess_exec(
                 *project.driver(server.sockets[0].getsockname()[1]),
                 cwd=project.folder,
-                env=environment | {"PYTHONPATH": str(ROOT)},
+                env=environment | {"PYTHONPATH": os.pathsep.join(paths)},
                 stdout=output,
                 stderr=output,
             )

@@ -207,6 +207,44 @@ async def test_a_missed_end_has_its_outcome_though_its_view_is_gone(for_each_cli
     await for_each_client(scenario)
 
 
+async def test_a_late_command_does_not_enter_the_next_match(for_each_client):
+    async def scenario(client, link):
+        await sign_in(client, link.url)
+        async with Client(link.target) as master:
+            await master.sign_in_guest("Bo")
+            room = await master.create_room("tally", {"goal": 5})
+            await client.request("join_room", room=room.id)
+            first = await master.start_match()
+            await client.until(lambda: client.seen["views"])
+            link.lose_pushes()
+            await first.play(tally.Add(5))
+            await master.until(lambda: master.room.last_match)
+            await master.start_match()
+            late, lost = client.play("add", amount=3), client.request("unwatch_rooms")
+            await client.until(lambda: link.sent_of_type("unwatch_rooms"))
+            id = link.sent_of_type("unwatch_rooms")[0]["id"]
+            await client.until(lambda: any(r["id"] == id for r in link.pushed_of_type("reply")))
+            link.cut()
+            assert (await refusal(late), await refusal(lost)) == ("match_over", "disconnected")
+            await client.until(lambda: len(link.pushed_of_type("snapshot")) == 3)
+            await client.request("ping")
+            await assert_total(client, 0)
+
+    await for_each_client(scenario)
+
+
+async def test_a_command_for_an_impossible_seat_holds_up_no_other(for_each_client):
+    async def scenario(client, link):
+        if client.name == "csharp":  # It throws at once.
+            return
+        await begin(client, link.url, "tally")
+        for local in (-1, 99):
+            assert await refusal(client.play("add", local)) in ("no_seat", "bad_message")
+        await assert_total(client, 0)
+
+    await for_each_client(scenario)
+
+
 async def test_a_killed_worker_costs_no_command_and_no_socket(server, for_each_client):
     together = asyncio.Barrier(len(PROJECTS))
 

@@ -5,11 +5,12 @@ const JsonWriter = preload("json_writer.gd")
 ## A burst, as after an outage, must stay under the gateway's limit on input.
 const WINDOW_MS = 250
 const COST_PER_WINDOW = 150
-const PLAY = '{"type":"play","n":%d,"local":%d,"command":%s}'
+const PLAY = '{"type":"play","n":%d,"local":%d,"command":%s%s}'
 
 ## Null from a drop until the next snapshot.
 var link = null
 
+var _match_field
 var _engine
 var _writer
 var _pending = []
@@ -19,7 +20,8 @@ var _window_ends = 0
 var _spent = 0
 
 
-func _init(engine):
+func _init(match_id, engine):
+	_match_field = ',"match":"%s"' % match_id
 	_engine = engine
 	_writer = JsonWriter.new(engine)
 
@@ -47,7 +49,8 @@ func flush():
 				return
 			_spent += command.cost
 			_last_sent = command.n
-			link.send(PLAY % [command.n, command.local, command.json])
+			var named = _match_field if command.n == 1 else ""
+			link.send(PLAY % [command.n, command.local, command.json, named])
 
 
 ## Answers the commands that a snapshot accounts for.

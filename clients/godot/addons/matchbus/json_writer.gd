@@ -2,7 +2,7 @@
 
 const MAX_MESSAGE_BYTES = 16 * 1024
 ## The most that the protocol adds to a command or a request.
-const ENVELOPE_BYTES = 64
+const ENVELOPE_BYTES = 96
 const MAX_DEPTH = 64
 ## Godot 3 cuts off the digits of a much larger number.
 const MAX_FLOAT = 1e200

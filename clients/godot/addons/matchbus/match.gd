@@ -44,7 +44,7 @@ func _init(snapshot, types, engine, signals):
 	_types = types
 	_engine = engine
 	_signals = signals
-	_commands = CommandQueue.new(engine)
+	_commands = CommandQueue.new(id, engine)
 
 
 ## Sends a command for seat `seats[local]`, which applies exactly once whatever drops meanwhile.

@@ -110,7 +110,8 @@ class NativeProtocol(ClientProtocol):
                 self.connection.in_turn(partial(self._serve, message))
         elif self.match.feed is None:
             self.send(pushes.Rejected(message.n, "not_in_match", "You are not in a running match."))
-        else:
+        # One for an earlier match gets no `rejected`, which the client would take for this one's.
+        elif message.match is None or message.match == self.match.feed.match:
             self.match.play(bytes(message.command), message.local, message.n)
 
     async def _refuse_unreadable(self, request_id: int | None, error: Exception) -> None:
