@@ -162,9 +162,15 @@ class Client(Connection):
         await self._do(requests.Kick(player))
 
     async def start_match(self) -> Match:
-        self._queue_state = None
-        await self._do(requests.StartMatch())
+        await self._start()
         return await self.next_match()
+
+    async def _start(self) -> None:
+        """What `next_match` has yet to report is older than the match that this starts."""
+        earlier, self._queue_state, self._unseen = self.match, None, None
+        await self._do(requests.StartMatch())
+        if self.match is earlier:
+            self._returned = earlier
 
     async def rematch(self, *, agree: bool = True) -> None:
         await self._do(requests.Rematch(agree))
@@ -173,8 +179,8 @@ class Client(Connection):
         """Wait for a match that this has not returned before.
 
         Raises:
-            Refused: the player's ticket has ended as `timed_out` or `cancelled`, or the start
-                has failed as `no_loadout` or `game_error`. Or the match is a `correspondence` one.
+            Refused: the player's ticket has ended as `timed_out` or `cancelled`, or the match
+                has ended before its first view. Or the match is a `correspondence` one.
         """
         await self._next_start()
         if self.match is None or self.match is self._returned:
@@ -183,8 +189,7 @@ class Client(Connection):
         return self.match
 
     async def start_correspondence(self) -> CorrespondenceMatch:
-        self._queue_state = None
-        await self._do(requests.StartMatch())
+        await self._start()
         return await self.next_correspondence()
 
     async def next_correspondence(self) -> CorrespondenceMatch:
@@ -217,8 +222,9 @@ class Client(Connection):
         if self._queue_state in QUEUE_FAILURES:
             return Refused(self._queue_state, QUEUE_FAILURES[self._queue_state])
         last = self.room.last_match if self.room and not self.room.match else None
-        if last and last.match == self._unseen and last.outcome.aborted:
-            return Refused(last.outcome.aborted, last.outcome.reason or "")
+        if last and last.match == self._unseen:
+            outcome = last.outcome
+            return Refused(outcome.aborted or "match_over", outcome.reason or "The match is over.")
         return None
 
     async def say(self, text: str, *, to: str | None = None) -> None:
@@ -318,4 +324,6 @@ class Client(Connection):
 
     async def _enter(self, request: Request) -> RoomView:
         await self._do(request)
-        return await self.until(lambda: self.room)
+        if self.room is None:  # A `room_left` came right after the reply.
+            raise Refused("not_in_room", "You are no longer in the room.")
+        return self.room

@@ -207,9 +207,11 @@ class Connection:
 
     def _set_room(self, room: RoomView | None) -> None:
         """A match that is not this room's any more will send no `ended`."""
-        self.room = room
+        before, self.room, last = self.room, room, room.last_match if room else None
+        is_news = before and room and before.id == room.id and before.last_match != last
+        if last and is_news and not (self.match and self.match.id == last.match):
+            self._unseen = last.match
         if self.match and (room is None or room.match != self.match.id):
-            last = room.last_match if room else None
             if not (last and last.match == self.match.id):
                 self._end_missed_match()
                 self.match.end(Refused("not_in_match", "You are no longer in the match."))
