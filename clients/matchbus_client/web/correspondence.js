@@ -1,6 +1,6 @@
 /** A correspondence match as one client follows it. */
 
-import { Refused } from "./matchbus.js";
+import { copy, Refused } from "./requests.js";
 
 /** @import { Client } from "./matchbus.js" */
 /** @import { CorrespondenceSummary, CorrespondenceUpdatePush, Follower } from "./protocol.js" */
@@ -23,8 +23,8 @@ export class CorrespondenceMatch {
   #looking = false;
   /** The latest revision that a push has told of. */
   #wanted = 0;
-  /** Commands go one at a time. @type {Promise<unknown>} */
-  #playing = Promise.resolve();
+  /** Commands go one at a time, after the first look has given their number. */
+  #playing;
 
   /**
    * Follows the match until `signal` is aborted.
@@ -50,7 +50,7 @@ export class CorrespondenceMatch {
     document.addEventListener("visibilitychange", look, { signal });
     const timer = setInterval(look, LOOK_MS);
     signal.addEventListener("abort", () => clearInterval(timer));
-    this.#look();
+    this.#playing = this.#look();
   }
 
   get live() {
@@ -62,10 +62,11 @@ export class CorrespondenceMatch {
    * @param {object} command
    * @param {number} [local] an index into `seats`
    */
-  play(command, local = 0) {
+  async play(command, local = 0) {
+    const given = copy({ command, local });
     const send = async () => {
       const n = this.#acked + 1;
-      const fields = { match: this.id, n, command, local };
+      const fields = { match: this.id, n, ...given };
       try {
         const update = await this.#ask(() => this.#client.request("play_correspondence", fields));
         this.#acked = Math.max(this.#acked, n);
@@ -110,7 +111,7 @@ export class CorrespondenceMatch {
       if (this.#wanted > Math.max(wanted, summary.revision)) setTimeout(() => this.#look());
     } catch (error) {
       if (!(error instanceof Refused)) throw error;
-      if (!this.#signal.aborted) this.#follower.failed(error);
+      if (!this.#signal.aborted && error.code !== "disconnected") this.#follower.failed(error);
     } finally {
       this.#looking = false;
     }
@@ -134,7 +135,7 @@ export class CorrespondenceMatch {
         return await request();
       } catch (error) {
         const isPassing = error instanceof Refused && PASSING.includes(error.code);
-        if (!isPassing || this.#signal.aborted) throw error;
+        if (!isPassing || this.#signal.aborted || this.#client.state === "closed") throw error;
         await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
       }
     }

@@ -2,7 +2,7 @@
 
 import { Match } from "./match.js";
 import { BadPatch } from "./patches.js";
-import { disconnected, encode, Refused } from "./requests.js";
+import { copy, disconnected, encode, Refused } from "./requests.js";
 
 export { Match, Refused };
 
@@ -71,11 +71,12 @@ export class Client {
    * @returns {Promise<Requests[Type]["result"]>}
    */
   async request(type, ...fields) {
+    const given = copy(fields[0] ?? {});
     if (this.state === "connecting") {
       await new Promise((resolve) => this.on("state", resolve, { once: true }));
     }
     if (this.state !== "open") throw disconnected();
-    return this.#call(type, fields[0]);
+    return this.#call(type, given);
   }
 
   /** Drop the connection for good. The player keeps their place for a while. */
@@ -115,6 +116,7 @@ export class Client {
       this.#welcome(null);
       this.#emit("goodbye", { type: "goodbye", code, reason: message, retry: false });
     }
+    if (socket !== this.#socket) return; // A listener has closed the client.
     this.#failures = 0;
     this.#setState("open");
     this.#ping();

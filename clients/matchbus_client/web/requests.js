@@ -16,6 +16,9 @@ export class Refused extends Error {
 export const disconnected = () =>
   new Refused({ code: "disconnected", reason: "There is no connection." });
 
+/** What is sent later must be what was given. Throws `Refused`. @param {object} fields */
+export const copy = (fields) => JSON.parse(encode(fields).text);
+
 /** Its JSON and the size of that. Throws `Refused`. @param {object} message */
 export function encode(message) {
   // Half a surrogate pair, as from a cut emoji, is not JSON that the server can read.
