@@ -19,9 +19,9 @@ T = TypeVar("T")
 MAX_UNREAD = 10_000
 PLAY_BYTES = 96
 """The most that a message adds to its command."""
-RESENT_AT_ONCE = 100
-RESEND_SECONDS = 0.25
-"""After a long outage, sending every waiting command at once would count as a flood."""
+WINDOW_SECONDS = 0.25
+COST_PER_WINDOW = 150
+"""A burst of commands, as after an outage, must stay under the gateway's limit on input."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,8 @@ class Match:
         self._number = snapshot.acked
         self._pending: dict[int, tuple[requests.Play, asyncio.Future[None]]] = {}
         self._unsent: deque[requests.Play] = deque()
-        self._resending: asyncio.TimerHandle | None = None
+        self._spent = 0
+        """On what was sent in the present window, which the first command sent opens."""
         self._unread: deque[pushes.Update | pushes.Snapshot] = deque()
         self._overrun = False
         self._changed = asyncio.Event()
@@ -101,16 +102,14 @@ class Match:
         if len(play.command) + PLAY_BYTES > MAX_MESSAGE_BYTES:
             raise Refused("too_long", f"A message is {MAX_MESSAGE_BYTES} bytes at most.")
         self._add_pending(play, done)
-        if self._unsent:
-            self._unsent.append(play)
-        else:
-            self._send(play)
+        self._flush()
         return done
 
     def _add_pending(self, play: requests.Play, done: "asyncio.Future[None]") -> None:
         self._number = play.n = self._number + 1
         play.match = self.id if play.n == 1 else None
         self._pending[play.n] = play, done
+        self._unsent.append(play)
 
     async def events(self, kind: Any = Any) -> AsyncIterator[Any]:
         """Yield each event, decoded as `kind` (a union of `Message` types), until the end."""
@@ -190,21 +189,25 @@ class Match:
         self._settle(snapshot)
         # If Redis lost commands that it had acknowledged, the numbers go back with it.
         waiting, self._pending, self._number = self._pending.values(), {}, snapshot.acked
+        self._unsent.clear()
         for play, done in waiting:
             self._add_pending(play, done)
-        self._unsent = deque(play for play, _ in waiting)
-        if self._resending is None:
-            self._resend()
+        self._flush()
 
-    def _resend(self) -> None:
-        self._resending, spent = None, 0
-        while self._unsent and spent < RESENT_AT_ONCE:
-            play = self._unsent.popleft()
-            if play.n in self._pending:
-                spent += 1 + (len(play.command) >> 8)
+    def _flush(self) -> None:
+        while self._unsent:
+            cost = 1 + (len(self._unsent[0].command) + PLAY_BYTES >> 8)
+            if self._spent + cost > COST_PER_WINDOW:
+                return
+            if (play := self._unsent.popleft()).n in self._pending:
+                if not self._spent:
+                    asyncio.get_running_loop().call_later(WINDOW_SECONDS, self._end_window)
+                self._spent += cost
                 self._send(play)
-        if spent:
-            self._resending = asyncio.get_running_loop().call_later(RESEND_SECONDS, self._resend)
+
+    def _end_window(self) -> None:
+        self._spent = 0
+        self._flush()
 
     def _acknowledge(self, number: int) -> None:
         while self._pending and (first := next(iter(self._pending))) <= number:

@@ -7,7 +7,7 @@ import pytest
 
 from matchbus.native import pushes, tcp
 from matchbus_client import Client, Disconnected, Match, transport
-from matchbus_client.match import RESENT_AT_ONCE
+from matchbus_client.match import COST_PER_WINDOW
 from tests.support.stack import eventually
 from tests.support.tally import Add
 
@@ -39,15 +39,16 @@ async def test_a_socket_closed_during_the_handshake_is_a_failure_to_connect():
             await Client(f"ws://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1/ws").open()
 
 
-async def test_commands_from_a_long_outage_are_sent_again_in_order_and_not_as_a_flood():
+async def test_a_burst_of_commands_is_sent_and_sent_again_in_order_and_not_as_a_flood():
     snapshot = pushes.Snapshot("match", "tally", [0], 0, 0, 0, [], msgspec.Raw(b"null"))
-    sent, count = [], RESENT_AT_ONCE + 50
+    sent, count = [], COST_PER_WINDOW + 5
     match = Match(snapshot, lambda play: sent.append(play.n))
     for _ in range(count):
         match.play(Add())
+    assert len(sent) == COST_PER_WINDOW
     sent.clear()
     match.receive(msgspec.structs.replace(snapshot, acked=10))
     match.play(Add())
-    assert len(sent) == RESENT_AT_ONCE
-    await eventually(lambda: sent[-1] == count + 1)
+    assert not sent
+    await eventually(lambda: count + 1 in sent)
     assert sent == list(range(11, count + 2))
