@@ -9,6 +9,7 @@ const Blokus = preload("blokus.gd")
 func _ready():
 	Matchbus.add_game(Blokus)
 	Matchbus.match_started.connect(_on_match_started)
+	Matchbus.room_changed.connect(_on_room_changed)
 	Matchbus.connect_to_server(url)
 	Matchbus.sign_in_guest("Ada")
 	var table = {"bots": ["easy", "easy", "easy"], "start": true}
@@ -27,6 +28,12 @@ func _on_match_started(started):
 func _move_if_mine(news):
 	if news.turn in Matchbus.current_match.seats:
 		Matchbus.current_match.play(Blokus.PlaceRandom.new())
+
+
+## A match that fails at its start has no first view, so only the room tells of its end.
+func _on_room_changed(room):
+	if room != null and room.last_match != null and Matchbus.current_match == null:
+		_on_ended(room.last_match.outcome)
 
 
 func _on_ended(outcome):

@@ -5,6 +5,8 @@ import type { Blokus } from "./blokus.js";
 export async function play(url: string): Promise<number[]> {
   const client = new Client<Blokus>({ url });
   const ended = new Promise<number[]>((resolve) => {
+    // A match that fails at its start has no first view, so only the room tells of its end.
+    client.on("room", ({ room }) => room.last_match && resolve(room.last_match.outcome.ranks));
     client.on("match", (match) => {
       const moveIfMine = ({ turn }: { turn: number | null }) => {
         if (turn !== null && match.seats.includes(turn)) {

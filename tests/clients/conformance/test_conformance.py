@@ -5,18 +5,24 @@ import json
 import re
 import signal
 import socket
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 
 import msgspec
 import pytest
+from websockets import ConnectionClosed
+from websockets.asyncio.server import serve
 
 from matchbus import Refused
+from matchbus.model import LastMatch
+from matchbus.native import pushes
+from matchbus.runtime.records import GAME_ERROR
 from matchbus.sync.vectors import vectors
 from matchbus_client import Client
 from tests.clients.conformance.driver import has_errors, start_driver
 from tests.clients.conformance.middleman import start_middleman
 from tests.clients.conformance.projects import PROJECTS, run, succeed
 from tests.clients.conformance.zoo import THINGS, Keep
+from tests.gateway import rig
 from tests.support import drift, postal, tally
 from tests.support.stack import Stack
 
@@ -245,6 +251,15 @@ async def test_a_command_for_an_impossible_seat_holds_up_no_other(for_each_clien
     await for_each_client(scenario)
 
 
+async def test_a_burst_of_commands_costs_no_connection(for_each_client):
+    async def scenario(client, link):
+        await begin(client, link.url, "tally")
+        await asyncio.gather(*(client.play("whisper", text="x" * 4000) for _ in range(130)))
+        assert link.connections == 1
+
+    await for_each_client(scenario)
+
+
 async def test_a_killed_worker_costs_no_command_and_no_socket(server, for_each_client):
     together = asyncio.Barrier(len(PROJECTS))
 
@@ -468,3 +483,23 @@ def test_the_example_plays_blokus(server, projects, name):
     done = run(*projects[name].example(server.gateway.ws_url), cwd=projects[name].folder)
     assert re.search(r"ranks: \W*[1-4], [1-4], [1-4], [1-4]", succeed(done))
     assert not has_errors(done.stdout + done.stderr), done.stderr
+
+
+@pytest.mark.parametrize("name", ["typescript", "csharp", "godot"])
+async def test_the_example_ends_if_its_match_fails_before_the_first_view(projects, name):
+    async def answer(socket):
+        with suppress(ConnectionClosed):
+            async for message in socket:
+                request, news, result = json.loads(message), [], None
+                if request["type"] == "sign_in_guest":
+                    result = pushes.Welcome(rig.ADA, "token", None)
+                elif request["type"] == "create_room":
+                    after = rig.room(last_match=LastMatch("m1", GAME_ERROR, [])).view
+                    news = [pushes.Ended("m1", GAME_ERROR), pushes.Room(after)]
+                for push in (pushes.Reply(request.get("id", 0), result), *news):
+                    await socket.send(msgspec.json.encode(push), text=True)
+
+    async with serve(answer, "127.0.0.1", 0, close_timeout=1) as server:
+        command = projects[name].example(f"ws://127.0.0.1:{server.sockets[0].getsockname()[1]}")
+        done = await asyncio.to_thread(run, *command, cwd=projects[name].folder)
+    assert "ranks:" in succeed(done)

@@ -17,6 +17,11 @@ public static class BlokusPlayer
             match.EventReceived += next => MoveIfMine(match, next is Placed placed ? placed.Turn : ((Conceded)next).Turn);
             match.Ended += outcome => ended.TrySetResult(outcome);
         };
+        // A match that fails at its start has no first view, so only the room tells of its end.
+        client.RoomChanged += room =>
+        {
+            if (room?.LastMatch != null) ended.TrySetResult(room.LastMatch.Outcome);
+        };
         await client.SendAsync(new SignInGuestRequest("Ada"));
         await client.SendAsync(new CreateRoomRequest(BlokusMatch.Game)
         {
