@@ -24,7 +24,7 @@ from matchbus.runtime.vacancies import VACANT
 from matchbus.settings import Settings
 from matchbus.sync.diff import Text, make_patch
 from matchbus_services.storage import replays
-from matchbus_services.storage.database import Database
+from matchbus_services.storage.database import Database, lock_results
 
 PAGE_BYTES = 32 * 1024
 """A page ends with the update that takes its events and patches past this."""
@@ -49,9 +49,10 @@ def render(settings: Settings, database: Database, match: str, seat: int | None)
             replays.save_refusal(connection, match, seat, refusal)
     else:
         with database.write() as connection:
-            replays.save_rendered(
-                connection, settings, match, msgspec.json.encode(info), pages, seat
-            )
+            lock_results(connection)
+            if replays.find_replay(connection, match) == packed:  # Else it may have lost a name.
+                encoded = msgspec.json.encode(info)
+                replays.save_rendered(connection, settings, match, encoded, pages, seat)
 
 
 def _run(replay: Replay, seat: int | None, room: int) -> tuple[ReplayInfo, list[bytes]]:

@@ -15,6 +15,7 @@ from matchbus.runtime.records import JOIN
 from matchbus.runtime.replay import unpack
 from matchbus.settings import Settings
 from matchbus.sign_in import VerifiedUser
+from matchbus_services.jobs import rendering
 from matchbus_services.jobs.recording import EndedMatch, record
 from matchbus_services.profiles import rewards
 from matchbus_services.queries import own_account, social
@@ -195,6 +196,21 @@ def test_a_world_that_ends_much_later_loses_a_leavers_name(
     replay = unpack(stored_replay(database, start.match))
     assert encode(gone.name).decode() not in repr(replay)
     assert rows_of(database, tables.deletions) == []
+
+
+def test_a_replay_that_was_being_prepared_is_not_kept_with_the_name(database, pair, monkeypatch):
+    match = ended(pair)
+    record(database, Settings(), {}, [match])
+
+    def run_during_deletion(replay, seat, room):
+        with database.write() as connection:
+            personal_data.erase(connection, pair[0].id)
+        return [seat.name for seat in replay.setup.seats], [b"page"]
+
+    monkeypatch.setattr(rendering, "_run", run_during_deletion)
+    rendering.render(Settings(), database, match.finished.match, None)
+    assert "Zebedee" not in repr(rows_of(database, tables.rendered_replays))
+    assert "Zebedee" not in repr(unpack(stored_replay(database, match.finished.match)))
 
 
 def test_a_guest_is_not_given_an_account_that_a_sign_in_has_just_made(database):
