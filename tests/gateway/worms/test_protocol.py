@@ -337,3 +337,16 @@ async def test_a_join_waits_for_a_worker_to_come_back(stack, dial):
     await eventually(refusals)
     stack.launch("worker")
     assert len((await starting)[0].worms) == 2
+
+
+async def test_a_room_that_its_master_changes_is_listed_anew(stack, dial):
+    watcher = await dial(stack.gateway, published=True)
+    async with Client(stack.gateway.ws_url) as master:
+        await master.sign_in_guest("master")
+        await master.create_room("worms", {"map": "valley.yaml"}, RoomSettings(name="before"))
+        room = await watcher.room_named("before")
+        await master.configure_room(
+            {"map": "valley.yaml", "players": 3}, RoomSettings(name="after")
+        )
+        assert await watcher.room_named("after") == room
+        assert (room, "after", 1, 3, "valley.yaml") in watcher.seen("room_add")

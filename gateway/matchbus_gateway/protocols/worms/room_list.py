@@ -18,6 +18,8 @@ class ShownRoom(NamedTuple):
     number: int
     label: str
     players: int
+    details: tuple[str, int, str]
+    """Its name, capacity and map, which no message can change."""
 
 
 def map_label(file_name: str) -> str:
@@ -54,13 +56,12 @@ class ShownRooms:
     def _show(self, room: RoomSummary) -> bytes:
         if not _is_open(room):
             return self._remove(room.id)
-        players = len(room.players)
-        known = self._listed.get(room.id)
-        if known is None:
-            label = self._new_label(room)
-            self._listed[room.id] = ShownRoom(room.number, label, players)
-            map = map_label(room.options["map"])
-            return wire.room_add(room.number, label, players, room.capacity, map)
+        players, map = len(room.players), map_label(room.options["map"])
+        known, details = self._listed.get(room.id), (room.name, room.capacity, map)
+        if known is None or (known.details != details and self._dialect.updates_rooms):
+            removal, label = self._remove(room.id), self._new_label(room)
+            self._listed[room.id] = ShownRoom(room.number, label, players, details)
+            return removal + wire.room_add(room.number, label, players, room.capacity, map)
         self._listed[room.id] = known._replace(players=players)
         if self._dialect.updates_rooms and players != known.players:
             return wire.room_count(room.number, players)
