@@ -75,10 +75,10 @@ def test_a_stalled_server_shows():
     assert summary["latency_ms"]["max"] >= 3000
 
 
-def test_no_server_is_said_plainly(stack):
+def test_a_dead_url_among_several_is_named(stack):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         url = f"ws://127.0.0.1:{closed.getsockname()[1]}/v1/ws"
-        done = stack.run("loadtest", "blokus", f"--url={url}", "--processes=2")
-    assert done.returncode == 1
-    assert "Only 0 of 10 matches started: cannot connect" in done.stderr
+        done = stack.run("loadtest", "blokus", f"--url={stack.gateway.ws_url}", f"--url={url}")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert f"cannot connect to {url}" in done.stderr

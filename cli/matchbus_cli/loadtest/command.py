@@ -4,6 +4,7 @@ import asyncio
 import json
 import time
 from typing import IO, Any
+from urllib.parse import urlsplit
 
 import click
 import msgspec
@@ -17,11 +18,16 @@ from matchbus_cli.flags import NumberRange, flag, is_url
 from matchbus_cli.loadtest.blokus_protocol import SEATS
 from matchbus_cli.loadtest.meter import Plan
 from matchbus_cli.loadtest.processes import Generators, run_loop
-from matchbus_cli.loadtest.run import TABLES, CannotLoad
+from matchbus_cli.loadtest.run import TABLES, CannotLoad, check_urls
 from matchbus_gateway.net.listeners import allow_open_files
 
 RATES = {"blokus": 2, "bomberman": 10, "worms": 10}
 SCHEMES = {"native": ("ws", "wss", "tcp"), "blokus": ("ws", "wss"), "worms": ("tcp",)}
+URL_FORMS = {
+    "native": "ws://HOST:PORT/v1/ws or tcp://HOST:PORT",
+    "blokus": "ws://HOST:PORT/",
+    "worms": "tcp://HOST:PORT",
+}
 
 
 @click.command()
@@ -69,8 +75,8 @@ def loadtest(
     )
     if plan.protocol not in ("native", game):
         raise click.UsageError(f"The {plan.protocol} protocol cannot play {game}.")
-    if not all(is_url(url, SCHEMES[plan.protocol]) for url in plan.urls):
-        raise click.UsageError(f"--url must be like {SCHEMES[plan.protocol][0]}://HOST:PORT.")
+    if not all(_suits(url, plan.protocol) for url in plan.urls):
+        raise click.UsageError(f"--url must be like {URL_FORMS[plan.protocol]}.")
     if not plan.rate and game != "blokus":
         raise click.UsageError("Only Blokus can be played without pauses.")
 
@@ -81,6 +87,14 @@ def loadtest(
         raise click.ClickException(str(error)) from None
     click.echo(json.dumps(summary)) if as_json else _print_table(summary)
     raise SystemExit(bool(summary["errors"]))
+
+
+def _suits(url: str, protocol: str) -> bool:
+    """A gateway takes a WebSocket at any other path for Blokus's, and stays silent."""
+    if not is_url(url, SCHEMES[protocol]):
+        return False
+    parts = urlsplit(url)
+    return parts.scheme == "tcp" or parts.path.endswith("/v1/ws") == (protocol == "native")
 
 
 def _read_options(game: str, text: str) -> dict[str, Any]:
@@ -104,6 +118,7 @@ def _read_credentials(file: IO[str], matches: int) -> list[dict[str, Any]]:
 
 
 async def _run_with_progress(plan: Plan, processes: int) -> dict[str, Any]:
+    await check_urls(plan)
     generators, console = Generators(plan, processes), Console(stderr=True)
     marks: list[float] = []
     load = asyncio.create_task(generators.run(lambda: marks.append(time.monotonic())))

@@ -5,10 +5,12 @@ import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
 from typing import Any
+from urllib.parse import urlsplit
 
 from matchbus import Refused
 from matchbus_cli.loadtest import blokus_protocol, native, worms_protocol
 from matchbus_cli.loadtest.meter import Meter, Plan
+from matchbus_client.transport import Disconnected, open_transport
 
 TABLES = {
     "native": native.play_table,
@@ -28,6 +30,17 @@ def describe(error: BaseException) -> str:
     while isinstance(error, BaseExceptionGroup):
         error = error.exceptions[0]
     return str(error) or type(error).__name__
+
+
+async def check_urls(plan: Plan) -> None:
+    """Or players would move on from a dead one, and the rest would pass for all of them."""
+    for url in plan.urls:
+        if plan.protocol == "worms" and not urlsplit(url).port:
+            url = f"tcp://{urlsplit(url).netloc.rstrip(':')}:7777"
+        try:
+            (await open_transport(url, lambda _: None, lambda: None)).close()
+        except Disconnected as error:
+            raise CannotLoad(str(error)) from None
 
 
 async def _keep_table(number: int, plan: Plan, meter: Meter) -> None:
@@ -89,7 +102,8 @@ async def _start_tables(plan: Plan, meter: Meter, tables: list[asyncio.Task[None
             running, progress_at = len(meter.running), time.monotonic()
         all_fail = not running and meter.errors.total() >= 2 * len(tables)
         if all_fail or time.monotonic() - progress_at > START_STALL_SECONDS:
-            raise CannotLoad(meter.errors.most_common(1)[0][0] if meter.errors else "no answer")
+            silence = f"no answer in the {plan.protocol} protocol from {', '.join(plan.urls)}"
+            raise CannotLoad(meter.errors.most_common(1)[0][0] if meter.errors else silence)
 
 
 def _raise_failure(tables: list[asyncio.Task[None]]) -> None:
