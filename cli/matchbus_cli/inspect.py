@@ -1,7 +1,6 @@
 """`matchbus inspect`."""
 
 import traceback
-from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -17,7 +16,7 @@ from matchbus.runtime.moments import History, look_at
 from matchbus.runtime.records import SEALED, Checkpoint, Input, Setup
 from matchbus.runtime.replay import inputs_of, unpack
 from matchbus.runtime.sample import write_sample
-from matchbus_cli.flags import NumberRange, server_flags
+from matchbus_cli.flags import NumberRange, find_database, server_flags
 from matchbus_cli.operate import open_database, operate
 from matchbus_services.jobs.recording import stitch
 from matchbus_services.storage import correspondence, replays
@@ -78,20 +77,20 @@ def _find(match: str, redis_url: str, database_url: str, data_dir: Path) -> Hist
             return history
     except click.ClickException as error:
         missing = error
-    with suppress(click.ClickException), open_database(database_url, data_dir) as database:
+    try:
+        database_url = find_database(database_url, data_dir)
+    except click.ClickException:
+        raise missing from None
+    with open_database(database_url, data_dir) as database:
         with database.read() as connection:
             asleep = correspondence.find_match(connection, match)
             packed = replays.find_replay(connection, match)
         if asleep and asleep.checkpoint:
             return _up_to(asleep.checkpoint, asleep.setup, asleep.inputs)
         if packed:
-            try:
-                replay = unpack(packed)
-                failed = replay.outcome.aborted == "game_error"
-                digest = None if failed else replay.digest
-                return History(replay.setup, inputs_of(replay), replay.time, digest)
-            except Refused as refusal:
-                missing = click.ClickException(refusal.reason)
+            replay = unpack(packed)
+            digest = None if replay.outcome.aborted == "game_error" else replay.digest
+            return History(replay.setup, inputs_of(replay), replay.time, digest)
     raise missing
 
 

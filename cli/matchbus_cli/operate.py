@@ -1,6 +1,7 @@
 """Runs an operator's command against the server's Redis and database."""
 
 import asyncio
+import os
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -45,14 +46,23 @@ def operate(redis_url: str, data_dir: Path, work: Callable[[Bus], Awaitable[T]])
 
 
 @contextmanager
-def open_database(database_url: str, data_dir: Path) -> Iterator["Database"]:
+def open_database(database_url: str, data_dir: Path, create: bool = False) -> Iterator["Database"]:
     """Turns what goes wrong in the block into a plain message."""
     # SQLAlchemy is slow to import, and `matchbus status` has no use for it.
+    from sqlalchemy import make_url
+
     from matchbus_services.storage.database import Database, DatabaseUnavailable
 
     try:
         settings = Settings(database_url=find_database(database_url, data_dir))
         with closing(Database(settings, patient=True)) as database:
+            # To connect would make an empty file, which would pass for a server with no data.
+            url = make_url(settings.database_url)
+            if url.drivername == "sqlite" and not os.access(url.database or "", os.F_OK):
+                file = Path(url.database or "").absolute()
+                if not create:
+                    raise click.ClickException(f"There is no database at {file}.")
+                click.echo(f"Making a new database at {file}.", err=True)
             yield database
     except CannotStart as error:
         raise click.UsageError(str(error)) from None

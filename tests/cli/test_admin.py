@@ -253,7 +253,7 @@ async def test_a_spoilt_backup_changes_nothing(stack, spoil):
         (["unban", "--address", "2001:db8::9"], 1, "2001:db8::/64 is not banned"),
         (["reset-password", "Nobody", "--password", "short"], 1, "8 characters"),
         (["bans", "--database-url", "mysql://host/name"], 2, "must be sqlite:///FILE"),
-        (["bans", "--database-url", "sqlite:////no/such/folder/db"], 1, "The database failed"),
+        (["bans", "--database-url", "sqlite:////no/such/folder/db"], 1, "There is no database"),
         (["ban", "\udcff"], 2, "not valid UTF-8"),
         (["drain", "worker-0"], 1, "Running: gateway-"),
         (["backup", "/no/such/folder/backup.gz"], 1, "Cannot write"),

@@ -6,8 +6,11 @@ import os
 import pytest
 from click.testing import CliRunner
 
+from matchbus.settings import Settings
 from matchbus_cli.main import main
 from matchbus_cli.roles import api
+from matchbus_cli.up.private_database import with_database
+from tests.support.database import new_database
 
 
 def run(*arguments):
@@ -16,9 +19,7 @@ def run(*arguments):
 
 @pytest.fixture(scope="module")
 def database(tmp_path_factory):
-    flag = f"--database-url=sqlite:///{tmp_path_factory.mktemp('database')}/db"
-    assert run("admin", "bans", flag).exit_code == 0
-    return flag
+    return f"--database-url={new_database(tmp_path_factory.mktemp('database'))}"
 
 
 @pytest.mark.parametrize("end", ["\n", "\r", " "])
@@ -45,6 +46,52 @@ def test_a_mistyped_database_does_not_replace_a_backup_with_an_empty_one(tmp_pat
     assert (result.exit_code, backup.read_text()) == (1, "earlier")
     assert "There is no database" in result.stderr
     assert list(tmp_path.iterdir()) == [backup]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "admin bans",
+        "admin audit",
+        "accounts add Ann",
+        "replay list",
+        "replay export a",
+        "inspect a",
+    ],
+)
+def test_a_mistyped_database_is_named_and_not_made(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    result = run(*command.split(), "--database-url=sqlite:///typo", f"--data-dir={tmp_path}")
+    assert result.exit_code == 1
+    assert f"There is no database at {tmp_path}/typo." in result.stderr
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_restore_says_that_it_makes_a_database(database, tmp_path):
+    saved = run("admin", "backup", backup := tmp_path / "backup", database)
+    restored = run("admin", "restore", backup, f"--database-url=sqlite:///{tmp_path}/new")
+    assert (saved.exit_code, restored.exit_code) == (0, 0)
+    assert f"Making a new database at {tmp_path}/new." in restored.stderr
+
+
+def test_up_s_database_is_found_from_another_folder(tmp_path, monkeypatch):
+    (tmp_path / "game.db").touch()
+    monkeypatch.chdir(tmp_path)
+    with with_database(Settings(database_url="sqlite:///game.db"), data := tmp_path / "data"):
+        monkeypatch.chdir(data)
+        assert run("admin", "bans", f"--data-dir={data}").stdout == "No bans.\n"
+    assert list(data.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("flags", "wanted"),
+    [
+        ("--url=ws://127.0.0.1:1", "ws://HOST:PORT/v1/ws"),
+        ("--url=ws://127.0.0.1:1/v1/ws --protocol=blokus", "ws://HOST:PORT/."),
+    ],
+)
+def test_a_load_test_names_the_path_of_its_protocol(flags, wanted):
+    assert f"--url must be like {wanted}" in run("loadtest", "blokus", *flags.split()).stderr
 
 
 def test_a_backup_goes_through_a_link(database, tmp_path):

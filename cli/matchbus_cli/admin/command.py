@@ -1,12 +1,10 @@
 """`matchbus admin`."""
 
-import os
 import sys
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import click
-from sqlalchemy import make_url
 
 from matchbus import Refused
 from matchbus.bus import keys
@@ -14,7 +12,7 @@ from matchbus.bus.connection import Bus
 from matchbus.bus.registry import DRAIN, survey
 from matchbus_cli.admin import backups, live, moderation
 from matchbus_cli.auditing import record
-from matchbus_cli.flags import database_flags, find_database, server_flags
+from matchbus_cli.flags import database_flags, server_flags
 from matchbus_cli.operate import open_database, operate
 
 
@@ -45,10 +43,6 @@ def drain(process: str, redis_url: str, database_url: str, data_dir: Path) -> No
 def backup(file: Path, **server: Any) -> None:
     """Save accounts, bans, ratings and history to FILE, or with - to standard output."""
     with open_database(**server) as database:
-        # To connect would make an empty one, and its backup would replace a good one.
-        url = make_url(find_database(**server))
-        if url.drivername == "sqlite" and not os.access(url.database or "", os.F_OK):
-            raise click.ClickException(f"There is no database at {url.database}.")
         try:
             if str(file) == "-":
                 count = backups.back_up(database, sys.stdout.buffer)
@@ -66,7 +60,7 @@ def backup(file: Path, **server: Any) -> None:
 @database_flags
 def restore(file: BinaryIO, replace: bool, **server: Any) -> None:
     """Load a backup from FILE, or with - from standard input."""
-    with open_database(**server) as database:
+    with open_database(**server, create=True) as database:
         count = backups.restore(database, file, replace)
     record(**server, action="restore", subject="", records=count, replace=replace)
     click.echo(f"Restored {count} records.", err=True)

@@ -1,9 +1,11 @@
 """The database of `matchbus up`: the one it is given, or else a SQLite file in the data folder."""
 
+import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from urllib.parse import quote
 
 import click
 
@@ -20,7 +22,9 @@ def with_database(settings: Settings, data_dir: Path) -> Iterator[Settings]:
         note.unlink(missing_ok=True)
         if settings.database_url:
             note.touch(0o600)
-            note.write_text(settings.database_url)
+            # A command may be run from another folder.
+            here = f"sqlite:///{quote(str(Path.cwd()))}/"
+            note.write_text(re.sub("^sqlite:///(?!/)", here, settings.database_url))
     except OSError as error:
         raise click.ClickException(f"--data-dir {data_dir}: {error.strerror}") from None
     if not settings.database_url:
