@@ -23,14 +23,17 @@ document.addEventListener("keydown", (event) => {
   if (!isInGame && isControlKey(event)) event.stopPropagation();
 });
 
-// A double click would send a request twice, and the second would be refused.
+// A double click would send a request twice, or press what has taken the button's place.
+let beganOnButton = false;
 document.addEventListener(
   "click",
   (event) => {
-    const isRequest = /** @type {Element} */ (event.target).closest(
-      ".game-card, .room-list, .start",
-    );
-    if (event.detail > 1 && isRequest) event.stopPropagation();
+    const target = /** @type {Element} */ (event.target);
+    if (event.detail <= 1) beganOnButton = !!target.closest("button") && !target.closest(".stage");
+    else if (beganOnButton) {
+      event.stopPropagation();
+      event.preventDefault();
+    }
   },
   { capture: true },
 );

@@ -19,6 +19,8 @@ const STATUSES = ["online", "playing", "offline"];
 const met = new Map();
 /** @type {Contact[]} */
 let contacts = [];
+/** A new guest has no contacts to ask for. */
+let isReturning = !!client.token;
 /** Fires `change` when `contacts` has been read again. */
 const news = new EventTarget();
 
@@ -224,7 +226,8 @@ client.on("player", (player) => {
   }
   meetRoom();
   // A request cannot be sent from within the reply that resumes the session.
-  if (player && !isGuest()) setTimeout(refreshQuietly);
+  if (player && (isReturning || !isGuest())) setTimeout(refreshQuietly);
+  isReturning = !!player;
 });
 client.on("friend_news", ({ sender, relation }) => {
   const onclick = async () => (await ask("add_friend", { player: sender.id })) && refreshQuietly();

@@ -20,6 +20,8 @@ import { welcomeScreen } from "./welcome.js";
 /** @import { Screen } from "./frame.js" */
 
 const RETRY_MS = 2000;
+/** Marks a room in the tab's history, since going back to it must not leave the present one. */
+const VISITED = "visited";
 
 /** @type {unknown} */
 let shownKey;
@@ -41,11 +43,11 @@ function choose() {
     dismissed = match;
     return [`game ${id}`, (signal) => correspondenceScreen(id, signal)];
   }
-  if (page === "replay" && !match?.running) {
+  if (page === "replay" && id && !match?.running) {
     dismissed = match;
     return [`replay ${id}`, (signal) => replayScreen(id, signal)];
   }
-  if (room) history.replaceState(null, "", `#/room/${room.id}`);
+  if (room) history.replaceState(VISITED, "", `#/room/${room.id}`);
   else if (page === "room") history.replaceState(null, "", "#/");
   // On resuming, a match can arrive before the room that says who sits where.
   const isKnown = room && match && [room.match, room.last_match?.match].includes(match.id);
@@ -77,8 +79,9 @@ function route() {
 function followAddress() {
   const [page, id] = address();
   const isLink = page === "room" && id && client.player && client.room?.id !== id;
+  const isGoingBack = client.room && history.state === VISITED;
   route();
-  if (isLink) enterRoom(id);
+  if (isLink && !isGoingBack) enterRoom(id);
 }
 
 function playerChanged() {

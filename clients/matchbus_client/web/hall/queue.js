@@ -122,7 +122,8 @@ client.on("queue_status", (status) => {
   else hideWait();
   if (status.state === "timed_out") toast(t("queue.timed_out"));
 });
-client.on("player", hideWait);
+// A player who makes an account or changes their password keeps their ticket.
+client.on("player", (player) => player || hideWait());
 client.on("state", () => {
   if (!panel.hidden) toast(t("queue.dropped"));
   hideWait();
