@@ -27,8 +27,12 @@ async def test_a_double_click_is_one_click_even_if_the_button_changes(stack, gue
     ada, bo = await visit("Hasty"), await guest(stack.gateway.ws_url)
     await bo.join_room((await ada.create_room("tally", goal=1)).rpartition("/")[2])
     await ada.start()
+    playing = await ada.page.evaluate("import('/hall/session.js').then((m) => m.client.room)")
     await send(ada, type="add")
     await expect(ada.result).to_be_visible()
+    # The room is still like this under the result, if the lobby is slow to hear of the end.
+    shown = "async (room) => (await import('/hall/start.js')).startControl(room)[1]"
+    assert await ada.page.evaluate(shown, playing) == ""
     await ada.page.evaluate(NOTE_REQUESTS)
     await ada.button("Play again").click()
     await click_again(ada, ada.button("Cancel"))

@@ -37,6 +37,8 @@ function startButton(label, request, disabled) {
 
 /** Why someone in a room is not yet shown its match. @param {Room} room */
 function awaited(room) {
+  // It has been shown, and the lobby has yet to hear that it ended.
+  if (client.match?.id === room.match) return "";
   const seconds = gameNamed(room.game).info.observer_delay;
   const seated = room.seats.some((seat) => seat?.player?.id === client.player?.id);
   return seconds && !seated ? t("room.delayed", { seconds }) : t("room.starting");
