@@ -129,4 +129,4 @@ async def open_transport(
                 raise ConnectionResetError("closed during the handshake")
             return websocket
     except (OSError, WSError) as error:
-        raise Disconnected(f"cannot connect to {url}: {error or 'timed out'}") from error
+        raise Disconnected(f"cannot connect to {url}: {str(error) or 'timed out'}") from error

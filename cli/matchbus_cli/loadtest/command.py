@@ -90,11 +90,12 @@ def loadtest(
 
 
 def _suits(url: str, protocol: str) -> bool:
-    """A gateway takes a WebSocket at any other path for Blokus's, and stays silent."""
+    """A gateway is silent at the other protocol's path. Any third path may be a proxy's own."""
     if not is_url(url, SCHEMES[protocol]):
         return False
     parts = urlsplit(url)
-    return parts.scheme == "tcp" or parts.path.endswith("/v1/ws") == (protocol == "native")
+    wrong = ("", "/") if protocol == "native" else ("/v1/ws",)
+    return parts.scheme == "tcp" or parts.path not in wrong
 
 
 def _read_options(game: str, text: str) -> dict[str, Any]:
