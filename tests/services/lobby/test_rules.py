@@ -4,7 +4,6 @@ import dataclasses
 from copy import copy, deepcopy
 
 import pytest
-import structlog
 
 from matchbus import Refused, Seating
 from matchbus.bus import keys, lobby
@@ -25,19 +24,10 @@ from matchbus_services.lobby.documents import (
 )
 from matchbus_services.lobby.messages import GatewayGone, OpenReserved, PlaceMatch
 from matchbus_services.lobby.transaction import Partition, Transaction
-from tests.services.lobby.model import GAMES, Connection, Model
+from tests.services.lobby.model import GAMES, Connection
 
 DUEL = {"goal": 1, "seats": 2}
 AUTOMATIC = DUEL | {"starts_when_full": True}
-
-
-@pytest.fixture
-def model(monkeypatch):
-    made = Model()
-    monkeypatch.setattr("secrets.token_hex", lambda size: made.random.randbytes(size).hex())
-    with structlog.testing.capture_logs() as lines:
-        yield made
-    assert [line for line in lines if line["log_level"] == "error"] == []
 
 
 def table(model, options=DUEL, kind="guest", **fields):
@@ -45,6 +35,26 @@ def table(model, options=DUEL, kind="guest", **fields):
     assert master.ask(CreateRoom("race", options, **fields)) is None
     assert other.ask(JoinRoom(master.room.id)) is None
     return master, other
+
+
+def assert_all_agree(model):
+    sessions, tickets = model.all(PlayerSession), model.all(QueueTicket)
+    for room in model.all(Room).values():
+        assert room.master in room.members or (room.is_world and not room.members)
+        for id, member in room.members.items():
+            assert (sessions[id].room, sessions[id].route) == (room.id, member.route)
+    for session in sessions.values():
+        room = model.room_of(session.player)
+        assert session.room == (room and room.id)
+        assert session.ticket is None or session.ticket.id in tickets
+    for connection in model.connections.values():
+        assert not connection.waiting
+        if connection.signed_in:
+            session, room = sessions[connection.player.id], model.room_of(connection.player)
+            assert session.route == connection.route
+            assert connection.room == (room and room.state().view)
+            if connection.queue and connection.queue.state == "waiting":
+                assert session.ticket
 
 
 def go_away(model, connection):
@@ -378,127 +388,6 @@ def test_a_match_that_starts_while_its_room_is_joining_a_queue_cancels_the_ticke
     model.links |= under_way
     model.settle()
     assert (master.room.phase, master.queue.state) == ("playing", "cancelled")
-
-
-REQUESTS = [
-    lambda room, player: CreateRoom("race", AUTOMATIC, leave=True),
-    lambda room, player: CreateRoom("race", start=True),
-    lambda room, player: JoinRoom(room, leave=True),
-    lambda room, player: JoinRoom(room),
-    lambda room, player: requests.Observe(room, leave=True),
-    lambda room, player: requests.LeaveRoom(),
-    lambda room, player: Kick(player),
-    lambda room, player: Invite(player),
-    lambda room, player: StartMatch(),
-    lambda room, player: Rematch(),
-    lambda room, player: requests.Sit(),
-    lambda room, player: JoinQueue("race", timeout_seconds=20),
-    lambda room, player: JoinQueue("race", "trio"),
-    lambda room, player: LeaveQueue(),
-]
-
-
-def bustle(model, players, steps, choices=REQUESTS):
-    """Players act at random, while earlier messages are still on their way."""
-    random = model.random
-    for _ in range(steps):
-        number = random.randrange(len(players))
-        player, roll = players[number], random.random()
-        if roll < 0.04:
-            if random.random() < 0.5:
-                player.drop()
-            model.now += 1
-            players[number] = Connection(model, player.player, player.address)
-            if random.random() < 0.8:
-                players[number].enter()
-        elif roll < 0.1:
-            model.pair_up()
-        elif roll < 0.12:
-            model.end_matches()
-        elif roll < 0.13:
-            model.wait(6, settle=False)
-        elif roll < 0.4 and player.signed_in and not player.waiting:
-            other = random.choice(players)
-            room = other.room.id if other.room else "none"
-            player.post(random.choice(choices)(room, other.player.id))
-        for _ in range(2):
-            if model.links:
-                model.step()
-
-
-def assert_all_agree(model):
-    sessions, tickets = model.all(PlayerSession), model.all(QueueTicket)
-    for room in model.all(Room).values():
-        assert room.master in room.members or (room.is_world and not room.members)
-        for id, member in room.members.items():
-            assert (sessions[id].room, sessions[id].route) == (room.id, member.route)
-    for session in sessions.values():
-        room = model.room_of(session.player)
-        assert session.room == (room and room.id)
-        assert session.ticket is None or session.ticket.id in tickets
-    for connection in model.connections.values():
-        assert not connection.waiting
-        if connection.signed_in:
-            session, room = sessions[connection.player.id], model.room_of(connection.player)
-            assert session.route == connection.route
-            assert connection.room == (room and room.state().view)
-            if connection.queue and connection.queue.state == "waiting":
-                assert session.ticket
-
-
-def assert_nothing_is_left(model):
-    model.end_matches()
-    model.post_to_all(GatewayGone("gateway-1"))
-    model.settle()
-    for _ in range(2):
-        model.wait(700)
-    assert model.all(Room) == model.all(PlayerSession) == model.all(QueueTicket) == {}
-    assert all(not partition.counts for partition in model.partitions.values())
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_partitions_agree_however_their_messages_interleave(model, seed):
-    model.random.seed(seed)
-    players = [model.connect(address=f"192.0.2.{n}" if n % 2 else "") for n in range(8)]
-    bustle(model, players, 1500)
-    model.settle()
-    assert_all_agree(model)
-    assert any(isinstance(post, Start) for _, post in model.posts) or model.finished
-    assert_nothing_is_left(model)
-    assert model.all(ShardListing) == model.all(ShardMatches) == {}
-
-
-@pytest.mark.parametrize("seed", range(12))
-def test_partitions_agree_again_after_some_have_lost_writes(model, seed):
-    model.random.seed(seed)
-    players = [model.connect() for _ in range(8)]
-    bustle(model, players, 400)
-    earlier = deepcopy({n: each for n, each in model.partitions.items() if n % 3 == seed % 3})
-    bustle(model, players, 150)
-    model.settle()
-    model.partitions |= earlier
-    repair(model)
-    assert_all_agree(model)
-    assert model.all(ShardListing).keys() == model.all(ShardMatches).keys()
-    assert_nothing_is_left(model)
-
-
-def repair(model):
-    """What a gateway does after an outage."""
-    present = [each for each in model.connections.values() if each.signed_in]
-    for each in present:
-        room = each.room and each.room.id
-        queue = each.queue if each.queue and each.queue.state == "waiting" else None
-        model.post(
-            each.player.id, lobby.Rejoin(each.route, each.player.id, each.generation, room, queue)
-        )
-    model.settle()
-    model.post_to_all(
-        lobby.RollCall("gateway-1", [c.route.connection for c in present if c.signed_in])
-    )
-    model.settle()
-    model.wait(1)
-    model.wait(21)
 
 
 def test_a_match_is_placed_by_a_replica_that_lacks_its_game(model):

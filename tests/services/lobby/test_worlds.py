@@ -19,12 +19,12 @@ from matchbus_services.lobby.documents import QueueTicket, Room, Vacancy
 from matchbus_services.lobby.messages import OpenSeats
 from matchbus_workers.shard import Shard
 from tests.services.lobby.model import Model
-from tests.services.lobby.test_rules import (
-    assert_all_agree,
+from tests.services.lobby.test_interleavings import (
     assert_nothing_is_left,
     bustle,
     repair,
 )
+from tests.services.lobby.test_rules import assert_all_agree
 from tests.support.meadow import Meadow, TendedMeadow
 
 GAMES = Games(None, {"meadow": Rules("meadow", Meadow), "tended": Rules("tended", TendedMeadow)})
