@@ -169,7 +169,10 @@ class ProfileRules:
             try:
                 old = self.read(stored)
             except msgspec.ValidationError:
-                old = self.read(UNSET)  # This is how such a profile is repaired.
+                # This is how such a profile is repaired. Its nested fields may be the fault.
+                old = self.read(UNSET)
+                unknown = _unknown_fields(old, msgspec.json.decode(stored))
+                stored = msgspec.json.encode(unknown).decode()
             return self._write(profile, _StoredParts(old, stored))
         except (ValueError, msgspec.ValidationError) as error:
             raise Refused("bad_profile", str(error)[:200]) from None

@@ -5,11 +5,11 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.json import encode
 from msgspec.structs import replace
 
-from matchbus import Refused, Result
+from matchbus import Options, Refused, Result
 from matchbus.runtime.rules import Rules
 from matchbus.settings import Settings
 from matchbus_services import time_limit
@@ -195,6 +195,21 @@ def test_a_replaced_profile_keeps_a_newer_versions_nested_fields():
     assert json.loads(check(given, '{"deck": "unreadable", "new": 1}')) == given | {"new": 1}
     with pytest.raises(Refused, match="foil"):
         check({"deck": [card(1, "a")]}, "{}")
+
+
+@pytest.mark.parametrize("spoilt", [{"hat": 1, "dropped": 2}, [7, 8]])
+def test_a_repaired_profile_keeps_nothing_of_a_nested_fault(spoilt):
+    class Look(Options, frozen=True):
+        hat: int = 0
+
+    class Wardrobe(Struct):
+        look: Look = field(default_factory=Look)
+
+    class Dressed(Orchard):
+        profile_type = Wardrobe
+
+    given, stored = {"look": {"hat": 3}}, json.dumps({"look": spoilt, "new": 1})
+    assert json.loads(Rules("made-up", Dressed).profiles.check(given, stored)) == given | {"new": 1}
 
 
 def test_a_profile_is_replaced_only_at_its_version_and_by_its_type(database):
