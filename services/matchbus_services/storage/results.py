@@ -13,7 +13,14 @@ from matchbus.model import is_outside
 from matchbus.native.matchmaking import PastMatch
 from matchbus.runtime.anonymous import DELETED_NAME
 from matchbus_services.storage.database import DAY_MS, now_ms, padded, upsert
-from matchbus_services.storage.tables import accounts, deletions, histories, meetings, results
+from matchbus_services.storage.tables import (
+    accounts,
+    deletions,
+    histories,
+    meetings,
+    replays,
+    results,
+)
 
 GUEST_HISTORY_MS = 2 * DAY_MS
 """It outlasts the guest's token. A repeat of a result is recognised for at least as long."""
@@ -87,7 +94,10 @@ def require_undeleted(connection: Connection, *players: str, named_at: int | Non
 
 def note_deleted_leaver(connection: Connection, worlds: Collection[str], player: str) -> None:
     """Those of the worlds that still run may outlast the deletion's own row."""
-    running = set(worlds) - find_records(connection, padded(worlds)).keys() if worlds else ()
+    running = set(worlds)
+    for table in (results, replays):  # Either may expire first.
+        ended = select(table.c.match).where(table.c.match.in_(padded(worlds)))
+        running -= set(connection.scalars(ended) if running else ())
     times = {"deleted_at": now_ms(), "expires_at": now_ms() + WORLD_MS}
     upsert(connection, deletions, [{"player": f"{w} {player}", **times} for w in running], "keep")
 

@@ -198,6 +198,19 @@ def test_a_world_that_ends_much_later_loses_a_leavers_name(
     assert rows_of(database, tables.deletions) == []
 
 
+def test_no_id_is_kept_for_a_world_whose_result_has_expired(database, monkeypatch):
+    gone, world = player(), ended([None])
+    seats = [PastSeat(gone.name, gone.id, None, None)]
+    part = replace(world.finished, match=f"{world.start.match}.1.1", seats=seats, leaver=gone.id)
+    record(database, Settings(), {}, [world._replace(finished=part), world])
+    later = now_ms() + 3 * DAY_MS
+    monkeypatch.setattr("time.time", lambda: later / 1000)
+    delete_expired(database, Settings())
+    with database.write() as connection:
+        personal_data.erase(connection, gone.id)
+    assert [row.player for row in rows_of(database, tables.deletions)] == [gone.id]
+
+
 def test_a_replay_that_was_being_prepared_is_not_kept_with_the_name(database, pair, monkeypatch):
     match = ended(pair)
     record(database, Settings(), {}, [match])
