@@ -22,6 +22,7 @@ from matchbus.runtime.records import Setup
 from matchbus.runtime.rules import Rules
 from matchbus.runtime.table import visible
 from matchbus_workers.store import ShardStore
+from matchbus_workers.world import World
 from tests.support.meadow import Pick, TendedMeadow
 from tests.workers.test_shard import CONNECTIONS, Driver
 
@@ -118,6 +119,19 @@ def test_a_world_that_cannot_be_loaded_ends_for_those_who_were_in_it(driver, sea
     (finished,) = driver.shard.finished
     seats = [(seat.name, seat.player) for seat in finished.seats or ()]
     assert seats == [("", None), ("Bot", None), ("bo", "bo")]
+
+
+def test_a_world_that_cannot_be_loaded_names_one_who_came_back_to_their_seat(driver):
+    def join_as(name, id):
+        return Join("m", id, [(player(name), Seat(name=name, player=name))])
+
+    driver.run(join_as("bo", 1))
+    driver.shard.actors["m"].match.checkpoint()
+    driver.run(leave("bo"))
+    driver.run(join_as("bo", 2))
+    driver.compact()
+    world = World(driver.shard.actors["m"].record, driver.shard.id)
+    assert [seat.name for seat in world.past_seats()] == ["ada", "Bot", "bo"]
 
 
 def test_a_record_does_not_grow_with_those_who_have_been(driver):

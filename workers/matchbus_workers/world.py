@@ -136,9 +136,8 @@ class World(Actor):
         roster = [seat if seat.bot else replace(seat, vacant=True) for seat in seats]
         for number, stay in self._stays.items():
             same = number < len(seats) and seats[number].player == stay.player.id
-            roster = with_seat(
-                roster, number, seats[number] if same else Seat(name=stay.player.name)
-            )
+            seat = replace(seats[number], vacant=False) if same else Seat(name=stay.player.name)
+            roster = with_seat(roster, number, seat)
         return roster
 
     def _report(self, join: int = 0, refusal: tuple[str, str] | None = None) -> None:
