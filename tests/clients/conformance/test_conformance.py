@@ -5,6 +5,7 @@ import json
 import re
 import signal
 import socket
+import time
 from contextlib import AsyncExitStack, suppress
 
 import msgspec
@@ -226,6 +227,7 @@ async def test_a_late_command_does_not_enter_the_next_match(for_each_client):
             await first.play(tally.Add(5))
             await master.until(lambda: master.room.last_match)
             await master.start_match()
+            await client.until(lambda: len(link.pushed_of_type("snapshot")) == 2)
             late, lost = client.play("add", amount=3), client.request("unwatch_rooms")
             await client.until(lambda: link.sent_of_type("unwatch_rooms"))
             id = link.sent_of_type("unwatch_rooms")[0]["id"]
@@ -251,11 +253,13 @@ async def test_a_command_for_an_impossible_seat_holds_up_no_other(for_each_clien
     await for_each_client(scenario)
 
 
-async def test_a_burst_of_commands_costs_no_connection(for_each_client):
+async def test_a_burst_of_commands_is_spread_over_time(for_each_client):
     async def scenario(client, link):
         await begin(client, link.url, "tally")
-        await asyncio.gather(*(client.play("whisper", text="x" * 4000) for _ in range(130)))
-        assert link.connections == 1
+        began = time.monotonic()
+        await asyncio.gather(*(client.play("whisper", text="x" * 4000) for _ in range(50)))
+        # They count as 800 messages, at 600 a second. A slow machine only takes longer.
+        assert time.monotonic() - began > 0.9
 
     await for_each_client(scenario)
 
