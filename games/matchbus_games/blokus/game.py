@@ -96,7 +96,10 @@ class Blokus(Game[State, BlokusOptions]):
         if state.status[seat] == "playing":
             _retire(state, table, seat, left=True)
 
-    def think(self, view: View, seat: int, level: str, random: Random) -> PlacePiece:
+    def think(self, view: View, seat: int, level: str, random: Random) -> PlacePiece | PlaceRandom:
+        if view.turn != seat:
+            # The clock moved first, and the seat may have no move left. This will be refused.
+            return PlaceRandom()
         return BOTS[level](Board.after(view.moves), seat, random)
 
 

@@ -208,3 +208,14 @@ def test_medium_wins_at_least_70_percent_of_200_games_against_three_easy():
                 playing.append(seat)
         wins += board.scores[strong] > max(board.scores[:strong] + board.scores[strong + 1 :])
     assert wins >= 140
+
+
+@pytest.mark.parametrize("level", Blokus.bots)
+def test_a_bot_is_still_asked_after_the_clock_made_its_last_move(level):
+    match = new_match(bots=[level] * 4, turn_seconds=1)
+    while "blocked" not in match.state.status:
+        match.advance(match.due)
+    seat = match.state.status.index("blocked")
+    move = RULES.think(match.view(seat), seat, match.bot_requests[seat], Random(0))
+    with pytest.raises(Refused, match="not your turn"):
+        match.play((match.time, seat, move))
