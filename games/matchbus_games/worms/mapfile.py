@@ -1,8 +1,10 @@
 """Reads the YAML maps of the original editor."""
 
+import codecs
 import math
 import unicodedata
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import NoReturn, TypeVar
 
 import yaml
@@ -35,6 +37,10 @@ WEAPON_NAMES: dict[str, Weapon] = {
     "Teletransportacion": "teleport",
 }
 SWITCH = {"si": True, "no": False, "yes": True, "true": True, "false": False}
+SPELLINGS = {"tamano": "tamanio"}
+"""`tamaño`, which the editor writes without its ñ."""
+PARENTS = {"ancho": "metadata", "alto": "metadata", "fondo": "metadata", "vida_gusanos": "objetos"}
+"""Optional keys. One that lost its indent would pass for unknown, and its default be used."""
 
 ChoiceT = TypeVar("ChoiceT")
 
@@ -74,6 +80,9 @@ class Section:
         for key, value in node.value:
             if isinstance(key, yaml.ScalarNode):
                 name = _plain(key.value)
+                name = SPELLINGS.get(name, name)
+                if name.isdigit() and _is_blank(value):
+                    _complain(key, path or "the file", "has a comma in a number; write 12.5")
                 if ":" in name and _is_blank(value):
                     _complain(key, self._path_to(name[:64]), "needs a plain space after its colon")
                 if name in self.values:
@@ -137,6 +146,9 @@ class Section:
 def read_map(content: bytes) -> Map:
     """Raises BadMap, naming the line, the key and the cause."""
     root = Section(_parse(content), "")
+    for key, parent in PARENTS.items():
+        if root.has(key):
+            root.fail(key, f"belongs under `{parent}`, indented with plain spaces")
     metadata = root.section("metadata")
     width = metadata.number("ancho", 5, 300, "50") + 2 * MARGIN
     height = metadata.number("alto", 5, 300, "50") + MARGIN + MARGIN_BELOW
@@ -188,6 +200,10 @@ def _ammo(root: Section) -> tuple[tuple[Weapon, int | None], ...]:
 
 def _parse(content: bytes) -> yaml.Node:
     """Nodes keep their line and their text, so a bare `no` stays a word."""
+    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        # The complaints below quote and search UTF-8. YAML itself reports broken UTF-16.
+        with suppress(UnicodeError):
+            content = content.decode("utf-16").encode()
     try:
         depth = 0
         # Composing recurses in C, so the nesting is measured first.

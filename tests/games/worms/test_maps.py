@@ -63,6 +63,7 @@ def test_a_map_is_read_into_world_coordinates():
         .replace("Aereo", "aéreo")
         .replace("tamanio", "Tamanio")
         .encode(),
+        SAMPLE.replace("tamanio", "tamaño").encode(),
         SAMPLE.replace(": si", ": true").replace(": no", ": false").encode(),
         SAMPLE.replace("20.0", "20").replace("150", "150.0").replace("17.5", "'17.5'").encode(),
         f"---\n# mi mapa\nautor: yo\n{SAMPLE}\n\n".encode(),
@@ -95,6 +96,10 @@ def test_missing_sections_take_defaults():
         ("objetos", "objects", "objetos: needs 2 to 60 of `tipo: gusano`, and has 0"),
         ("  ancho", "\tancho", "line 2: not valid YAML"),
         ("ancho: ", "ancho:\xa0", "line 2: has a no-break space"),
+        ("armas", "  - {tipo: gusano, x: 20,5, y: 1}\narmas", "line 18: objetos[4]: has a comma"),
+        ("  fondo", "fondo", "line 4: fondo: belongs under `metadata`"),
+        ("\n  ancho: 78.26087\n  alto: 44.52174\n  ", "\n\xa0 ancho: 9\n", "ancho: belongs under"),
+        ("metadata", "vida_gusanos: 9\nmetadata", "line 1: vida_gusanos: belongs under `objetos`"),
         (SAMPLE, "", "the file is empty"),
         (SAMPLE, "- 1", "the file: expected keys with values"),
         pytest.param(SAMPLE, "- " * 100_000, "nested more than 16 deep", id="nesting"),
@@ -105,6 +110,15 @@ def test_missing_sections_take_defaults():
 def test_a_bad_map_names_the_key_and_the_cause(old, new, message):
     with pytest.raises(BadMap, match=re.escape(message)):
         read_map(SAMPLE.replace(old, new).encode())
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize(
+    ("new", "message"), [("\tancho: ", r"line 2: .* in '\\tancho"), ("  ancho:\xa0", "line 2: has")]
+)
+def test_a_fault_in_a_utf_16_map_is_told_as_clearly(encoding, new, message):
+    with pytest.raises(BadMap, match=message):
+        read_map(f"\ufeff{SAMPLE}".replace("  ancho: ", new).encode(encoding))
 
 
 def test_a_bad_map_is_skipped_by_name(tmp_path):
