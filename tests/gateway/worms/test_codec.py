@@ -157,6 +157,25 @@ def test_a_resync_after_lost_events_gives_the_picture_of_one_who_lost_none():
     assert patchy.client.result == steady.client.result
 
 
+@pytest.mark.parametrize("away_seconds", [0, 3, 9])
+def test_the_clock_follows_a_lively_turn_whose_player_drops_and_returns(away_seconds):
+    arena = Arena(MAPS["duel.yaml"], rules="lively", turn_seconds=30)
+    match, seat = arena.match, arena.state.current.seat
+    match.take_events()
+    viewer = Viewer(arena, ORIGINAL, 1 - seat)
+
+    def shown_after(seconds):
+        match.advance(match.time + seconds * 1000)
+        viewer.receive(*match.take_events())
+        return viewer.client.seconds
+
+    match.note_presence(match.time, seat, "away")
+    assert shown_after(away_seconds) == 10 - away_seconds
+    match.note_presence(match.time, seat, "here")
+    assert shown_after(10) == 10 - away_seconds
+    assert shown_after(19 - away_seconds) == arena.state.seconds == 1
+
+
 @pytest.mark.parametrize(("dialect", "per_tick"), [(ORIGINAL, 2), (PUBLISHED, 20)])
 def test_the_original_client_is_spared_when_many_things_move(dialect, per_tick):
     arena = Arena(MAPS["archipelago.yaml"])

@@ -21,13 +21,26 @@ class ClientState:
         self.dialect = dialect
         self._started = False
         self._has_winner = False
+        self._seconds = 0
         self._shots: set[int] = set()
         self._gone: set[int] = set()
 
     def update(self, batch: Batch) -> bytes:
         for event in batch.notable:
             self._note(event)
-        return batch.data
+        return self._with_true_clock(batch) if batch.clocks else batch.data
+
+    def _with_true_clock(self, batch: Batch) -> bytes:
+        """A lively clock jumps as its player goes and comes, but the client's can only go down."""
+        data = batch.data
+        for at, event in batch.clocks:
+            steps = self._seconds - event.seconds
+            if type(event) is m.Clock and steps != 1:
+                at += len(data) - len(batch.data)
+                data = data[:at] + wire.SECOND * steps + data[at + len(wire.SECOND) :]
+            if type(event) is m.TurnStarted or steps > 0:
+                self._seconds = event.seconds
+        return data
 
     def show(self, view: m.View) -> bytes:
         """The start of the match or, from the second call on, a resync."""
@@ -40,8 +53,8 @@ class ClientState:
                 parts.append(wire.worm_hp(worm.worm, worm.hp))
             if self._started or (view.tick and worm.motion != "airborne"):
                 parts.append(state)
-        self._started = True
-        turn = m.TurnStarted(view.turn, view.seat, view.worm, max(view.seconds, 1), view.wind)
+        self._started, self._seconds = True, max(view.seconds, 1)
+        turn = m.TurnStarted(view.turn, view.seat, view.worm, self._seconds, view.wind)
         parts.append(encode(turn, self.dialect))
         if view.weapon:
             parts += encode(m.Selected(view.weapon), self.dialect), aim(view.aim, self.dialect)

@@ -19,14 +19,19 @@ class Batch(NamedTuple):
     data: bytes
     notable: list[m.Event]
     """The events that a later resync or the match's end must allow for."""
+    clocks: list[tuple[int, m.TurnStarted | m.Clock]]
+    """The events that set the turn's clock, each with its place in `data`."""
 
 
 def transcode(events: list[bytes], dialect: Dialect) -> Batch:
-    parts = []
+    parts: list[bytes] = []
     notable: list[m.Event] = []
+    clocks: list[tuple[int, m.TurnStarted | m.Clock]] = []
     budget = dialect.positions_per_tick
     for event in _decode(b"[%b]" % b",".join(events)):
         if type(event) is not m.Moved:
+            if type(event) is m.TurnStarted or (type(event) is m.Clock and event.retreat is None):
+                clocks.append((sum(map(len, parts)), event))
             parts.append(encode(event, dialect))
             if isinstance(event, _NOTABLE):
                 notable.append(event)
@@ -39,7 +44,7 @@ def transcode(events: list[bytes], dialect: Dialect) -> Batch:
             parts.append(wire.worm_pos(*worm))
         for shot in shots:
             parts.append(wire.shot_pos(*shot))
-    return Batch(b"".join(parts), notable)
+    return Batch(b"".join(parts), notable, clocks)
 
 
 def encode(event: m.Event, dialect: Dialect) -> bytes:
