@@ -62,3 +62,21 @@ async def test_a_seat_that_was_not_wanted_is_given_back(rig, peer):
     await rig.notify(lobby.RoomEntered(peer.id, room()))
     assert b"leave_room" in (await rig.answer()).request
     assert peer.read() == b""
+
+
+async def test_a_master_starts_a_full_room_that_does_not_start_by_itself(rig, peer):
+    await seat(rig, peer)
+    await rig.notify(lobby.RoomChanged(room(2, seats=(BOB, ADA))))
+    assert rig.sent() == []
+    await rig.notify(lobby.RoomChanged(room(3, seats=(BOB, ADA), master=ADA.id)))
+    assert b"start_match" in (await rig.answer(code="member_away")).request
+    assert (peer.protocol.state, rig.sent()) == (State.SEATED, [])
+
+
+async def test_a_rematch_that_others_want_is_agreed_to(rig, peer):
+    await seat(rig, peer)
+    table = {"seats": (BOB, ADA), "last_match": LastMatch("m0", Outcome(), [])}
+    await rig.notify(lobby.RoomChanged(room(2, rematch=[BOB.id], **table)))
+    agreed = lobby.RoomChanged(room(3, rematch=[BOB.id, ADA.id], **table))
+    assert b"rematch" in (await rig.answer(agreed)).request
+    assert rig.sent() == []

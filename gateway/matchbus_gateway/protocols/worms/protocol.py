@@ -176,6 +176,24 @@ class WormsProtocol(ClientProtocol):
             names = {number: seat.name for number, seat in enumerate(view.seats) if seat}
             self.connection.write(self._seat_ids.seat(own[0], names))
             self.lobby.follow_match()
+            if self._word_to_start():
+                self.connection.in_turn(self._start)
+
+    def _word_to_start(self) -> Request | None:
+        """What a full room that does not start by itself awaits. The client has no such message."""
+        room, player = self.lobby.room, self.lobby.player_id
+        if not (room and room.view.phase == "waiting" and all(room.view.seats)):
+            return None
+        if room.view.master == player:
+            return requests.StartMatch()
+        agreed = room.view.rematch
+        return requests.Rematch() if agreed and player not in agreed else None
+
+    async def _start(self) -> None:
+        """If someone is away it is refused, and asked again at the room's next change."""
+        if self.state is State.SEATED and (request := self._word_to_start()):
+            with suppress(Refused):
+                await retrying(self.connection, partial(self.lobby.ask, request))
 
     def on_room_exit(self, why: ExitCause) -> None:
         self._turn_away()
