@@ -5,15 +5,17 @@ import json
 import msgspec
 import pytest
 
+from matchbus import Seating
 from matchbus.bus import lobby
 from matchbus.bus.messages import Rejection
+from matchbus.model import FIRST_GUEST_NUMBER, LastMatch, Player
 from matchbus.runtime.records import Outcome
 from matchbus.testing import Playtest
 from matchbus_games.blokus import Blokus
 from matchbus_gateway.protocols.blokus.client import LocalClients, State
 from matchbus_gateway.protocols.blokus.protocol import BlokusProtocol
 from tests.gateway.blokus.wire import credentials, decoded, envelope
-from tests.gateway.rig import ADA, MATCH, Peer, room, settle, update
+from tests.gateway.rig import ADA, BOB, MATCH, Peer, room, settle, update
 
 MOVE = {"id": 0, "origin": {"X": 0, "Y": 0}, "rotation": "S"}
 
@@ -90,3 +92,35 @@ async def test_a_second_login_sends_the_first_back_to_start(rig, peer):
     await rig.notify(lobby.Dismissed(peer.id, "replaced", ""))
     assert (peer.protocol.state, peer.types()) == (State.START, ["disconnectedByOtherClient"])
     assert peer.connection.open and not peer.protocol.local.accounts
+
+
+async def test_a_login_that_takes_over_a_correspondence_room_leaves_it(rig):
+    peer = Peer(rig, BlokusProtocol, LocalClients(), False)
+    await send(peer, "Authenticate", credentials(1))
+    daily = table(1, ADA, None, None, None, seating=Seating(fewest=4, most=4, correspondence=True))
+    await rig.let_in(peer, ADA, lobby.RoomEntered(peer.id, daily))
+    assert b"leave_room" in (await rig.answer(lobby.RoomExit(peer.id, "r1", "left"))).request
+    assert peer.protocol.state is State.HOME
+
+
+async def test_a_demo_whose_start_is_lost_is_over(rig):
+    peer, guest = (
+        Peer(rig, BlokusProtocol, LocalClients(), False),
+        Player("guest:1", FIRST_GUEST_NUMBER, "G"),
+    )
+    await send(peer, "CreateDemo")
+    await rig.let_in(peer, guest)
+    seats, lost = (guest, "easy", "easy", "easy"), LastMatch("m1", Outcome(aborted="lost"), [])
+    await rig.answer(lobby.RoomEntered(peer.id, table(1, *seats, phase="starting")))
+    await rig.notify(lobby.RoomChanged(table(2, *seats, last_match=lost)))
+    assert (peer.types(), peer.protocol.shown_state()) == (["GameOver"], "start")
+
+
+async def test_a_seated_client_agrees_to_a_rematch_unless_it_is_for_it_to_start(rig, peer):
+    seats, last = (BOB, ADA, "easy", "easy"), LastMatch("m0", Outcome(), [])
+    asked = {"last_match": last, "rematch": [BOB.id]}
+    await rig.notify(lobby.RoomChanged(table(2, *seats, master=ADA.id, **asked)))
+    assert rig.sent() == []
+    await rig.notify(lobby.RoomChanged(table(3, *seats, **asked)))
+    assert b"rematch" in (await rig.answer(code="member_away")).request
+    assert (peer.protocol.state, rig.sent()) == (State.LOBBY, [])

@@ -11,8 +11,8 @@ import msgspec
 from matchbus import Message, Refused
 from matchbus.bus.lobby import RoomState
 from matchbus.bus.messages import MatchUpdate, Rejection, SeatSnapshot
-from matchbus.model import ExitCause, Player
-from matchbus.native.requests import LeaveRoom
+from matchbus.model import ExitCause, Player, seats_held
+from matchbus.native.requests import LeaveRoom, Rematch
 from matchbus.runtime.records import Outcome
 from matchbus_games.blokus.messages import Conceded, Placed, PlacePiece, View
 from matchbus_gateway.net.connection import ClientConnection
@@ -45,7 +45,7 @@ class State(Enum):
     """In a game whose board has yet to come."""
     GAME = auto()
     LEAVING = auto()
-    """In a room that this protocol counts as left: its game is over, or is not Blokus."""
+    """In a room that this protocol counts as left: its game is over, or is no live Blokus."""
 
 
 class Unacknowledged(NamedTuple):
@@ -152,8 +152,14 @@ class BlokusClient(ClientProtocol):
     def on_room(self, room: RoomState, previous: RoomState | None) -> None:
         view, joining = room.view, self.serving == "JoinLobby"
         waiting = view.phase == "waiting"
-        if view.game != GAME or (not previous and waiting and view.last_match and not joining):
+        playable = view.game == GAME and not view.seating.correspondence
+        if not playable or (not previous and waiting and view.last_match and not joining):
             self.leave_soon()
+        elif (
+            waiting and view.last_match and self.state is State.LOADING and self._led_by != "Start"
+        ):
+            # The game ended before its board came, and this client was never in its lobby.
+            self.on_match_end(view.last_match.match, view.last_match.outcome)
         if self.state is State.LEAVING:
             return
         if previous is None:
@@ -167,10 +173,23 @@ class BlokusClient(ClientProtocol):
             self._become(State.LOBBY)
             if previous or joining:
                 self.connection.write(once(room, (GAME, self.published), self._lobby_frame))
+            if self._holds_up_rematch():
+                self.connection.in_turn(self._agree_to_rematch)
         elif self.state is not State.LOADING:
             self._led_by = "Start" if self.state is State.LOBBY else self.serving
             self._become(State.LOADING)
         self.lobby.follow_match()
+
+    def _holds_up_rematch(self) -> bool:
+        """This protocol has no such vote: to sit is to be ready, and a master has `Start`."""
+        view, player = self.room.view, self.lobby.player_id
+        asked = view.rematch and all(view.seats) and player not in (view.master, *view.rematch)
+        return bool(asked and seats_held(view.seats, player))
+
+    async def _agree_to_rematch(self) -> None:
+        if self.state is State.LOBBY and self._holds_up_rematch():
+            with suppress(Refused):
+                await self.lobby.ask(Rematch())
 
     def _lobby_frame(self) -> bytes:
         return frame("Broadcast", "Lobby", self.lobby_json())
