@@ -31,16 +31,18 @@ def most_matches(
     able: Sequence[Process], gateways: Sequence[Process], reported: int, *, real_time: bool
 ) -> int:
     """How many may run, going by the pressure that the `reported` number of them has caused."""
+    # Those on workers that drain, or that lack this game or version, take no room on the able ones.
+    elsewhere = reported - sum(worker.load for worker in able)
     # A balancer spreads players evenly, so one slow gateway says little about the next match.
     pressure = median_low([gateway.pressure for gateway in gateways] or [0])
     if not real_time:
         swamped = (w.busy >= BUSY_LIMIT or w.pressure >= TURN_BASED_PRESSURE for w in able)
         refusing = pressure >= TURN_BASED_PRESSURE or all(swamped)
-        return 0 if refusing else sum(worker.capacity for worker in able)
+        return 0 if refusing else elsewhere + sum(worker.capacity for worker in able)
     if pressure >= 1 or all(worker.overloaded for worker in able):
         return 0
     by_workers = sum(min(each.capacity, _bearable(each.load, each.pressure)) for each in able)
-    return math.ceil(min(by_workers, _bearable(reported, pressure)))
+    return math.ceil(min(elsewhere + by_workers, _bearable(reported, pressure)))
 
 
 def _bearable(matches: int, pressure: float) -> float:
@@ -60,7 +62,9 @@ class Placer:
         self.update(workers, tags)
 
     def update(self, workers: Sequence[Process], tags: Sequence[str]) -> None:
-        """Takes the workers that accept new matches, and one tag on each primary."""
+        """Takes the live workers, and one tag on each primary."""
+        self.reported_matches = sum(worker.load for worker in workers)
+        workers = [worker for worker in workers if not worker.draining]
         self.workers = sorted(workers, key=lambda worker: worker.id)
         self._tags = tags
         self._holders = {shard: worker.id for worker in workers for shard in worker.shards}

@@ -107,7 +107,7 @@ class Lobby:
         """What the rules know of other processes changes only here, not with each batch."""
         node = self._node
         await node.registry.beat()
-        self._placer.update(self._serving("worker"), node.bus.tag_for_each_primary())
+        self._placer.update(list(node.registry.alive("worker")), node.bus.tag_for_each_primary())
         self._gateways, others = self._serving("gateway"), self._others()
         self._elsewhere = Counter(
             matches=sum(each.load for each in others), rooms=sum(each.rooms for each in others)

@@ -43,7 +43,7 @@ def free_places(tx: Transaction, game: str) -> int:
     if not able:
         raise Refused("no_worker", "No server is available for this game. Try again shortly.")
     # Workers report their loads late, so the lobby counts for itself.
-    reported = sum(worker.load for worker in tx.facts.placer.workers)
+    reported = tx.facts.placer.reported_matches
     most = most_matches(able, tx.facts.gateways, reported, real_time=rules.game.tick_rate > 0)
     free = most - tx.facts.running_matches()
     if free <= 0:

@@ -1,6 +1,7 @@
 """What keeps the lobby's costs from growing with the deployment, or with a crowd."""
 
 from copy import deepcopy
+from dataclasses import replace
 
 import msgspec
 import pytest
@@ -73,6 +74,24 @@ def test_the_home_partition_hears_of_shards_and_not_of_matches(monkeypatch):
     model.settle()
     assert len(model.finished) == len(players)
     assert [type(message) for to, message in heard if to == HOME] == [ListShard] * 4
+
+
+@pytest.mark.parametrize(
+    "other", [{"games": {"another": 1}}, {"games": {"race": 2}}, {"draining": True}]
+)
+@pytest.mark.parametrize("tick_rate", [0, 10])
+def test_matches_on_other_workers_take_none_of_a_games_room(monkeypatch, other, tick_rate):
+    model = Model()
+    monkeypatch.setattr(model.facts.games.find("race").game, "tick_rate", tick_rate)
+    own = msgspec.structs.replace(WORKER, capacity=2)
+    busy = msgspec.structs.replace(WORKER, id="busy", load=500, **other)
+    gateway = msgspec.structs.replace(WORKER, role="gateway", pressure=0.5)
+    model.facts.placer.update([own, busy], [keys.HOME])
+    model.facts = replace(
+        model.facts, gateways=[gateway], running_matches=lambda: 500 + model.count("matches")
+    )
+    codes = [model.connect().ask(requests.CreateRoom("race", start=True)) for _ in range(3)]
+    assert codes == [None, None, "server_full"]
 
 
 def test_a_crowd_hears_of_its_comings_and_goings_together_and_no_absence_is_forgotten(monkeypatch):
