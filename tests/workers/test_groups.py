@@ -2,25 +2,29 @@
 
 import asyncio
 import math
-from unittest.mock import Mock
+from unittest.mock import AsyncMock, Mock
 
 import msgspec
 import pytest
 from structlog.testing import capture_logs
 
 from matchbus.bus import keys
-from matchbus.bus.messages import Detach, MatchUpdate, Post, to_shard
+from matchbus.bus.messages import Detach, MatchUpdate, Post, ShardEntry, ShardReport, to_shard
+from matchbus.bus.registry import PeerStatus, Process, Registry
 from matchbus.bus.routes import Routes
 from matchbus.node import Node
 from matchbus.runtime.records import Outcome
+from matchbus.runtime.rules import Rules
 from matchbus.settings import Settings
-from matchbus_workers import endings
+from matchbus_workers import endings, runner
 from matchbus_workers.commits import commit_together
 from matchbus_workers.group import ShardGroup
 from matchbus_workers.inbox import Backlog, GroupInbox
 from matchbus_workers.shard import Shard
 from matchbus_workers.store import ShardStore
+from tests.support.relay import Relay, Relay2
 from tests.support.stack import Stack, eventually
+from tests.workers.test_shard import Driver
 
 A, B = "mb.a", "mb.b"
 
@@ -164,3 +168,39 @@ async def test_many_gateways_posts_gather_for_less_than_a_delivery(owners):
     await group.run_until_ended(member)
     running.cancel()
     assert 0.045 < group.inbox.hold < 0.05
+
+
+def successor(owner, monkeypatch, game):
+    """A runner for `A`, which is listed at version 1. The test says which workers are alive."""
+    monkeypatch.setattr(Registry, "connected", True)
+    owner.node.registry.beat = AsyncMock()
+    group = ShardGroup(owner.node, Mock(), keys.HOME, "game", hold_ms=0)
+    entry = ShardEntry(id=A, game="game", version=1)
+    return runner.ShardRunner(owner.node, Mock(), group, entry, Rules("game", game))
+
+
+async def test_the_commit_that_migrates_a_shard_tells_the_lobby(stack, owners, monkeypatch):
+    """If its worker then dies, those of the listed version would be dealt it, and all refuse it."""
+    driver = Driver(Rules("game", Relay))
+    driver.start()
+    driver.compact()
+    stack.redis.hset(keys.shard(A).records, "m", driver.records[0])
+    assert await successor(owners[0], monkeypatch, Relay2)._adopt(asyncio.Lock())
+    assert not await successor(owners[1], monkeypatch, Relay)._adopt(asyncio.Lock())
+    ((_, news),) = stack.redis.xrange(keys.partition(keys.HOME, 0).inbox)
+    (report,) = msgspec.msgpack.decode(news[b"messages"], type=list[ShardReport])
+    assert (report.version, report.matches) == (2, ["m"])
+
+
+async def test_no_shard_waits_for_a_draining_worker_that_has_died(owners, monkeypatch):
+    """Handovers take turns, so each wait would add to the pause of all the other shards."""
+    monkeypatch.setattr(runner, "RELEASE_SECONDS", math.inf)
+    old, new, _ = owners
+    await old.claim(A)
+    holder = Process(id=old.node.id, role="worker", hostname="", pid=0, shards=[A], draining=True)
+    new.node.registry.peers, turn = [PeerStatus(holder, 2, True)], asyncio.Lock()
+    adopting = asyncio.create_task(successor(new, monkeypatch, Relay)._adopt(turn))
+    await eventually(turn.locked)
+    new.node.registry.peers = [PeerStatus(holder, 2, False)]
+    assert await asyncio.wait_for(adopting, 20)
+    assert await old.commit() == [A]

@@ -13,6 +13,7 @@ from matchbus.bus import keys
 from matchbus.bus.connection import Command
 from matchbus.bus.fencing import Fenced
 from matchbus.bus.messages import ShardEntry, ShardReport, to_lobby
+from matchbus.bus.registry import Process
 from matchbus.logs import log
 from matchbus.node import Node
 from matchbus.runtime.rules import Rules
@@ -119,8 +120,7 @@ class ShardRunner:
         owner = await self._store.current_owner()
         # Look again, since the owner may be newer than our view.
         await node.registry.beat()
-        worker = owner.partition(":")[0]
-        holder = next((each for each in node.registry.alive("worker") if each.id == worker), None)
+        holder = self._live_worker(owner)
         # A worker lists a shard before it claims it. So one that does not list it does not run it,
         # as after a claim whose reply was lost, or a handover that Redis has lost.
         if holder is None or holder.id == node.id or self.entry.id not in holder.shards:
@@ -135,11 +135,15 @@ class ShardRunner:
             safe = self._version == self.entry.version
             return safe and holder.draining and await self._take(owner, after_death=False)
 
+    def _live_worker(self, owner: str) -> Process | None:
+        id = owner.partition(":")[0]
+        return next((each for each in self._node.registry.alive("worker") if each.id == id), None)
+
     async def _ask_for_release(self, owner: str) -> bool:
         await self._node.bus.shared().call(*to_owner(owner, ReleaseShard(self.entry.id)))
         deadline = time.monotonic() + RELEASE_SECONDS
         while await self._store.current_owner() == owner:
-            if time.monotonic() > deadline:
+            if time.monotonic() > deadline or not self._live_worker(owner):
                 return False
             await asyncio.sleep(0.002)
         return True
@@ -161,8 +165,10 @@ class ShardRunner:
         self._after_outage = registry.after_outage
         migrated = sum(actor.match.migrated_from is not None for actor in shard.actors.values())
         inbox, self._backlog = self._group.inbox, Backlog(shard.id, cursors)
-        joining = inbox.add(self._backlog)
-        commit = store.prepare(shard, None, cursors, compact=migrated > 0, also=(joining,))
+        # The new version is stored with its news, or the shard could be dealt to those too old.
+        news = self._report(time.monotonic()) if self._version > self.entry.version else ()
+        also = (inbox.add(self._backlog), *news)
+        commit = store.prepare(shard, None, cursors, compact=migrated > 0, also=also)
         if await commit_together(store.redis, inbox.key, [commit]):
             raise Fenced
         if migrated:
