@@ -17,6 +17,7 @@ from matchbus.runtime.records import Outcome
 from matchbus.runtime.rules import Rules
 from matchbus.settings import Settings
 from matchbus_workers import endings, runner
+from matchbus_workers.bots.stream import BotRequest, BotStream
 from matchbus_workers.commits import commit_together
 from matchbus_workers.group import ShardGroup
 from matchbus_workers.inbox import Backlog, GroupInbox
@@ -204,3 +205,14 @@ async def test_no_shard_waits_for_a_draining_worker_that_has_died(owners, monkey
     new.node.registry.peers = [PeerStatus(holder, 2, False)]
     assert await asyncio.wait_for(adopting, 20)
     assert await old.commit() == [A]
+
+
+async def test_a_bots_request_is_repeated_if_its_reader_died_before_deleting_it(stack, owners):
+    owner, request = owners[0], BotRequest(A, "m", 0, 1, "plain", b"null")
+    stream = BotStream(owner.node.bus, "game", 1)
+    (read,) = await stream.add([(b"", True, request)])
+    stack.redis.xreadgroup("bots", "bots", {stream.key: ">"}, noack=True)
+    (unread,) = await stream.add([(read, False, request)])
+    assert await stream.add([(unread, False, request)]) == [unread]
+    assert await stream.take(owner.redis) == [request]
+    assert await stream.length() == 0

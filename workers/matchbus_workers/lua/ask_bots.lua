@@ -14,10 +14,16 @@ end
 redis.call("EXPIRE", KEYS[1], ARGV[2])
 redis.call("XTRIM", KEYS[1], "MINID", string.format("%d000", redis.call("TIME")[1] - ARGV[2]))
 
+-- Its reader may have died or frozen before it could delete the entry.
+local function was_read(id)
+  local last_delivered = redis.call("XINFO", "GROUPS", KEYS[1])[1][8]
+  return #redis.call("XRANGE", KEYS[1], id, last_delivered, "COUNT", 1) > 0
+end
+
 local ids = {}
 for at = 3, #ARGV, 3 do
   local id = ARGV[at]
-  if id ~= "" and ARGV[at + 1] == "1" then
+  if id ~= "" and (ARGV[at + 1] == "1" or was_read(id)) then
     redis.call("XDEL", KEYS[1], id)
   end
   -- A repeated request that no one has read yet keeps its place.
