@@ -16,6 +16,7 @@ from click.testing import CliRunner
 from matchbus.bus import keys
 from matchbus.bus.connection import Bus, RedisConnection
 from matchbus.bus.messages import FORMAT_VERSION
+from matchbus.runtime.anonymous import DELETED_NAME
 from matchbus.runtime.replay import unpack
 from matchbus.settings import Settings
 from matchbus_cli.main import main
@@ -183,8 +184,15 @@ async def test_a_cluster_is_upgraded_with_its_accounts_and_unfinished_jobs(bare,
         revoked = ACCOUNTS["revoked_token"]
         refused = await refusal(stack.gateway.ws_url, lambda client: client.resume(revoked))
         assert refused.code == "bad_token"
+
+        def is_erased():
+            return not any("Gone" in row.record for row in rows_of(stack.database, tables.results))
+
+        await eventually(is_erased, "the deleted account's name to go")
         (first, second), (newest, *older) = await accounts_are_whole(stack)
-        assert (newest["match"], older) == (ACCOUNTS["queued_match"], ACCOUNTS["history"])
+        history = plain(ACCOUNTS["history"])
+        history[1]["seats"][1] |= {"name": DELETED_NAME, "player": "deleted"}
+        assert (newest["match"], older) == (ACCOUNTS["queued_match"], history)
         before = {row["player"]["id"]: row["rating"] for row in ACCOUNTS["leaderboard"]}
         changes = {seat["player"]: seat["rating_change"] for seat in newest["seats"]}
         for row in (first, second):

@@ -16,7 +16,7 @@ from sqlalchemy import Connection
 from matchbus import Refused
 from matchbus_services.storage import backups, ratings
 from matchbus_services.storage.database import Database, count, lock_results
-from matchbus_services.upgrade.records import OldKey, load_records
+from matchbus_services.upgrade.records import OldKey, finish_records, load_records
 
 HEADER = b'{"matchbus_backup":2}\n'
 FORMAT_1_HEADER = b'{"matchbus_backup":1}\n'
@@ -73,7 +73,6 @@ def restore(database: Database, source: BinaryIO, replace: bool) -> int:
             raise Refused(
                 "bad_backup", f"That is not a whole matchbus backup: {error}. Nothing was changed."
             ) from None
-        ratings.rebuild_counts(connection)
     return records
 
 
@@ -83,11 +82,13 @@ def _load(connection: Connection, lines: gzip.GzipFile) -> int:
         for chunk in map(msgspec.json.Decoder(backups.Chunk).decode, lines):
             backups.load_chunk(connection, chunk)
             records += len(chunk.rows)
+        ratings.rebuild_counts(connection)
     elif header == FORMAT_1_HEADER:
         old = map(msgspec.json.Decoder(OldKey).decode, lines)
         while batch := list(islice(old, backups.CHUNK_ROWS)):
             load_records(connection, batch)
             records += len(batch)
+        finish_records(connection)
     else:
         raise ValueError(f"it does not start with {HEADER.decode().strip()}")
     return records

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 from msgspec.msgpack import decode
-from sqlalchemy import Connection, Table
+from sqlalchemy import Connection, Table, select
 
 from matchbus.bus import keys
 from matchbus.bus.lobby import Identity
@@ -57,7 +57,7 @@ class _Ratings(msgspec.Struct):
 
 
 def load_records(connection: Connection, records: Iterable[OldKey]) -> None:
-    """Rows that are there already stay. Call `rebuild_counts` after the last. Raises ValueError."""
+    """Rows that are there already stay. Call `finish_records` after the last. Raises ValueError."""
     rows: dict[Table, list[dict[str, Any]]] = defaultdict(list)
     past: list[tuple[PastMatch, list[str]]] = []
     for record in records:
@@ -92,3 +92,31 @@ def load_records(connection: Connection, records: Iterable[OldKey]) -> None:
     # Format 1 did not note whether a room was listed. One that counted for a queue was open to all.
     lasting = {player for _, who in past for player in who if not player.startswith("guest:")}
     results.add_results(connection, [(one, bool(one.mode), who) for one, who in past], lasting)
+
+
+def finish_records(connection: Connection) -> None:
+    """Derive the leaderboards, and put each result in the history of every account in it.
+
+    A deletion finds a name through that player's history. Format 1 cut it at 100 matches, or
+    deleted it with the account, while the others' histories kept the name.
+    """
+    ratings.rebuild_counts(connection)
+    stored = select(tables.results).execution_options(yield_per=100)
+    for page in connection.execute(stored).partitions():
+        pasts = [(results.decode_record(row.record), row.expires_at) for row in page]
+        players = {seat.player for past, _ in pasts for seat in past.seats if seat.player}
+        owners = {id: results.RETIRED + id for id in players if id.startswith("account:")}
+        owners |= {id: id for id in results.with_accounts(connection, players)}
+        rows = [
+            {
+                "player": owners[seat.player],
+                "ended_at": round(past.ended_at * 1000),
+                "match": past.match,
+                "public": bool(past.mode),
+                "expires_at": expires_at,
+            }
+            for past, expires_at in pasts
+            for seat in past.seats
+            if seat.player in owners
+        ]
+        upsert(connection, tables.histories, rows, "keep")

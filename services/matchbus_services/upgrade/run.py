@@ -16,11 +16,11 @@ from matchbus.node import CannotStart
 from matchbus.settings import Settings
 from matchbus_services.jobs.posting import ResultFormats
 from matchbus_services.queries.guests import store_token
-from matchbus_services.storage import backups, ratings, replays
+from matchbus_services.storage import backups, replays
 from matchbus_services.storage.database import DAY_MS, Database, lock_results, now_ms
 from matchbus_services.upgrade.jobs import move_jobs
 from matchbus_services.upgrade.lobby import upgrade_lobby
-from matchbus_services.upgrade.records import OldKey, load_records
+from matchbus_services.upgrade.records import OldKey, finish_records, load_records
 from matchbus_services.upgrade.tags import rename_tags
 
 _MOVED = {"account", "account-count", "credentials", "token", "ban", "ratings", "history", "result"}
@@ -65,7 +65,7 @@ async def upgrade(bus: Bus, settings: Settings, formats: ResultFormats) -> bool:
             await _move_replays(redis, database, settings, page)
         await move_jobs(bus, database, settings, formats)
         with database.write() as connection:
-            ratings.rebuild_counts(connection)
+            finish_records(connection)
     if guests := await redis.call("GET", keys.home("guest-count")):
         await redis.write([("SET", keys.GUEST_NUMBERS, msgspec.msgpack.decode(guests))])
     async for page in _scan(redis, _DROPPED):

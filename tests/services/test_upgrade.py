@@ -1,0 +1,64 @@
+"""A name that format 1 kept in others' histories can be deleted like any other."""
+
+import gzip
+import io
+
+import msgspec
+import pytest
+
+from matchbus.model import Player
+from matchbus.native.matchmaking import PastMatch, PastSeat
+from matchbus.runtime.anonymous import DELETED_NAME
+from matchbus.runtime.records import Outcome
+from matchbus_cli.admin.backups import FORMAT_1_HEADER, restore
+from matchbus_services.storage import personal_data, results
+from matchbus_services.storage.accounts import Account
+from matchbus_services.upgrade.records import PREFIX, OldKey
+from tests.support.database import new_database, open_database
+
+pytestmark = pytest.mark.database
+
+ADA, BOB = Player("account:a", 1, "Ada"), Player("account:b", 2, "Bob")
+
+
+def backup(accounts, rival):
+    """Ada's history has a match against `rival`, whose own history does not."""
+    past = PastMatch(
+        match="m",
+        game="race",
+        mode="duel",
+        ended_at=1,
+        seconds=1,
+        seats=[PastSeat(player.name, player.id, None, None) for player in (ADA, rival)],
+        outcome=Outcome(ranks=[1, 2]),
+        rated=False,
+    )
+    records = [OldKey(f"{PREFIX}history:{ADA.id}", items=[msgspec.msgpack.encode(past)])]
+    for player in accounts:
+        account = msgspec.msgpack.encode(Account(player=player, password_hash="", stamp="s"))
+        records.append(OldKey(f"{PREFIX}account:{player.number}", account))
+    return io.BytesIO(gzip.compress(FORMAT_1_HEADER + msgspec.json.Encoder().encode_lines(records)))
+
+
+def names_that_ada_sees(database):
+    with database.write() as connection:
+        while personal_data.erase_next(connection):
+            pass
+        page = results.history(connection, ADA.id, 0, 10, public_only=False)
+    return [seat.name for past in results.decode_history(page) for seat in past.seats]
+
+
+@pytest.mark.parametrize("rival", [BOB, Player("outside:2", 2, "Bob")], ids=lambda rival: rival.id)
+def test_a_deletion_reaches_matches_that_format_1_had_cut_from_the_history(tmp_path, rival):
+    with open_database(new_database(tmp_path)) as database:
+        restore(database, backup([ADA, BOB], rival), replace=False)
+        assert names_that_ada_sees(database) == ["Ada", "Bob"]
+        with database.write() as connection:
+            personal_data.erase(connection, rival.id)
+        assert names_that_ada_sees(database) == ["Ada", DELETED_NAME]
+
+
+def test_an_account_that_format_1_deleted_loses_its_name(tmp_path):
+    with open_database(new_database(tmp_path)) as database:
+        restore(database, backup([ADA], BOB), replace=False)
+        assert names_that_ada_sees(database) == ["Ada", DELETED_NAME]
