@@ -15,7 +15,7 @@ from click.testing import CliRunner
 
 from matchbus.bus import keys
 from matchbus.bus.connection import Bus, RedisConnection
-from matchbus.bus.messages import FORMAT_VERSION
+from matchbus.bus.messages import FORMAT_VERSION, encode
 from matchbus.runtime.anonymous import DELETED_NAME
 from matchbus.runtime.replay import unpack
 from matchbus.settings import Settings
@@ -24,6 +24,7 @@ from matchbus_cli.result_formats import RESULT_FORMATS
 from matchbus_client import Client, Refused
 from matchbus_services.storage import tables
 from matchbus_services.storage.accounts import add_account
+from matchbus_services.upgrade.lobby import upgrade_lobby
 from matchbus_services.upgrade.run import upgrade
 from tests.faults import stored_data
 from tests.faults.crowd import STYLES
@@ -280,6 +281,41 @@ async def test_an_interrupted_upgrade_ends_as_one_that_was_not(bare, tmp_path, m
         assert found == expected
         interruptions += tries - 1
     assert interruptions >= 8
+
+
+async def test_many_rooms_move_in_small_writes_that_can_be_repeated(bare, monkeypatch):
+    room, visit = (
+        next(msgspec.msgpack.decode(each[2]) for each in ACCOUNTS["commands"] if kind in each[1])
+        for kind in (b":room:", b":visit:")
+    )
+    commands, count = [], 300
+    for number in range(1, count + 1):
+        id, player = f"r{number}", {"id": f"account:{number}", "number": number, "name": "Ada"}
+        own = {"id": id, "serial": number, "master": player["id"], "members": {player["id"]: []}}
+        commands += (
+            ("SET", keys.home(f"room:{id}"), encode(room | own)),
+            ("SET", keys.home(f"visit:{player['id']}"), encode(visit | {"player": player})),
+        )
+    fill(bare.redis, commands)
+    write, moved = RedisConnection.write, []
+
+    async def cut_off_once(connection, commands):
+        await write(connection, commands := list(commands))
+        if rooms := sum(command[:2] == ("HSET", keys.rooms(keys.HOME)) for command in commands):
+            moved.append(rooms)
+            if len(moved) == 2:
+                raise Interrupted
+
+    monkeypatch.setattr(RedisConnection, "write", cut_off_once)
+    bus = Bus(bare.redis_url)
+    with suppress(Interrupted):
+        await upgrade_lobby(bus)
+    await upgrade_lobby(bus)
+    await bus.close()
+    assert max(moved) <= 100
+    assert bare.redis.hlen(keys.rooms(keys.HOME)) == count
+    assert bare.redis.hlen(keys.online(keys.HOME)) == count
+    assert not bare.redis.keys("{mb}:room:*") + bare.redis.keys("{mb}:visit:*")
 
 
 async def test_an_upgrade_changes_nothing_while_a_process_runs_or_the_database_is_unfit(

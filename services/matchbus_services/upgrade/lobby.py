@@ -5,7 +5,7 @@ their seats, as after any restart. That also cancels a ticket, so tickets are no
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -43,43 +43,55 @@ from matchbus_services.lobby.shards import EMPTY_SHARD_MS, shard_partition
 from matchbus_services.lobby.store import write_documents
 from matchbus_services.lobby.transaction import HOME, Effects
 
-_READ = ("visit", "room", "running", "room-serial")
-_DROPPED = ("placed", "shards-of", "ticket", "queue", "players-at", "room-number", "rooms-from")
+_READ = ("visit", "room", "running", "room-serial", "placed")
+_DROPPED = ("shards-of", "ticket", "queue", "players-at", "room-number", "rooms-from")
 _SINGLE = ("away", "hall", "hall-version", "online", "online-names", "room-count")
+ROOMS_PER_WRITE = 100
 
-Old = dict[str, dict[str, Any]]
-"""Decoded documents, by the kind and the id in their key."""
+Old = dict[str, Any]
+"""Decoded documents of one kind, by the id in their key."""
 
 
 async def upgrade_lobby(bus: Bus) -> None:
     """The old keys go in one last step, and all before it can be repeated."""
     redis = bus.shared()
     found = await _old_keys(bus)
-    old: Old = {}
-    for kind in _READ:
-        values = await redis.pipeline([("GET", key) for key in found[kind].values()])
-        old[kind] = dict(zip(found[kind], map(msgspec.msgpack.decode, values), strict=True))
-    entries = await read_shards(redis)
-    shards = {entry.id: entry for entry in entries}
-    placed = {
-        shard: [match.decode() for match in await redis.call("ZRANGE", key, 0, -1)]
-        for shard, key in found["placed"].items()
-    }
-    now = int((await redis.call("TIME"))[0]) * 1000
-    effects: dict[str, Effects] = defaultdict(Effects)
+    doomed = [key for named in found.values() for key in named.values()]
+    running = await _read(bus, "running", list(found["running"]))
+    if doomed:
+        await redis.call("UNLINK", *map(keys.home, _SINGLE))  # Some of these names are used again.
+        now, ids = int((await redis.call("TIME"))[0]) * 1000, list(found["room"])
+        for at in range(0, len(ids), ROOMS_PER_WRITE):
+            rooms = await _read(bus, "room", ids[at : at + ROOMS_PER_WRITE])
+            members = [player for room in rooms.values() for player in room["members"]]
+            await _write(bus, _rooms(rooms, await _read(bus, "visit", members), now))
+        serials = await _read(bus, "room-serial", list(found["room-serial"]))
+        await _write(bus, [(HOME, RoomNumbers(id="", low=serials))])
+        for entry in await read_shards(redis):
+            placed = await redis.call("ZRANGE", keys.home(f"placed:{entry.id}"), 0, -1)
+            await _write(bus, _shard(entry, map(bytes.decode, placed), running, now))
     commands: dict[str, list[Command]] = {tag: [] for tag in bus.tags}
-    if doomed := [key for named in found.values() for key in named.values()]:
-        commands[keys.HOME] += (("UNLINK", key) for key in (*doomed, *map(keys.home, _SINGLE)))
-        for partition, document in _documents(old, shards, placed, now):
-            changes = effects[keys.partition_tag(bus.tags, partition)].changes
-            changes[partition, type(document), document.id] = None, document
+    commands[keys.HOME] += (("UNLINK", key) for key in doomed)
     for tag in bus.tags:
-        commands[tag] += write_documents(tag, effects[tag])
         for _, (_, raw) in await bus.shared(tag).call("XRANGE", f"{{{tag}}}:lobby", "-", "+"):
-            for to, command in _unfinished(bus.tags, tag, msgspec.msgpack.decode(raw), old):
+            for to, command in _unfinished(bus.tags, tag, msgspec.msgpack.decode(raw), running):
                 commands[to].append(command)
     for tag in reversed(bus.tags):
         await bus.shared(tag).write([*commands[tag], ("UNLINK", f"{{{tag}}}:lobby")])
+
+
+async def _read(bus: Bus, kind: str, ids: list[str]) -> Old:
+    values = await bus.shared().pipeline([("GET", keys.home(f"{kind}:{id}")) for id in ids])
+    return dict(zip(ids, map(msgspec.msgpack.decode, values), strict=True))
+
+
+async def _write(bus: Bus, documents: Iterable[tuple[int, Document]]) -> None:
+    effects: dict[str, Effects] = defaultdict(Effects)
+    for partition, document in documents:
+        changes = effects[keys.partition_tag(bus.tags, partition)].changes
+        changes[partition, type(document), document.id] = None, document
+    for tag, own in effects.items():
+        await bus.shared(tag).write(write_documents(tag, own))
 
 
 async def _old_keys(bus: Bus) -> dict[str, dict[str, str]]:
@@ -95,15 +107,13 @@ async def _old_keys(bus: Bus) -> dict[str, dict[str, str]]:
     return found
 
 
-def _documents(
-    old: Old, shards: dict[str, ShardEntry], placed: dict[str, list[str]], now: int
-) -> Iterator[tuple[int, Document]]:
-    for id, stored in old["room"].items():
+def _rooms(rooms: Old, visits: Old, now: int) -> Iterator[tuple[int, Document]]:
+    for id, stored in rooms.items():
         left_out = {"members": {}, "number": stored["serial"], "started_at": now, "type": "Room"}
         room = msgspec.convert(stored | left_out, Room)
         room.removals = [Removal(player, None, 0) for player in stored["kicked"]]
         for arrival, player in enumerate(stored["members"], 1):
-            visit = old["visit"][player]
+            visit = visits[player]
             identity = Identity(player=msgspec.convert(visit["player"], Player))
             new = {"id": player, "identity": identity, "ticket": None, "type": "PlayerSession"}
             session = msgspec.convert(visit | new, PlayerSession)
@@ -116,19 +126,21 @@ def _documents(
         room.opened = room.number
         room.due = now  # The lobby works out the real time.
         yield keys.partition_of(id), room
-    yield HOME, RoomNumbers(id="", low=old["room-serial"])
-    for id, listed in shards.items():
-        running = old["running"]
-        matches = {m: PlacedMatch(running[m]["room"]) for m in placed.get(id, ()) if m in running}
-        if matches or not listed.retired:
-            entry = msgspec.structs.replace(listed, retired=False)
-            due = 0 if matches else now + EMPTY_SHARD_MS
-            yield shard_partition(id), ShardMatches(id=id, entry=entry, matches=matches, due=due)
-            yield HOME, ShardListing(id=id, entry=entry)
+
+
+def _shard(
+    listed: ShardEntry, placed: Iterable[str], running: Old, now: int
+) -> Iterator[tuple[int, Document]]:
+    matches = {match: PlacedMatch(running[match]["room"]) for match in placed if match in running}
+    if matches or not listed.retired:
+        id, entry = listed.id, msgspec.structs.replace(listed, retired=False)
+        due = 0 if matches else now + EMPTY_SHARD_MS
+        yield shard_partition(id), ShardMatches(id=id, entry=entry, matches=matches, due=due)
+        yield HOME, ShardListing(id=id, entry=entry)
 
 
 def _unfinished(
-    tags: Sequence[str], tag: str, errands: list[dict[str, Any]], old: Old
+    tags: Sequence[str], tag: str, errands: list[dict[str, Any]], running: Old
 ) -> Iterator[tuple[str, Command]]:
     """What the old lobby still had to do for a match. Players' requests have long run out."""
     for errand in errands:
@@ -142,7 +154,7 @@ def _unfinished(
             for control in msgspec.convert(errand["controls"], list[Control]):
                 if not isinstance(control, Start):
                     yield to, to_lobby(to, [Deliver(shard=shard, control=control)])
-                elif control.match in old["running"]:
+                elif control.match in running:
                     yield to, to_shard(shard, Post(controls=[control]))
                     yield _placed(tags, shard, control)
 
