@@ -1,6 +1,7 @@
 """What format 1 stored on a cluster, under its nine tags, still opens."""
 
 import asyncio
+import re
 
 import pytest
 
@@ -8,9 +9,9 @@ from matchbus.bus import keys
 from matchbus.bus.clients import sync_client
 from tests.faults import stored_data
 from tests.faults.games import GAMES
-from tests.faults.servers import TwoPrimaries
+from tests.faults.servers import TwoPrimaries, documented_acl
 from tests.faults.test_formats import NO_ROLES, matchbus, plays_on
-from tests.support.stack import Stack
+from tests.support.stack import ROOT, Stack
 
 
 def on_a_cluster(commands):
@@ -46,7 +47,12 @@ async def test_running_matches_go_on_under_their_new_tags():
             return [key for node in cluster.nodes for key in node.call("KEYS", "{mb?}*")]
 
         assert old_keys()
-        assert (await matchbus(stack, stack.database_url, "upgrade")).exit_code == 0
+        extra = re.findall(r"`ACL SETUSER matchbus (.+?)`", (ROOT / "CHANGELOG.md").read_text())
+        for node in cluster.nodes:
+            node.call(*documented_acl("secret"), *extra)
+        stack.redis_url = cluster.url.replace("://", "://matchbus:secret@")
+        upgraded = await matchbus(stack, stack.database_url, "upgrade")
+        assert upgraded.exit_code == 0, upgraded.output
         assert old_keys() == []
         await asyncio.gather(*map(stack.add, ("gateway", "worker", "lobby")))
         stack.wait_until_ready(stack.gateway)
