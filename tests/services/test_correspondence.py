@@ -318,6 +318,7 @@ async def test_a_games_fault_ends_only_its_own_match(stack, pair):
     assert not await doomed.next_turn()
     assert doomed.outcome.aborted == "game_error"
 
+    stack.expect_errors("a game process could not start")  # One may still be starting.
     for child in psutil.Process(stack.all("jobs")[0].popen.pid).children():
         child.kill()
     await healthy.play(Count())
