@@ -27,13 +27,13 @@ _as_int = int.from_bytes
 class Text:
     """A view's JSON, with what is needed of it both as the new text and, next time, as the old."""
 
-    __slots__ = ("digits", "json", "pairs", "shape")
+    __slots__ = ("digits", "json", "pair_count", "shape")
 
     def __init__(self, json: bytes) -> None:
         self.json = json
         self.shape = json.translate(_DIGITS_AS_ZERO)
         pairs = _pairs_in(json)
-        self.pairs, self.digits = len(pairs), _as_int(pairs)
+        self.pair_count, self.digits = len(pairs), _as_int(pairs)
         """Each digit is four bits of one long number."""
 
 
@@ -80,7 +80,7 @@ class Patcher:
             edits, digits = b"\0", old.digits
         else:
             edits, digits = self._reshape(old, new)
-        changes = _masked((digits ^ new.digits).to_bytes(new.pairs))
+        changes = _masked((digits ^ new.digits).to_bytes(new.pair_count))
         return crc32(new.json).to_bytes(4) + edits + changes
 
     def _reshape(self, old: Text, new: Text) -> tuple[bytes, int]:
