@@ -4,7 +4,6 @@ from collections import Counter
 from copy import deepcopy
 
 import pytest
-import structlog
 
 from matchbus.bus import lobby
 from matchbus.bus.messages import Abort, Finished, Post, ShardReport, Start, encode
@@ -91,12 +90,8 @@ class WorldModel(Model):
 
 
 @pytest.fixture
-def model(monkeypatch):
-    made = WorldModel()
-    monkeypatch.setattr("secrets.token_hex", lambda size: made.random.randbytes(size).hex())
-    with structlog.testing.capture_logs() as lines:
-        yield made
-    assert [line for line in lines if line["log_level"] == "error"] == []
+def model_class():
+    return WorldModel
 
 
 def world(model, game="meadow", options=None, **fields):
