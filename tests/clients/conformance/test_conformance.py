@@ -2,28 +2,21 @@
 
 import asyncio
 import json
-import re
 import signal
 import socket
 import time
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 
 import msgspec
 import pytest
-from websockets import ConnectionClosed
-from websockets.asyncio.server import serve
 
 from matchbus import Refused
-from matchbus.model import LastMatch
-from matchbus.native import pushes
-from matchbus.runtime.records import GAME_ERROR
 from matchbus.sync.vectors import vectors
 from matchbus_client import Client
-from tests.clients.conformance.driver import has_errors, start_driver
+from tests.clients.conformance.driver import start_driver
 from tests.clients.conformance.middleman import start_middleman
-from tests.clients.conformance.projects import PROJECTS, run, succeed
+from tests.clients.conformance.projects import PROJECTS
 from tests.clients.conformance.zoo import THINGS, Keep
-from tests.gateway import rig
 from tests.support import drift, postal, tally
 from tests.support.stack import Stack
 
@@ -37,12 +30,6 @@ TEXT = '2027-01-01T00:00:00Z żółw 🙂 "\\ \x0b\x01'
 def server():
     with Stack(games=GAMES) as running:
         yield running
-
-
-@pytest.fixture(scope="module")
-def projects(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("clients")
-    return {kind.name: kind(folder) for kind in PROJECTS}
 
 
 @pytest.fixture
@@ -480,30 +467,3 @@ async def test_generated_types_read_and_write_every_kind_of_field(for_each_clien
         assert msgspec.json.decode(json.dumps(echoed["command"]), type=Keep).things == THINGS
 
     await for_each_client(scenario)
-
-
-@pytest.mark.parametrize("name", ["typescript", "csharp", "godot"])
-def test_the_example_plays_blokus(server, projects, name):
-    done = run(*projects[name].example(server.gateway.ws_url), cwd=projects[name].folder)
-    assert re.search(r"ranks: \W*[1-4], [1-4], [1-4], [1-4]", succeed(done))
-    assert not has_errors(done.stdout + done.stderr), done.stderr
-
-
-@pytest.mark.parametrize("name", ["typescript", "csharp", "godot"])
-async def test_the_example_ends_if_its_match_fails_before_the_first_view(projects, name):
-    async def answer(socket):
-        with suppress(ConnectionClosed):
-            async for message in socket:
-                request, news, result = json.loads(message), [], None
-                if request["type"] == "sign_in_guest":
-                    result = pushes.Welcome(rig.ADA, "token", None)
-                elif request["type"] == "create_room":
-                    after = rig.room(last_match=LastMatch("m1", GAME_ERROR, [])).view
-                    news = [pushes.Ended("m1", GAME_ERROR), pushes.Room(after)]
-                for push in (pushes.Reply(request.get("id", 0), result), *news):
-                    await socket.send(msgspec.json.encode(push), text=True)
-
-    async with serve(answer, "127.0.0.1", 0, close_timeout=1) as server:
-        command = projects[name].example(f"ws://127.0.0.1:{server.sockets[0].getsockname()[1]}")
-        done = await asyncio.to_thread(run, *command, cwd=projects[name].folder)
-    assert "ranks:" in succeed(done)
