@@ -8,7 +8,7 @@ import psutil
 import pytest
 
 from matchbus.bus import keys
-from matchbus_workers.bots.pool import QUICK_PROCESSES, SLOW_PROCESSES
+from matchbus_workers.bots.pool import LONG_PROCESSES, QUICK_PROCESSES, SLOW_PROCESSES
 from tests.support.oddities import Shown, Step
 from tests.support.stack import eventually, http_get
 
@@ -76,7 +76,7 @@ async def test_hanging_bots_stop_no_others_and_die_with_the_jobs_process(odd_sta
         await against("hang")
     await trade_moves(await against("quick"))
     children = bot_processes(jobs)
-    assert SLOW_PROCESSES < len(children) <= QUICK_PROCESSES + SLOW_PROCESSES
+    assert LONG_PROCESSES < len(children) <= QUICK_PROCESSES + SLOW_PROCESSES
     jobs.kill()
     await eventually(lambda: all(map(is_gone, children)), "the bots to die", seconds=20)
 

@@ -15,7 +15,10 @@ from matchbus_workers.bots.stream import LIFE_SECONDS, BotRequest
 
 QUICK_PROCESSES = 2
 SLOW_PROCESSES = 6
+LONG_PROCESSES = 4
+"""Of the slow ones. A bot that hangs looks like one that thinks long, so it must not get all."""
 QUICK_SECONDS = 0.25
+SLOW_SECONDS = 5.0
 IDLE_SECONDS = 120
 """After this, all idle processes but one are stopped."""
 REMEMBERED_SLOW_MATCHES = 10_000
@@ -31,11 +34,11 @@ async def _ask(process: ChildProcess, task: BotTask) -> BotAnswer:
 
 
 class BotPool:
-    """A match thinks for one seat at a time, in a quick lane or a slow one.
+    """A match thinks for one seat at a time, in the quick, the slow or the long lane.
 
-    A bot that overruns the quick lane moves to the slow one, and its match stays there until it is
-    quick again. If the slow lane is full, the bot is stopped, and starts again in its turn.
-    Processes are started as they are needed.
+    A bot that overruns its lane moves to the next, where its match's next move begins too. If that
+    lane is full, the bot is stopped, and starts again in its turn. The long lane is a part of the
+    slow one. Processes are started as they are needed.
     """
 
     def __init__(
@@ -52,7 +55,9 @@ class BotPool:
         self._deliver = deliver
         self._quick = asyncio.Semaphore(QUICK_PROCESSES)
         self._slow = asyncio.Semaphore(SLOW_PROCESSES)
-        self._slow_matches: dict[str, None] = {}
+        self._long = asyncio.Semaphore(LONG_PROCESSES)
+        self._slow_matches: dict[str, asyncio.Semaphore] = {}
+        """Each with its lane."""
         self._idle: list[tuple[float, ChildProcess]] = []
         """Each with the time since when, oldest first."""
         self._requests: dict[str, dict[int, tuple[float, BotRequest]]] = {}
@@ -80,15 +85,21 @@ class BotPool:
     async def _serve_match(self, match: str) -> None:
         requests = self._requests[match]
         while requests:
-            lane = self._slow if match in self._slow_matches else self._quick
-            await lane.acquire()
+            lane = self._slow_matches.get(match, self._quick)
+            held = [lane, self._slow] if lane is self._long else [lane]
+            for lane in held:
+                await lane.acquire()
             seat, (arrived, request) = next(iter(requests.items()))
             started = time.monotonic()
+            answer = None
             if started - arrived > LIFE_SECONDS:
                 # Its worker has stopped asking, so the match is over.
-                lane.release()
                 del requests[seat]
-            elif answer := await self._think(request, lane):
+            else:
+                answer = await self._think(request, held)
+            for lane in held:
+                lane.release()
+            if answer:
                 # A repeat that came meanwhile is answered too. A newer request goes to the back.
                 newest = requests.pop(seat)
                 if newest[1].number != request.number:
@@ -96,30 +107,36 @@ class BotPool:
                 await self._deliver(request, answer, time.monotonic() - started)
         del self._requests[match]
 
-    async def _think(self, request: BotRequest, lane: asyncio.Semaphore) -> BotAnswer | None:
-        """Releases the caller's place in `lane`. None if it must start again in the slow lane."""
+    async def _think(self, request: BotRequest, held: list[asyncio.Semaphore]) -> BotAnswer | None:
+        """None if it must start again. `held` follows the lanes in which it has a place."""
         try:
             process = await self._take_process()
         except OSError as error:
             log.error("a bot process could not start", game=self._game, error=str(error))
             await asyncio.sleep(1)
-            lane.release()
             return None
         task = BotTask(request.seat, request.level, request.view)
         thinking = asyncio.ensure_future(_ask(process, task))
-        await asyncio.wait([thinking], timeout=QUICK_SECONDS)
-        self._note_pace(request.match, slow=not thinking.done())
-        if lane is self._quick and not thinking.done():
-            lane.release()
-            if self._slow.locked():
-                process.kill()
-                await thinking
-                return None
-            lane = self._slow
-            await lane.acquire()
+        self._slow_matches.pop(request.match, None)
+        for seconds, lane in (
+            (QUICK_SECONDS, self._slow),
+            (SLOW_SECONDS - QUICK_SECONDS, self._long),
+        ):
+            await asyncio.wait([thinking], timeout=seconds)
+            if thinking.done():
+                break
+            self._note_slow(request.match, lane)
+            if self._quick in held:
+                held.pop().release()
+            if lane not in held:
+                if lane.locked():
+                    process.kill()
+                    await thinking
+                    return None
+                await lane.acquire()
+                held.append(lane)
         answer = await thinking
         self._idle.append((time.monotonic(), process))
-        lane.release()
         return answer
 
     async def _take_process(self) -> ChildProcess:
@@ -128,9 +145,7 @@ class BotPool:
                 return process
         return await ChildProcess.start(child.__name__, self._game, str(self._version))
 
-    def _note_pace(self, match: str, *, slow: bool) -> None:
-        self._slow_matches.pop(match, None)
-        if slow:
-            self._slow_matches[match] = None
-            if len(self._slow_matches) > REMEMBERED_SLOW_MATCHES:
-                del self._slow_matches[next(iter(self._slow_matches))]
+    def _note_slow(self, match: str, lane: asyncio.Semaphore) -> None:
+        self._slow_matches[match] = lane
+        if len(self._slow_matches) > REMEMBERED_SLOW_MATCHES:
+            del self._slow_matches[next(iter(self._slow_matches))]
