@@ -28,11 +28,16 @@ TURN_BASED_PRESSURE: Final = 4
 
 
 def most_matches(
-    able: Sequence[Process], gateways: Sequence[Process], reported: int, *, real_time: bool
+    able: Sequence[Process],
+    gateways: Sequence[Process],
+    reported: int,
+    *,
+    real_time: bool,
+    arriving: int = 0,
 ) -> int:
     """How many may run, going by the pressure that the `reported` number of them has caused."""
-    # Those on workers that drain, or that lack this game or version, take no room on the able ones.
-    elsewhere = reported - sum(worker.load for worker in able)
+    # Those that stay on other workers take no room on the able ones.
+    elsewhere = reported - arriving - sum(worker.load for worker in able)
     # A balancer spreads players evenly, so one slow gateway says little about the next match.
     pressure = median_low([gateway.pressure for gateway in gateways] or [0])
     if not real_time:
@@ -64,6 +69,7 @@ class Placer:
     def update(self, workers: Sequence[Process], tags: Sequence[str]) -> None:
         """Takes the live workers, and one tag on each primary."""
         self.reported_matches = sum(worker.load for worker in workers)
+        self._draining = [worker for worker in workers if worker.draining]
         workers = [worker for worker in workers if not worker.draining]
         self.workers = sorted(workers, key=lambda worker: worker.id)
         self._tags = tags
@@ -72,6 +78,14 @@ class Placer:
 
     def hosts(self, game: str, version: int) -> list[Process]:
         return [worker for worker in self.workers if worker.games.get(game) == version]
+
+    def arriving(self, able: Sequence[Process]) -> int:
+        """The matches of draining workers, all of whose games these can take over."""
+        return sum(
+            worker.load
+            for worker in self._draining
+            if all(any(each.can_run(*game) for each in able) for game in worker.games.items())
+        )
 
     def choose_tag(self, game: str, version: int, *, real_time: bool) -> tuple[str, list[str]]:
         """With the workers that use it. Each worker in turn has its tag chosen."""

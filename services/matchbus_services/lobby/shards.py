@@ -43,8 +43,9 @@ def free_places(tx: Transaction, game: str) -> int:
     if not able:
         raise Refused("no_worker", "No server is available for this game. Try again shortly.")
     # Workers report their loads late, so the lobby counts for itself.
-    reported = tx.facts.placer.reported_matches
-    most = most_matches(able, tx.facts.gateways, reported, real_time=rules.game.tick_rate > 0)
+    reported, arriving = tx.facts.placer.reported_matches, tx.facts.placer.arriving(able)
+    real_time = rules.game.tick_rate > 0
+    most = most_matches(able, tx.facts.gateways, reported, real_time=real_time, arriving=arriving)
     free = most - tx.facts.running_matches()
     if free <= 0:
         raise Refused("server_full", "The servers are full. Try again shortly.")

@@ -77,7 +77,8 @@ def test_the_home_partition_hears_of_shards_and_not_of_matches(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "other", [{"games": {"another": 1}}, {"games": {"race": 2}}, {"draining": True}]
+    "other",
+    [{"games": {"another": 1}}, {"games": {"race": 2}}, {"games": {"race": 0}, "draining": True}],
 )
 @pytest.mark.parametrize("tick_rate", [0, 10])
 def test_matches_on_other_workers_take_none_of_a_games_room(monkeypatch, other, tick_rate):
@@ -90,6 +91,21 @@ def test_matches_on_other_workers_take_none_of_a_games_room(monkeypatch, other, 
     model.facts = replace(
         model.facts, gateways=[gateway], running_matches=lambda: 500 + model.count("matches")
     )
+    codes = [model.connect().ask(requests.CreateRoom("race", start=True)) for _ in range(3)]
+    assert codes == [None, None, "server_full"]
+
+
+@pytest.mark.parametrize("taken_over", [0, 3])
+@pytest.mark.parametrize("version", [0, 1])
+@pytest.mark.parametrize("tick_rate", [0, 10])
+def test_matches_that_are_being_handed_over_take_room(monkeypatch, taken_over, version, tick_rate):
+    """For a moment, both workers report them."""
+    model = Model()
+    monkeypatch.setattr(model.facts.games.find("race").game, "tick_rate", tick_rate)
+    new = msgspec.structs.replace(WORKER, capacity=5, load=taken_over, migrates=["race"])
+    old = msgspec.structs.replace(WORKER, id="old", load=3, games={"race": version}, draining=True)
+    model.facts.placer.update([new, old], [keys.HOME])
+    model.facts = replace(model.facts, running_matches=lambda: 3 + model.count("matches"))
     codes = [model.connect().ask(requests.CreateRoom("race", start=True)) for _ in range(3)]
     assert codes == [None, None, "server_full"]
 
