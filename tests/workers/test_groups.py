@@ -180,13 +180,16 @@ def successor(owner, monkeypatch, game):
     return runner.ShardRunner(owner.node, Mock(), group, entry, Rules("game", game))
 
 
-async def test_the_commit_that_migrates_a_shard_tells_the_lobby(stack, owners, monkeypatch):
+@pytest.mark.parametrize("beating", [True, False])
+async def test_the_commit_that_migrates_tells_the_lobby(stack, owners, monkeypatch, beating):
     """If its worker then dies, those of the listed version would be dealt it, and all refuse it."""
     driver = Driver(Rules("game", Relay))
     driver.start()
     driver.compact()
     stack.redis.hset(keys.shard(A).records, "m", driver.records[0])
-    assert await successor(owners[0], monkeypatch, Relay2)._adopt(asyncio.Lock())
+    migrating = successor(owners[0], monkeypatch, Relay2)
+    monkeypatch.setattr(Registry, "connected", beating)
+    assert await migrating._adopt(asyncio.Lock())
     assert not await successor(owners[1], monkeypatch, Relay)._adopt(asyncio.Lock())
     ((_, news),) = stack.redis.xrange(keys.partition(keys.HOME, 0).inbox)
     (report,) = msgspec.msgpack.decode(news[b"messages"], type=list[ShardReport])

@@ -267,15 +267,17 @@ class ShardRunner:
             old = [actor for actor in mortal if actor.record.offset < born_before]
             shard.abort(old, "too_long", "The match reached the server's limit of 48 hours.")
         if self._proven or now - self._started < PROVEN_SECONDS:
-            return self._report(now)
+            return self._report_if_due(now)
         self._proven, self._tracing = True, False
-        return (*self._report(now), ("UNLINK", self._store.keys.trouble))
+        return (*self._report_if_due(now), ("UNLINK", self._store.keys.trouble))
+
+    def _report_if_due(self, now: float) -> tuple[Command, ...]:
+        due = now >= self._next_report or self._after_outage
+        return self._report(now) if due and self._node.registry.connected else ()
 
     def _report(self, now: float) -> tuple[Command, ...]:
-        """What the lobby is due to be told."""
+        """Tells the lobby the shard's version and matches."""
         shard, registry = self.shard, self._node.registry
-        if not registry.connected or (now < self._next_report and not self._after_outage):
-            return ()
         report = ShardReport(
             shard=shard.id,
             matches=list(shard.actors),
