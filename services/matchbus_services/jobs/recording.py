@@ -96,7 +96,7 @@ def _anonymise_leavers(connection: Connection, match: EndedMatch) -> None:
     """A drop-in match's replay has players whom its result does not."""
     everyone = players_of(match.start.setup, match.inputs)
     deleted = results.deleted_among(connection, everyone, match.ended_at - match.finished.time)
-    if deleted := deleted | results.take_deleted_leavers(connection, match.finished.match):
+    if deleted := deleted | results.end_world(connection, match.finished.match):
         replays.anonymise(connection, {match.finished.match: []}, deleted)
 
 
@@ -108,6 +108,8 @@ def add_results(
     everyone = {seat.player for match in matches for seat in _seats(match) if seat.player}
     lasting = results.with_accounts(connection, everyone)
     times = results.deletion_times(connection, everyone)
+    parts = (each for each in matches if each.finished.leaver and each.finished.match not in known)
+    results.note_running_worlds(connection, {part.start.match for part in parts})
     new, rows = {}, []
     for match in matches:
         finished, start, ended_at, inputs, _ = match

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy import Connection, bindparam, delete, func, literal, select, tuple_, update
+from sqlalchemy import Connection, Table, bindparam, delete, func, literal, select, tuple_, update
 
 from matchbus import Refused
 from matchbus.model import is_outside
@@ -18,8 +18,8 @@ from matchbus_services.storage.tables import (
     deletions,
     histories,
     meetings,
-    replays,
     results,
+    running_worlds,
 )
 
 GUEST_HISTORY_MS = 2 * DAY_MS
@@ -92,17 +92,27 @@ def require_undeleted(connection: Connection, *players: str, named_at: int | Non
         raise Refused("no_such_player", "That player has been deleted.")
 
 
+def _found_in(connection: Connection, table: Table, matches: Collection[str]) -> set[str]:
+    found = select(table.c.match).where(table.c.match.in_(padded(matches)))
+    return set(connection.scalars(found) if matches else ())
+
+
+def note_running_worlds(connection: Connection, worlds: set[str]) -> None:
+    """For those that players have just left. A world's end may be recorded before their parts."""
+    running = worlds - _found_in(connection, results, worlds)
+    upsert(connection, running_worlds, [{"match": world} for world in running], "keep")
+
+
 def note_deleted_leaver(connection: Connection, worlds: Collection[str], player: str) -> None:
     """Those of the worlds that still run may outlast the deletion's own row."""
-    running = set(worlds)
-    for table in (results, replays):  # Either may expire first.
-        ended = select(table.c.match).where(table.c.match.in_(padded(worlds)))
-        running -= set(connection.scalars(ended) if running else ())
+    running = _found_in(connection, running_worlds, worlds)
     times = {"deleted_at": now_ms(), "expires_at": now_ms() + WORLD_MS}
     upsert(connection, deletions, [{"player": f"{w} {player}", **times} for w in running], "keep")
 
 
-def take_deleted_leavers(connection: Connection, world: str) -> set[str]:
+def end_world(connection: Connection, world: str) -> set[str]:
+    """Returns the players who left it and have been deleted."""
+    connection.execute(delete(running_worlds).where(running_worlds.c.match == world))
     noted = delete(deletions).where(
         deletions.c.player > f"{world} ", deletions.c.player < f"{world}!"
     )

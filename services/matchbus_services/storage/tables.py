@@ -13,7 +13,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0004"
+REVISION = "0005"
 """Of the newest migration. They sort in the order in which they apply."""
 
 metadata = MetaData()
@@ -54,6 +54,9 @@ deletions = Table(
     Column("deleted_at", BigInteger, nullable=False),
     Column("expires_at", BigInteger, nullable=False, index=True),
 )
+
+# Drop-in matches that a player has left, and whose end has not been recorded.
+running_worlds = Table("running_worlds", metadata, Column("match", Key, primary_key=True))
 
 
 def _secrets_table(name: str) -> Table:

@@ -198,12 +198,17 @@ def test_a_world_that_ends_much_later_loses_a_leavers_name(
     assert rows_of(database, tables.deletions) == []
 
 
-def test_no_id_is_kept_for_a_world_whose_result_has_expired(database, monkeypatch):
+@pytest.mark.parametrize("days", [3, 400])
+@pytest.mark.parametrize("order", [["part", "world"], ["world", "part"], ["world part"]])
+def test_no_id_is_kept_for_a_world_whose_result_has_expired(database, monkeypatch, days, order):
     gone, world = player(), ended([None])
+    world.start.setup = replace(world.start.setup, seating=Seating(fewest=1, most=2, drop_in=True))
     seats = [PastSeat(gone.name, gone.id, None, None)]
     part = replace(world.finished, match=f"{world.start.match}.1.1", seats=seats, leaver=gone.id)
-    record(database, Settings(), {}, [world._replace(finished=part), world])
-    later = now_ms() + 3 * DAY_MS
+    matches = {"world": world, "part": world._replace(finished=part)}
+    for batch in order:
+        record(database, Settings(), {}, [matches[name] for name in batch.split()])
+    later = now_ms() + days * DAY_MS
     monkeypatch.setattr("time.time", lambda: later / 1000)
     delete_expired(database, Settings())
     with database.write() as connection:
