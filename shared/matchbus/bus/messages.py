@@ -52,6 +52,8 @@ class Start(Tagged, kw_only=True):
     """A queue formed the match."""
     listed: bool = False
     """Anyone could see its room, so anyone may see it in a history."""
+    started_at: int = 0
+    """Unix ms at which its players were seated. Format 1 did not say."""
 
 
 class Attach(Tagged):
