@@ -34,6 +34,11 @@ class EndedMatch(NamedTuple):
     """None if some are lost."""
     recording: Sequence[PackedSegment] = ()
 
+    @property
+    def started_at(self) -> int:
+        """Going by its length is a last resort, since that leaves out its pauses."""
+        return self.start.started_at or self.ended_at - self.finished.time
+
 
 def stitch(log: Iterable[bytes], count: int) -> list[Input] | None:
     """The first `count` inputs, or None if one is missing. Of two chunks, the later is right."""
@@ -95,7 +100,7 @@ def record_in(
 def _anonymise_leavers(connection: Connection, match: EndedMatch) -> None:
     """A drop-in match's replay has players whom its result does not."""
     everyone = players_of(match.start.setup, match.inputs)
-    deleted = results.deleted_among(connection, everyone, match.ended_at - match.finished.time)
+    deleted = results.deleted_among(connection, everyone, match.started_at)
     if deleted := deleted | results.end_world(connection, match.finished.match):
         replays.anonymise(connection, {match.finished.match: []}, deleted)
 
@@ -115,7 +120,7 @@ def add_results(
         finished, start, ended_at, inputs, _ = match
         if finished.match in known or finished.match in new:
             continue
-        seats, began = _seats(match), ended_at - finished.time
+        seats, began = _seats(match), match.started_at
         players = {seat.player: began + int(seat.joined * 1000) for seat in seats if seat.player}
         deleted = {id for id, at in players.items() if results.is_deleted(id, at, lasting, times)}
         rating = apply_ratings(connection, finished, forfeits(finished, inputs), deleted, ended_at)

@@ -94,6 +94,7 @@ def begin(tx: Transaction, room: Room, id: str = "") -> None:
         unrated=room.unrated,
         queued=queued and not (room.reserved and room.unrated),  # Or histories would show it.
         listed=room.settings.listed,
+        started_at=room.started_at,
     )
     if rules.profiles:
         await_loadouts(tx, room, order)

@@ -40,7 +40,7 @@ def add_rewards(
     ending = Ending(
         match=past.match,
         options=setup.options,
-        seats=_without_deleted(connection, finished.roster or setup.seats, past),
+        seats=_without_deleted(connection, finished, past),
         outcome=finished.outcome,
         details=finished.details,
         earnings=finished.earnings,
@@ -60,11 +60,12 @@ def add_rewards(
             connection.execute(insert(owed_rewards), row | owed)
 
 
-def _without_deleted(connection: Connection, seats: list[Seat], past: PastMatch) -> list[Seat]:
+def _without_deleted(connection: Connection, finished: Finished, past: PastMatch) -> list[Seat]:
+    assert finished.start is not None
+    seats = finished.roster or finished.start.setup.seats
     if past.part:  # The result of a world's leaver lists no one else.
         others = {seat.player for seat in seats if seat.player} - {past.seats[0].player}
-        began = round((past.ended_at - past.seconds) * 1000)
-        deleted = results.deleted_among(connection, others, began)
+        deleted = results.deleted_among(connection, others, finished.start.started_at)
     else:
         deleted = {seats[number].player or "" for number in results.deleted_seats(past)}
     return [

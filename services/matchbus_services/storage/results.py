@@ -31,7 +31,7 @@ RETIRED = f"{DELETED}:"
 WORLD_MS = 365 * DAY_MS
 """How long a world may go on, and still have a deleted leaver taken out of its replay."""
 START_MS = 5000
-"""A match's clock starts this long, at most, after its players are seated."""
+"""A match that starts this soon after a deletion may have seated the player before it."""
 
 decode_record = msgspec.json.Decoder(PastMatch).decode
 decode_history = msgspec.json.Decoder(list[PastMatch]).decode

@@ -225,6 +225,7 @@ def test_a_room_says_why_its_match_is_unrated(model, kind, options, settings, wh
     master.ask(StartMatch())
     ((_, start),) = model.posts
     assert (start.unrated, start.mode) == (why, None if why else "duel")
+    assert start.started_at == model.now
     finish(model)
     assert master.room.unrated is not None
 

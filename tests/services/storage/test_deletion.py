@@ -155,6 +155,26 @@ def test_one_who_came_back_keeps_rewards_when_an_older_match_ends(database):
     assert [apples(database, one) for one in (back, other)] == [1, 3]
 
 
+@pytest.mark.parametrize("drop_in", [False, True])
+def test_one_deleted_early_in_a_paused_match_loses_their_name(database, drop_in):
+    """A match's clock stands still in an outage, so its length does not tell when it began."""
+    gone, kept = deleted_a_minute_ago(database), player()
+    match = picked([gone, kept], 1)
+    match.start.started_at, match.finished.time = now_ms() - 70_000, 20_000
+    matches = [match]
+    if drop_in:
+        seating = Seating(fewest=1, most=2, drop_in=True)
+        match.start.setup = replace(match.start.setup, seating=seating)
+        match.finished.seats = [PastSeat(kept.name, kept.id, None, None)]
+        part = replace(match.finished, match=f"{match.start.match}.1.1", leaver=kept.id)
+        matches.insert(0, match._replace(finished=part))
+        match.finished.earnings = {}
+    record(database, Settings(), {}, matches)
+    assert (history(database, gone), named_in(database, gone)) == ([], 0)
+    (owed,) = rows_of(database, tables.owed_rewards)
+    assert f'"{gone.id}"' not in owed.result
+
+
 @pytest.mark.parametrize(("joined", "entries"), [(10, 0), (590, 1)])
 def test_one_who_came_back_may_play_in_an_older_world(database, joined, entries):
     back = deleted_a_minute_ago(database)
