@@ -76,7 +76,9 @@ def save_request(connection: Connection, player: str, game: str, request: str) -
 def erase_from_rewards(connection: Connection, player: str) -> None:
     """The player's owed rewards go, and others' lose their name. Needs `lock_results`."""
     connection.execute(delete(owed_rewards).where(owed_rewards.c.player == player))
-    naming = select(owed_rewards).where(owed_rewards.c.result.contains(player, autoescape=True))
+    # A scan, since the table is empty unless a game fails, and no history lists all who are named.
+    quoted = msgspec.json.encode(player).decode()
+    naming = select(owed_rewards).where(owed_rewards.c.result.contains(quoted, autoescape=True))
     for row in connection.execute(naming).all():
         result = msgspec.json.decode(row.result)
         for seat in result["seats"]:

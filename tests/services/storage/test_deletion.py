@@ -6,6 +6,7 @@ from unittest.mock import AsyncMock
 import pytest
 from msgspec.json import encode
 from msgspec.structs import replace
+from sqlalchemy import event
 
 from matchbus import Refused, Seat, Seating
 from matchbus.native.matchmaking import PastSeat
@@ -100,6 +101,15 @@ def test_others_rewards_that_are_owed_lose_the_name(database, pair):
     with database.write() as connection:
         rewards.apply_owed(connection, {"made-up": RULES}, now_ms() + DAY_MS)
     assert apples(database, kept) == 3
+
+
+def test_a_deletion_rewrites_no_reward_of_one_whose_id_only_begins_the_same(database):
+    other, statements = player(), []
+    record(database, Settings(), {}, [picked([other, player()], 1)])
+    with database.write() as connection:
+        event.listen(connection, "before_execute", lambda _, run, *__: statements.append(run))
+        profiles.erase_from_rewards(connection, other.id[:-1])
+    assert [each.is_update for each in statements] == [False, False]
 
 
 def named_in(database, one):
