@@ -27,8 +27,8 @@ def forfeits(finished: Finished, inputs: list[Input] | None) -> set[int]:
 
 def apply_ratings(
     connection: Connection, finished: Finished, forfeited: set[int], deleted: set[str], now: int
-) -> dict[int, float] | Unrated:
-    """Change the ratings. Returns each rated seat's change, or why there is none."""
+) -> dict[int, float] | Unrated | None:
+    """Change the ratings. Returns each rated seat's change, or why there is none, if known."""
     start = finished.start
     assert start is not None
     if start.setup.seating:
@@ -43,8 +43,10 @@ def apply_ratings(
         for seat, player in enumerate(start.players)
         if player and not player.is_guest and start.players.count(player) == 1
     }
-    if start.mode is None or len({_side(start, seat) for seat in seats}) < 2:
+    if len({_side(start, seat) for seat in seats}) < 2:
         return start.unrated or "guests"
+    if start.mode is None:
+        return start.unrated  # Format 1 stored no reason.
     seats = _guard(connection, start, seats, forfeited, now)
     if not seats:
         return "repeated"

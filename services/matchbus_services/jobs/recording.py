@@ -134,7 +134,7 @@ def add_results(
             seconds=finished.time / 1000,
             seats=[replace(seat, rating_change=changes.get(n)) for n, seat in enumerate(seats)],
             outcome=finished.outcome,
-            rated=unrated is None,
+            rated=isinstance(rating, dict),
             unrated=unrated,
         )
         past = results.anonymise(past, deleted) if deleted else past

@@ -92,6 +92,14 @@ def test_only_lone_accounts_in_a_finished_match_of_humans_are_rated(database):
     assert len(history(database, couch)) == 1
 
 
+def test_a_match_that_format_1_left_unrated_is_given_no_false_reason(database):
+    for rival, reason in ((player(), None), (player("guest"), "guests")):
+        match = ended([player(), rival], queued=False)
+        match.start.mode = None
+        past = store(database, match)
+        assert (past.rated, past.unrated) == (False, reason)
+
+
 @pytest.mark.parametrize(
     ("how", "limited"),
     [
