@@ -115,19 +115,19 @@ def anonymise(
     connection: Connection, seats: Mapping[str, Sequence[int]], players: Collection[str] = ()
 ) -> None:
     """Take those seats' names, by match, and `players`, out of replays. Needs `lock_results`."""
-    matches = list(seats)
-    for first in range(0, len(matches), 1000):
-        kept = connection.scalars(_KNOWN, {"matches": matches[first : first + 1000]}).all()
-        _drop_all_renderings(connection, kept)
-        for match in kept:
-            old = find_replay(connection, match) or b""
-            try:
-                new = pack(without_names(unpack(old), seats[match], players))
-            except Refused:
-                new = b""  # What cannot be read cannot be kept with the name in it.
-            row = {"packed": new, "size": len(new) + OVERHEAD_BYTES}
-            connection.execute(update(replays).where(replays.c.match == match).values(row))
-            count(connection, "replay_bytes", len(new) - len(old))
+    if not seats:
+        return
+    kept = connection.scalars(_KNOWN, {"matches": list(seats)}).all()
+    _drop_all_renderings(connection, kept)
+    for match in kept:
+        old = find_replay(connection, match) or b""
+        try:
+            new = pack(without_names(unpack(old), seats[match], players))
+        except Refused:
+            new = b""  # What cannot be read cannot be kept with the name in it.
+        row = {"packed": new, "size": len(new) + OVERHEAD_BYTES}
+        connection.execute(update(replays).where(replays.c.match == match).values(row))
+        count(connection, "replay_bytes", len(new) - len(old))
 
 
 def newest_matches(connection: Connection, limit: int) -> Sequence[str]:

@@ -4,16 +4,17 @@ import re
 import secrets
 from collections import defaultdict
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from typing import Any
 
 import msgspec
 from msgspec.structs import replace
 
+from matchbus.api.errors import Refused
 from matchbus.api.seating import Seat
 from matchbus.runtime.recording import PackedSegment, pack_segment, unpack_segment
-from matchbus.runtime.records import JOIN, SEALED, Checkpoint, Input, Setup
-from matchbus.runtime.replay import Replay
-from matchbus.runtime.values import UNREADABLE
+from matchbus.runtime.records import JOIN, SEALED, Input, Setup
+from matchbus.runtime.replay import Replay, checkpoint_in
 
 DELETED_NAME = "Deleted player"
 
@@ -28,11 +29,11 @@ def _joiner(body: bytes) -> Seat:
     return msgspec.json.decode(body.removeprefix(JOIN), type=Seat)
 
 
-def _bare(seal: bytes) -> bytes:
-    try:
-        return msgspec.msgpack.encode(msgspec.msgpack.decode(seal, type=Checkpoint).bare())
-    except UNREADABLE:
-        return b""
+def _bare(entry: Input) -> bytes:
+    with suppress(Refused):
+        if seal := checkpoint_in(entry):
+            return msgspec.msgpack.encode(seal.bare())
+    return b""
 
 
 def without_names(replay: Replay, seats: Collection[int], players: Collection[str] = ()) -> Replay:
@@ -49,13 +50,14 @@ def without_names(replay: Replay, seats: Collection[int], players: Collection[st
         words.extend(filter(None, (seat.name, seat.player)))
         return replace(seat, name=DELETED_NAME, player=seat.player and aliases[seat.player])
 
-    def cleaned(seat: int, body: bytes) -> bytes:
+    def cleaned(entry: Input) -> Input:
+        at, seat, body = entry
         if body.startswith(JOIN):
-            return JOIN + msgspec.json.encode(renamed(_joiner(body)))
-        return _bare(body) if seat == SEALED else body
+            return at, seat, JOIN + msgspec.json.encode(renamed(_joiner(body)))
+        return (at, seat, _bare(entry)) if seat == SEALED else entry
 
     first = [renamed(seat, number) for number, seat in enumerate(setup.seats)]
-    inputs = replay.inputs and [(at, seat, cleaned(seat, body)) for at, seat, body in replay.inputs]
+    inputs = replay.inputs and list(map(cleaned, replay.inputs))
     # Without the inputs, there is no telling under which name a player joined.
     unknown = setup.seating and inputs is None
     return replace(
