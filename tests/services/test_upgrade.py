@@ -6,15 +6,22 @@ import io
 import msgspec
 import pytest
 
+from matchbus.bus import keys
+from matchbus.bus.connection import Bus
 from matchbus.model import Player
 from matchbus.native.matchmaking import PastMatch, PastSeat
 from matchbus.runtime.anonymous import DELETED_NAME
 from matchbus.runtime.records import Outcome
+from matchbus.runtime.replay import unpack
+from matchbus.settings import Settings
 from matchbus_cli.admin.backups import FORMAT_1_HEADER, restore
 from matchbus_services.storage import personal_data, results
 from matchbus_services.storage.accounts import Account
+from matchbus_services.upgrade.jobs import move_jobs
 from matchbus_services.upgrade.records import PREFIX, OldKey
-from tests.support.database import new_database, open_database
+from tests.services.storage.made_up import ended
+from tests.support.database import new_database, open_database, stored_replay
+from tests.support.stack import Stack
 
 pytestmark = pytest.mark.database
 
@@ -62,3 +69,20 @@ def test_an_account_that_format_1_deleted_loses_its_name(tmp_path):
     with open_database(new_database(tmp_path)) as database:
         restore(database, backup([ADA], BOB), replace=False)
         assert names_that_ada_sees(database) == ["Ada", DELETED_NAME]
+
+
+async def test_a_replay_that_was_still_to_be_archived_loses_a_deleted_name(tmp_path):
+    finished = ended([ADA, BOB]).finished
+    payload = msgspec.json.encode(finished).decode()
+    job = {"actor_name": "archive_replay", "args": [payload], "options": {}, "message_timestamp": 1}
+    with (
+        Stack(gateway=0, worker=0, lobby=0, matchmaker=0, jobs=0) as stack,
+        open_database(new_database(tmp_path)) as database,
+    ):
+        restore(database, backup([ADA], ADA), replace=False)
+        stack.redis.hset(f"{keys.JOBS}:results.msgs", "id", msgspec.json.encode(job))
+        bus = Bus(stack.redis_url)
+        await move_jobs(bus, database, Settings(), {})
+        await bus.close()
+        replay = unpack(stored_replay(database, finished.match))
+    assert [seat.name for seat in replay.setup.seats] == ["Ada", DELETED_NAME]

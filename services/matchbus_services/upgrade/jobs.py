@@ -45,10 +45,14 @@ async def move_jobs(
             recording.add_results(connection, ended)
             if job.actor_name == "archive_replay":
                 replays.add_replays(connection, settings, recording.pack_replays(settings, ended))
+            past = results.find_result(connection, finished.match)
+            assert past is not None
+            # This result is in no deleted player's history, so no later step would find the replay.
+            if nameless := results.deleted_seats(past):
+                replays.anonymise(connection, {finished.match: nameless})
             body = None
             if job.actor_name == "post_webhook":
-                (record,) = results.find_records(connection, [finished.match]).values()
-                body = posting.webhook_body(finished, results.decode_record(record))
+                body = posting.webhook_body(finished, past)
             elif job.actor_name == "post_result":
                 body = _rest_of(posting.service_post(finished, formats), progress)
             if body:
