@@ -3,6 +3,7 @@
 from contextlib import suppress
 from itertools import pairwise
 from random import Random
+from types import SimpleNamespace
 
 import msgspec
 import pytest
@@ -12,7 +13,7 @@ from matchbus_games.worms import messages as m
 from matchbus_gateway.protocols.worms import wire
 from matchbus_gateway.protocols.worms.client_state import ClientState
 from matchbus_gateway.protocols.worms.parser import Op, Parser, ProtocolError, command_for
-from matchbus_gateway.protocols.worms.room_list import map_label, readable
+from matchbus_gateway.protocols.worms.room_list import ShownRooms, map_label, readable
 from matchbus_gateway.protocols.worms.wire import ORIGINAL, PUBLISHED
 from tests.games.worms.arena import MAPS, RULES, Arena, random_turn
 from tests.gateway.worms import strict
@@ -194,3 +195,14 @@ def test_the_original_client_is_spared_when_many_things_move(dialect, per_tick):
 )
 def test_a_client_that_missed_the_end_gets_a_result(ranks, sent):
     assert ClientState(ORIGINAL).close(0, ranks) == sent
+
+
+def test_a_room_that_opens_again_keeps_the_name_that_the_original_client_has_for_it():
+    fields = {"game": "worms", "name": "twin", "phase": "waiting", "players": [], "capacity": 2}
+    first, second = (
+        SimpleNamespace(id=number, number=number, options={"map": "m"}, **fields)
+        for number in (1, 2)
+    )
+    rooms = ShownRooms(ORIGINAL)
+    rooms.change([(first, False), (second, False), (first, True), (second, True)])
+    assert rooms.change([(second, False)]) == wire.room_add(2, "twin #2", 0, 2, "m")

@@ -206,6 +206,23 @@ async def test_open_rooms_whose_names_are_cut_alike_can_be_told_apart(stack, dia
     await watcher.until(lambda: len({it for it in watcher.rooms.values() if "ttt" in it}) == 2)
 
 
+async def test_a_name_that_a_closed_room_had_leads_to_the_open_one(stack, dial, guest):
+    """The original client keeps every room, and joins the highest number that has the name."""
+    watcher, newer = await dial(stack.gateway), await guest(stack.gateway.ws_url)
+    older = await guest(stack.gateway.ws_url, "older")
+    await older.create_room("worms", {"map": "valley.yaml"}, RoomSettings(listed=False))
+    await newer.create_room("worms", {"map": "valley.yaml"}, RoomSettings(name="twin"))
+    closed = await watcher.room_named("twin")
+    await newer.configure_room({"map": "valley.yaml"}, RoomSettings(name="twin", listed=False))
+    await (await guest(stack.gateway.ws_url)).create_room("worms", {}, RoomSettings(name="later"))
+    await watcher.room_named("later")
+    await older.configure_room({"map": "valley.yaml"}, RoomSettings(name="twin"))
+    await watcher.until(lambda: list(watcher.rooms.values()).count("twin") == 2)
+    watcher.send(JOIN, closed)
+    await watcher.until(lambda: watcher.seen("room_member") or watcher.seen("player_won"))
+    assert "older" in watcher.names.values()
+
+
 @both_ports
 async def test_a_join_or_create_that_cannot_be_met_ends_the_wait(stack, dial, table, published):
     late = await dial(stack.gateway, published=published)

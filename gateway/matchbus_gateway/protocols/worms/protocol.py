@@ -132,7 +132,7 @@ class WormsProtocol(ClientProtocol):
     async def _entry(self, packet: Packet) -> Request:
         (number,) = packet.numbers
         if packet.op is Op.JOIN_ROOM:
-            room = await self.services.rooms.find(GAME, number)
+            room = await self.services.rooms.find(GAME, self._rooms.meant_by(number))
             if room is None:
                 raise Refused("no_such_room")
             return requests.JoinRoom(room=room.id)

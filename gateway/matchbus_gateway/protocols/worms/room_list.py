@@ -12,6 +12,7 @@ from matchbus_gateway.session.listener import ListChange
 
 GAME = "worms"
 OPEN_ROOMS = RoomFilter(GAME, "open", 1000)
+MAX_REMEMBERED = 2000
 
 
 class ShownRoom(NamedTuple):
@@ -40,6 +41,14 @@ class ShownRooms:
         self._dialect = dialect
         self._listed: dict[str, ShownRoom] = {}
         self._labels: set[str] = set()
+        self._first_labels: dict[int, str] = {}
+        """By number. The original client forgets no room, and keeps the first name of each."""
+
+    def meant_by(self, number: int) -> int:
+        """Of the rooms with the chosen name, the original client may ask for one that is closed."""
+        label = self._first_labels.get(number)
+        namesakes = (room.number for room in self._listed.values() if room.label == label)
+        return max(namesakes, default=number)
 
     def change(self, changes: Iterable[ListChange]) -> bytes:
         return b"".join(self._remove(r.id) if removed else self._show(r) for r, removed in changes)
@@ -79,6 +88,10 @@ class ShownRooms:
         label = wire.cut(room.name)
         if label in self._labels:
             label = wire.cut(room.name, f" #{room.number}")
+        if not self._dialect.updates_rooms:
+            label = self._first_labels.setdefault(room.number, label)
+            if len(self._first_labels) > MAX_REMEMBERED:
+                del self._first_labels[next(iter(self._first_labels))]
         self._labels.add(label)
         return label
 
