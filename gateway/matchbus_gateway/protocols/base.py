@@ -14,6 +14,8 @@ T = TypeVar("T")
 
 HEARTBEAT_SECONDS = 30
 """Many balancers close a TCP socket that is silent for a minute, keep-alives or not."""
+ASK_AGAIN_SECONDS = 2
+"""Between tries at a start that the gateway asks for in a client's place."""
 
 
 class ClientProtocol(Listener):

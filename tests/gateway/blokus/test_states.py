@@ -124,3 +124,8 @@ async def test_a_seated_client_agrees_to_a_rematch_unless_it_is_for_it_to_start(
     await rig.notify(lobby.RoomChanged(table(3, *seats, **asked)))
     assert b"rematch" in (await rig.answer(code="member_away")).request
     assert (peer.protocol.state, rig.sent()) == (State.LOBBY, [])
+    for _ in range(6):
+        peer.connection.on_second()
+    await settle()
+    assert b"rematch" in (await rig.answer()).request
+    assert rig.sent() == []

@@ -9,7 +9,7 @@ from matchbus.model import LastMatch
 from matchbus.runtime.records import Outcome
 from matchbus_gateway.protocols.worms import wire
 from matchbus_gateway.protocols.worms.protocol import OriginalWorms, State
-from tests.gateway.rig import ADA, BOB, MATCH, Peer, room
+from tests.gateway.rig import ADA, BOB, MATCH, Peer, room, settle
 from tests.gateway.worms import strict
 from tests.gateway.worms.strict import message, pack
 
@@ -79,4 +79,21 @@ async def test_a_rematch_that_others_want_is_agreed_to(rig, peer):
     await rig.notify(lobby.RoomChanged(room(2, rematch=[BOB.id], **table)))
     agreed = lobby.RoomChanged(room(3, rematch=[BOB.id, ADA.id], **table))
     assert b"rematch" in (await rig.answer(agreed)).request
+    assert rig.sent() == []
+
+
+async def pass_seconds(peer, seconds):
+    for _ in range(seconds):
+        peer.connection.on_second()
+        await settle()
+
+
+async def test_a_refused_start_is_asked_for_again_though_the_room_is_unchanged(rig, peer):
+    await seat(rig, peer)
+    await rig.notify(lobby.RoomChanged(room(2, seats=(ADA, BOB))))
+    await rig.answer(code="server_full")
+    await pass_seconds(peer, 6)
+    started = lobby.RoomChanged(room(3, seats=(ADA, BOB), phase="starting"))
+    assert b"start_match" in (await rig.answer(started)).request
+    await pass_seconds(peer, 6)
     assert rig.sent() == []
