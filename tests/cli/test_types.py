@@ -14,6 +14,8 @@ from matchbus.runtime.rules import Rules
 from matchbus_cli.main import main
 from matchbus_cli.typegen import gdscript, typescript
 from matchbus_client import Client
+from matchbus_gateway.net.connection import MAX_BURST
+from matchbus_gateway.protocols.native.protocol import GAME_LIST_BYTES_PER_MESSAGE
 from matchbus_services.games import Games
 from tests.clients.conformance.zoo import THINGS, Keep, Kept, View, Zoo
 from tests.support.stack import ROOT, http_get
@@ -79,6 +81,9 @@ async def test_the_list_of_games_counts_towards_the_limit_on_input_by_its_size(s
 
     before = dismissed()
     async with Client(stack.gateway.ws_url) as client:
-        assert await client.games()
-        await asyncio.gather(*(client.games() for _ in range(250)), return_exceptions=True)
+        cost = len(msgspec.json.encode(await client.games())) // GAME_LIST_BYTES_PER_MESSAGE
+        assert cost > 2
+        # Counted as one message each, these would be well within the limit.
+        for _ in range(2 * MAX_BURST // cost // 50):
+            await asyncio.gather(*(client.games() for _ in range(50)), return_exceptions=True)
     assert dismissed() != before

@@ -19,6 +19,8 @@ MAX_UNREAD_BYTES = 4 * 1024 * 1024
 MAX_QUEUED = 256
 INPUT_PER_SECOND = 1000
 """Messages, with every 256 bytes counting as one more."""
+MAX_BURST = 10 * INPUT_PER_SECOND
+"""What was sent during a stall, of the network or of this process, arrives all at once."""
 CLOSING_SECONDS = 5
 
 # The kernel finds a dead peer within 15 s, which spares one that only stalls for ten.
@@ -118,7 +120,7 @@ class ClientConnection(WSListener):
     def charge(self, messages: int) -> bool:
         """Count messages, or work asked for, towards the limit. False if the socket is closing."""
         self._spent += messages
-        if self._spent > INPUT_PER_SECOND:
+        if self._spent > MAX_BURST:
             self.dismiss("too_fast", "You are sending too much.")
         return self.open
 
@@ -189,7 +191,7 @@ class ClientConnection(WSListener):
     def on_second(self) -> None:
         self.age += 1
         self.quiet_seconds = 0 if self._spent else self.quiet_seconds + 1
-        self._spent = 0
+        self._spent = self._spent - INPUT_PER_SECOND if self._spent > INPUT_PER_SECOND else 0
         self.handler.on_second()
 
 
@@ -234,7 +236,7 @@ class WebSocketConnection(ClientConnection):
     def on_ws_frame(self, transport: WSTransport, frame: WSFrame) -> None:
         data, kind = frame.get_payload_as_bytes(), frame.msg_type
         spent = self._spent = self._spent + 1 + (len(data) >> 8)
-        if spent > INPUT_PER_SECOND or not self.open:
+        if spent > MAX_BURST or not self.open:
             self.charge(0)
         elif frame.rsv1 or frame.rsv2 or frame.rsv3:
             self._close(WSCloseCode.PROTOCOL_ERROR)
