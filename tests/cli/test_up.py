@@ -16,6 +16,7 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 
+from matchbus.bus import keys
 from matchbus.native import tcp
 from matchbus_cli.up.private_redis import find_server, private_redis
 from matchbus_client import Client
@@ -96,6 +97,24 @@ async def test_it_restarts_what_dies_keeps_matches_and_leaves_nothing(tmp_path):
         children = supervisor.children(recursive=True)
         supervisor.kill()
         await eventually(lambda: gone(children), "the children to die with it")
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+async def test_it_can_be_stopped_while_it_upgrades(tmp_path, how):
+    with Stack(gateway=0, worker=0, lobby=0, matchmaker=0, jobs=0) as stack:
+        stack.redis.set(keys.FORMAT, 1)
+        stack.redis.client_pause(60_000, all=False)  # The upgrade waits at its first write.
+        flags = [f"--data-dir={tmp_path}", f"--redis-url={stack.redis_url}", *FREE_PORTS]
+        with subprocess.Popen([*MATCHBUS, "up", *flags], stderr=subprocess.PIPE) as process:
+            try:
+                await eventually(lambda: stack.redis.info("clients")["blocked_clients"])
+                process.send_signal(how)
+                said = process.communicate(timeout=10)[1]
+            finally:
+                process.kill()
+                stack.redis.client_unpause()
+        assert (process.returncode, len(said.splitlines())) == (0, 1), said
+        assert stack.redis.get(keys.FORMAT) == b"1"
 
 
 def failed_start(data_dir, **options):

@@ -5,6 +5,7 @@ import signal
 import socket
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from importlib.metadata import entry_points
@@ -51,9 +52,7 @@ def up(data_dir: Path, workers: int, reload: bool, **given: Any) -> None:
         except ValueError as error:
             raise click.UsageError(f"--redis-url: {error}") from None
     stopping = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
-            signal.signal(number, lambda *_: stopping.set())
+    _on_stop(stopping.set)
 
     with ExitStack() as stack:
         # We hold the ports, so they stay the same, and connections wait, while a gateway restarts.
@@ -75,7 +74,13 @@ def up(data_dir: Path, workers: int, reload: bool, **given: Any) -> None:
                         f"Redis could not start. {redis.log} ends:\n{redis.log_tail()}"
                     )
         settings = stack.enter_context(with_database(settings, data_dir))
-        upgrade_if_old(settings)
+        try:
+            _on_stop(sys.exit)  # An upgrade can take long, and is safe to interrupt.
+            if stopping.is_set():
+                return
+            upgrade_if_old(settings)
+        finally:
+            _on_stop(stopping.set)
         key_file = None if settings.api_key else data_dir / KEY_FILE
         api_settings = replace(
             settings,
@@ -110,6 +115,12 @@ def up(data_dir: Path, workers: int, reload: bool, **given: Any) -> None:
             polling = reloader or any(child.awaits_restart for child in (*servers, *roles))
             if wait_for_signal(signals, unserved, 0.1 if polling else None):
                 roles.append(_start("api", api_settings, [unserved.pop()]))
+
+
+def _on_stop(action: Callable[[], None]) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda *_: action())
 
 
 def _start(role: str, settings: Settings, listeners: list[socket.socket]) -> Child:
