@@ -37,12 +37,15 @@ def list_replays(limit: int, database_url: str, data_dir: Path) -> None:
 
 @replay.command()
 @click.argument("match")
-@click.argument("file", required=False, type=click.Path(dir_okay=False, path_type=Path))
+@click.argument(
+    "file", required=False, type=click.Path(dir_okay=False, allow_dash=True, path_type=Path)
+)
 @database_flags
 def export(match: str, file: Path | None, database_url: str, data_dir: Path) -> None:
     """Write the replay of MATCH to a new FILE, by default MATCH.replay.
 
-    The file holds the seed and every seat's commands, and so all of the match's secrets.
+    With - as FILE, it goes to standard output. It holds the seed and every seat's commands, and
+    so all of the match's secrets.
     """
     with open_database(database_url, data_dir) as database, database.read() as connection:
         packed = replays.find_replay(connection, match) if match.isalnum() else None
@@ -53,6 +56,9 @@ def export(match: str, file: Path | None, database_url: str, data_dir: Path) -> 
                 "`matchbus replay list` shows the newest.",
             )
         inputs_of(unpack(packed))
+    if str(file) == "-":
+        click.echo(packed, nl=False)
+        return
     file = file or Path(f"{match}.replay")
     try:
         with file.open("xb") as output:

@@ -172,7 +172,7 @@ async def test_what_cannot_be_run_again_plays_from_its_recording_or_not_at_all(
     assert match not in [row.match for row in rows_of(stack.database, tables.replay_pages)]
 
 
-async def test_list_export_and_verify(stack, blokus, tmp_path):
+async def test_list_export_and_verify(stack, blokus, tmp_path, monkeypatch):
     async def operator(*arguments):
         return await asyncio.to_thread(matchbus, "replay", *arguments, "--database-url", url)
 
@@ -181,6 +181,9 @@ async def test_list_export_and_verify(stack, blokus, tmp_path):
     assert (await operator("export", blokus.match, file)).exit_code == 0
     assert "File exists" in (await operator("export", blokus.match, file)).output
     assert "no replay of that match" in (await operator("export", "../nothing")).output
+    monkeypatch.chdir(tmp_path)
+    assert (await operator("export", blokus.match, "-")).stdout_bytes == file.read_bytes()
+    assert list(tmp_path.iterdir()) == [file]
 
     verified = matchbus("replay", "verify", "--events", file)
     assert verified.exit_code == 0
