@@ -120,6 +120,22 @@ async def test_a_room_waits_for_its_host_and_a_rematch_for_everyone(visit):
         await expect(visitor.result).to_have_count(0)
 
 
+async def test_a_host_with_no_seat_can_start_a_room_that_has_played(visit, stack, guest):
+    player = await guest(stack.gateway.ws_url)
+    room = await player.create_room("tally", {"goal": 1}, start=True)
+    await (await player.next_match()).play({"type": "add"})
+    await player.until(lambda: player.room.last_match)
+    host = await visit("Umpire")
+    await host.page.evaluate("room => location.assign(`#/room/${room}`)", room.id)
+    await host.button("Give up the seat and watch").click()
+    await player.leave_room()
+    await player.join_room(room.id)
+    await expect(host.page.locator(".seat:not(.free)")).to_have_count(1)
+    await expect(host.page.locator(".observers")).to_contain_text("Umpire")
+    await host.button("Start").click()
+    assert (await player.next_match()).running
+
+
 async def test_find_opponents_says_what_it_changes_and_seats_no_watcher(visit):
     host = await visit("Leader")
     watcher = await visit("Onlooker", await host.create_room("blokus", turn_seconds=7))

@@ -74,6 +74,8 @@ function rematchControl(room) {
   const asked = agreed.length ? t("rematch.asked", { names: namesOf(agreed) }) : "";
   return [
     hasMe(players) && startButton(t("play_again"), "rematch", !!problem),
+    // A master with no seat has no vote, but may start the match.
+    !hasMe(players) && isMaster() && startButton(t("room.start"), "start_match", !!problem),
     hasMe(players) && asked && decline(t("rematch.decline")),
     statusLine(problem || asked),
   ];
