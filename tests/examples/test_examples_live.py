@@ -136,6 +136,19 @@ async def test_each_page_plays_in_the_hall(seat_two):
     await expect(ada.stage.locator("li.own")).to_contain_text(HOSTILE_NAME)
 
 
+async def test_the_arena_names_a_bot_as_the_hall_does(visit):
+    ada = await visit("Ada")
+    await ada.create_room("arena")
+    for taken in (2, 3):
+        await ada.page.locator(".seat.free").first.get_by_label("Add a bot").select_option("hungry")
+        await expect(ada.page.locator(".seat:not(.free)")).to_have_count(taken)
+    names = await ada.page.locator(".seat > b").all_text_contents()
+    await ada.start()
+    shown = ada.stage.locator("li span")
+    await expect(shown).to_have_count(3)
+    assert sorted(await shown.all_text_contents()) == sorted(names)
+
+
 async def test_a_deck_is_chosen_in_the_hall_and_its_coins_show_there(stack, visit):
     ada = await visit("Ada")
     dialog = ada.page.locator("dialog")

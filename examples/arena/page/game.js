@@ -12,7 +12,7 @@ export const strings = {
   en: {
     tagline: "Eat crumbs and smaller fish. Swim from bigger ones.",
     hint: "Steer with the pointer or the arrow keys.",
-    bot: "Bot {number}",
+    bot: "Bot",
   },
 };
 
@@ -36,8 +36,10 @@ export function mount(root, context) {
   });
   const steer = steering(canvas, context);
 
-  /** @param {number} seat @param {string} name */
-  const nameOf = (seat, name) => name || context.t("bot", { number: seat + 1 });
+  /** The hall names the bots. A fish whose player has left has no name there.
+   * @param {number} seat @param {string} name */
+  const nameOf = (seat, name) =>
+    name || (context.seats[seat]?.bot ? context.seats[seat].name : context.t("bot"));
   const showLeaders = display(board, (/** @type {[number, string, number][]} */ leaders) =>
     leaders.map(([seat, name, mass]) => {
       const dot = h("i", { style: { background: colourOf(seat) } });
