@@ -17,12 +17,13 @@ from tests.clients.conformance.driver import start_driver
 from tests.clients.conformance.middleman import start_middleman
 from tests.clients.conformance.projects import PROJECTS
 from tests.clients.conformance.zoo import THINGS, Keep
-from tests.support import drift, postal, tally
+from tests.support import drift, meadow, postal, tally
 from tests.support.stack import Stack
 
 pytestmark = pytest.mark.tools
 
 GAMES = tally.GAMES | drift.GAMES | postal.GAMES | {"zoo": "tests.clients.conformance.zoo:Zoo"}
+GAMES |= meadow.GAMES
 TEXT = '2027-01-01T00:00:00Z żółw 🙂 "\\ \x0b\x01'
 
 
@@ -224,6 +225,27 @@ async def test_a_late_command_does_not_enter_the_next_match(for_each_client):
             await client.until(lambda: len(link.pushed_of_type("snapshot")) == 3)
             await client.request("ping")
             await assert_total(client, 0)
+
+    await for_each_client(scenario)
+
+
+async def test_a_late_command_does_not_enter_a_world_that_was_visited_before(for_each_client):
+    async def scenario(client, link):
+        await begin(client, link.url, "meadow")
+        world = link.pushed_of_type("room")[-1]["room"]["id"]
+        await client.play("pick")
+        await client.request("leave_room")
+        await client.request("create_room", game="meadow", start=True)
+        await client.until(lambda: len(client.seen["views"]) == 2)
+        link.lose_pushes()
+        lost = [client.request("leave_room"), client.request("join_room", room=world)]
+        await client.until(lambda: len(link.pushed_of_type("snapshot")) == 3)
+        late = [client.play("pick") for _ in range(3)]
+        await client.until(lambda: len(link.pushed_of_type("snapshot")) == 4, "the gap's snapshot")
+        link.cut()
+        await asyncio.gather(*map(refusal, lost + late))
+        await client.until(lambda: len(client.seen["views"]) == 3)
+        assert client.view["picked"] == {"0": 0}
 
     await for_each_client(scenario)
 
