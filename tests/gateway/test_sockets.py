@@ -129,20 +129,20 @@ async def test_a_websocket_is_pinged_within_30_s_and_may_stall_for_ten(rig, in_r
 
 
 @pytest.mark.parametrize("port", ["http", "native"])
-async def test_ten_seconds_of_paced_input_may_arrive_at_once(stack, dial, port):
+async def test_three_seconds_of_a_clients_paced_input_may_arrive_at_once(stack, dial, port):
     caught_up = b'{"type":"caught_up"}'
     if port == "http":
-        frames = frame(FIN | TEXT, caught_up) * 9000 + frame(FIN | TEXT, PING)
+        frames = frame(FIN | TEXT, caught_up) * 1800 + frame(FIN | TEXT, PING)
         _, reader = await upgrade(dial, stack.gateway)
         reader._transport.write(frames)
         assert await next_frame(reader) == (TEXT, REPLY)
     else:
-        frames = tcp.to_frame(caught_up) * 9000 + tcp.to_frame(PING)
+        frames = tcp.to_frame(caught_up) * 1800 + tcp.to_frame(PING)
         reader = await dial(stack.gateway.ports[port], frames)
         assert await reader.readexactly(len(tcp.to_frame(REPLY))) == tcp.to_frame(REPLY)
 
 
-@pytest.mark.parametrize(("rate", "seconds"), [(1000, 60), (2000, 9), (20_000, 0)])
+@pytest.mark.parametrize(("rate", "seconds"), [(1000, 60), (1250, 4), (2500, 0)])
 async def test_input_is_held_to_its_rate_in_the_long_run(rig, rate, seconds):
     connection = (await rig.native()).connection
     while connection.age < 60 and connection.charge(rate):
@@ -152,7 +152,7 @@ async def test_input_is_held_to_its_rate_in_the_long_run(rig, rate, seconds):
 
 async def test_a_flood_of_frames_that_need_no_answer_is_refused(stack, dial):
     _, reader = await upgrade(dial, stack.gateway)
-    reader._transport.write(frame(FIN | 0x0A, b"") * 12_000)
+    reader._transport.write(frame(FIN | 0x0A, b"") * 2500)
     assert b"too_fast" in (await next_frame(reader))[1]
 
 

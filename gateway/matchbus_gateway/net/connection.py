@@ -19,7 +19,7 @@ MAX_UNREAD_BYTES = 4 * 1024 * 1024
 MAX_QUEUED = 256
 INPUT_PER_SECOND = 1000
 """Messages, with every 256 bytes counting as one more."""
-MAX_BURST = 10 * INPUT_PER_SECOND
+MAX_BURST = 2 * INPUT_PER_SECOND
 """What was sent during a stall, of the network or of this process, arrives all at once."""
 CLOSING_SECONDS = 5
 

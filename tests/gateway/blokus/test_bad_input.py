@@ -152,8 +152,7 @@ async def test_fetching_a_crowded_lobby_counts_for_more_in_the_input_limit(login
     master, *others = await asyncio.gather(*(login() for _ in range(32)))
     await open_lobby(master, *others)
     with pytest.raises(ConnectionClosed):
-        for _ in range(25):
-            for _ in range(200):
-                await master.send("FetchLobby")
-            await master.drain()
+        for _ in range(900):
+            await master.send("FetchLobby")
+        await master.drain()
     assert (await others[0].ask("FetchClient"))["state"] == "lobby"
