@@ -10,7 +10,7 @@ from random import Random
 import msgspec
 
 from benchmarks.players import SLOTS, commands, turns
-from benchmarks.slice.layout import HOLD_MS
+from benchmarks.slice.layout import POST_RATE
 from matchbus.bus import keys
 from matchbus.bus.connection import BLOCK_MS
 from matchbus.bus.messages import Attach, MatchUpdate, encode
@@ -40,7 +40,7 @@ class Gateways:
         self._slots: list[list[_Seat]] = [[] for _ in range(SLOTS)]
         self._timed: set[int] = set()
         self._sent_at: dict[tuple[int, int], float] = {}
-        self._posters = [ShardPoster(each.bus.connection(tag), each.id, HOLD_MS) for each in nodes]
+        self._posters = [ShardPoster(n.bus.connection(tag), n.id, POST_RATE) for n in nodes]
         for node, poster in zip(nodes, self._posters, strict=True):
             node.spawn(self._read(node, tag, timing=node is nodes[0]))
             node.spawn(poster.run())

@@ -12,7 +12,7 @@ from matchbus_services.lobby.placement import MATCHES_PER_SHARD
 
 MATCH_SECONDS = 600
 TICK_RATE = installed_games()[GAME].game.tick_rate
-HOLD_MS = installed_games()[GAME].hold_ms
+POST_RATE = installed_games()[GAME].post_rate
 BEAT_SECONDS: dict[Role, float] = {"gateway": 0.5, "worker": 0.2, "jobs": 0.5}
 JOBS_PROCESSES = 4
 

@@ -1,7 +1,6 @@
 """Simulated workers, which read as real ones do and answer with events that real matches gave."""
 
 import asyncio
-import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from itertools import count, cycle
@@ -10,7 +9,7 @@ from random import Random
 import msgspec
 
 from benchmarks.players import COMMANDS_PER_SECOND, GAME, SEATS, commands, start_of
-from benchmarks.slice.layout import TICK_RATE
+from benchmarks.slice.layout import POST_RATE, TICK_RATE
 from matchbus.bus import keys
 from matchbus.bus.connection import Command
 from matchbus.bus.messages import (
@@ -31,7 +30,7 @@ from matchbus.bus.messages import (
 from matchbus.node import Node
 from matchbus.runtime.catalog import installed_games
 from matchbus.runtime.records import Outcome
-from matchbus_workers.inbox import Backlog, GroupInbox
+from matchbus_workers.inbox import Backlog, GroupInbox, until_posted
 from matchbus_workers.shard import Shard
 from matchbus_workers.store import ShardStore
 
@@ -102,11 +101,11 @@ class Worker:
         await redis.write([inbox.add(Backlog(entry.id, cursors))])
 
     async def _tick(self, tag: str, inbox: GroupInbox) -> None:
-        redis, began = self.node.bus.connection(tag), time.monotonic()
+        redis = self.node.bus.connection(tag)
         matches: dict[str, _Match] = {}
         gateway = ""
         for tick in count():
-            await asyncio.sleep(began + tick / TICK_RATE - time.monotonic())
+            await asyncio.sleep(until_posted(1 / POST_RATE))
             now = 1000 * tick // TICK_RATE
             acks: dict[str, dict[int, int]] = {}
             updates: list[MatchUpdate] = []

@@ -20,6 +20,16 @@ def until_next(period: float) -> float:
     return (period_ms - soon % period_ms + EARLY_MS) / 1000
 
 
+def beat_after(moment: float, period: float, delay: float = 0) -> float:
+    """The first time after `moment` that is `delay` past a multiple of `period` on the wall clock.
+
+    Machines keep that clock alike, so their beats meet. Both times are `time.monotonic()`'s, so a
+    clock that is set makes no long wait.
+    """
+    on_the_wall = moment + time.time() - time.monotonic()
+    return moment + period - (on_the_wall - delay) % period
+
+
 def block_ms(longest: int) -> int:
     """For a blocking read. Redis ends it when it next wakes, which is for the heartbeats."""
     return round(until_next(longest / 1000) * 1000) - EARLY_MS

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from matchbus import periodic
-from matchbus.periodic import EARLY_MS, block_ms, sleep_until_next, until_next
+from matchbus.periodic import EARLY_MS, beat_after, block_ms, sleep_until_next, until_next
 
 
 @pytest.fixture
@@ -42,3 +42,14 @@ async def test_a_sleep_ends_with_its_period_or_its_event(at):
     assert not sleeping.done()
     event.set()
     await sleeping
+
+
+@pytest.mark.parametrize("booted_at", [0, 1234.5678, 1_799_999_000.001])
+def test_machines_that_booted_at_any_time_keep_the_same_beat(monkeypatch, booted_at):
+    wall = 1_800_000_000.01
+    clocks = SimpleNamespace(time=lambda: wall, monotonic=lambda: wall - booted_at)
+    monkeypatch.setattr(periodic, "time", clocks)
+    now = clocks.monotonic()
+    waits = [beat_after(now, 0.05, delay) - now for delay in (0, 0.005, 0.015, -0.002)]
+    assert waits == pytest.approx([0.04, 0.045, 0.005, 0.038], abs=1e-5)
+    assert beat_after(now + 0.1, 0.05) - now == pytest.approx(0.14, abs=1e-5)

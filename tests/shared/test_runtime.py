@@ -318,3 +318,19 @@ def test_a_playtest_is_set_up_as_a_room_would_be():
         Playtest(Tally, 5)
     with pytest.raises(Refused, match="no_such_map"):
         Playtest(Clockwork)
+
+
+@pytest.mark.parametrize(
+    ("rates", "post_rate"),
+    [
+        ({"tick_rate": 30}, 30),
+        ({"tick_rate": 60}, 60),
+        ({"tick_rate": 60, "send_rate": 30}, 30),
+        ({"tick_rate": 20}, 40),
+        ({"tick_rate": 7}, 35),
+        ({"tick_rate": 20, "sync_rate": 20}, 20),
+        ({"tick_rate": 8, "sync_rate": 8}, 24),
+    ],
+)
+def test_a_post_is_due_with_each_delivery_and_never_long_after_a_command(rates, post_rate):
+    assert Rules("paced", type("Paced", (Clockwork,), rates)).post_rate == post_rate

@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import time
 from unittest.mock import AsyncMock, Mock
 
 import msgspec
@@ -13,6 +14,7 @@ from matchbus.bus.messages import Detach, MatchUpdate, Post, ShardEntry, ShardRe
 from matchbus.bus.registry import PeerStatus, Process, Registry
 from matchbus.bus.routes import Routes
 from matchbus.node import Node
+from matchbus.periodic import beat_after
 from matchbus.runtime.records import Outcome
 from matchbus.runtime.rules import Rules
 from matchbus.settings import Settings
@@ -156,26 +158,41 @@ async def test_a_shard_keeps_only_its_newest_final_views(stack, owners):
     assert {name.decode() for name in stack.redis.keys("*:ending:*")} == kept
 
 
-async def test_many_gateways_posts_gather_for_less_than_a_delivery(owners):
-    """Otherwise a busy game would be sent less often than its `send_rate`."""
-    owner, shard = owners[0], Shard(A, None)
+@pytest.mark.parametrize(("gateways", "gathers"), [([1, 1], False), ([3, 1, 0], True)])
+async def test_a_group_waits_for_the_posts_of_several_gateways(owners, gateways, gathers):
+    """A commit between two deliveries may be for one gateway, though the others are still there."""
+    owner = owners[0]
     await owner.claim(A)
-    shard.updates.update({f"gateway-{number}": [] for number in range(32)})
-    commit = owner.stores[A].prepare(shard, None, owner.backlogs[A].cursors, compact=False)
-    member = Mock(due_at=math.inf, ended=asyncio.Future(), step=lambda *_: commit)
-    member.after_commit = member.ended.set_result
-    group = ShardGroup(owner.node, Mock(), keys.HOME, "game", hold_ms=50)
+
+    def step(*_):
+        shard = Shard(A, None)
+        shard.updates.update({f"gateway-{number}": [] for number in range(gateways.pop(0))})
+        return owner.stores[A].prepare(shard, None, owner.backlogs[A].cursors, compact=False)
+
+    member = Mock(due_at=0, ended=asyncio.Future(), step=step)
+    member.after_commit = lambda now: gateways or member.ended.set_result(now)
+    group, began = ShardGroup(owner.node, Mock(), keys.HOME, "game", 20), time.monotonic()
     running = asyncio.create_task(group.run())
     await group.run_until_ended(member)
     running.cancel()
-    assert 0.045 < group.inbox.hold < 0.05
+    assert (group.inbox.gather_until > began) == gathers
+
+
+async def test_a_delivery_falls_due_just_before_the_gateways_post(owners, monkeypatch):
+    """Any later, and the step that their posts set off would leave it for the next."""
+    adopted = successor(owners[0], monkeypatch, type("Paced", (Relay,), {"tick_rate": 20}))
+    assert await adopted._adopt(asyncio.Lock())
+    adopted._start_clock()
+    adopted.shard.due, adopted._next_upkeep = 1234, math.inf
+    adopted.after_commit(0)
+    assert 0.001 < beat_after(adopted.due_at, 1 / 20) - adopted.due_at < 0.002
 
 
 def successor(owner, monkeypatch, game):
     """A runner for `A`, which is listed at version 1. The test says which workers are alive."""
     monkeypatch.setattr(Registry, "connected", True)
     owner.node.registry.beat = AsyncMock()
-    group = ShardGroup(owner.node, Mock(), keys.HOME, "game", hold_ms=0)
+    group = ShardGroup(owner.node, Mock(), keys.HOME, "game", post_rate=0)
     entry = ShardEntry(id=A, game="game", version=1)
     return runner.ShardRunner(owner.node, Mock(), group, entry, Rules("game", game))
 

@@ -15,9 +15,10 @@ from matchbus.bus.fencing import Fenced
 from matchbus.load import LoadMeter
 from matchbus.node import Node
 from matchbus_workers.commits import Commit, commit_together
-from matchbus_workers.inbox import SAMPLE_EVERY, GroupInbox
+from matchbus_workers.inbox import ARRIVAL_SECONDS, SAMPLE_EVERY, GroupInbox
 
-ARRIVAL_SLACK_SECONDS = 0.005
+GATHERING_SECONDS = 1
+"""After a commit for several gateways. Some commits between such are for one gateway or none."""
 TIMER_SECONDS = 0.001
 """The precision of the event loop's timers."""
 
@@ -38,13 +39,13 @@ class GroupedShard(Protocol):
 
 
 class ShardGroup:
-    def __init__(self, node: Node, meter: LoadMeter, tag: str, game: str, hold_ms: int) -> None:
-        self.inbox = GroupInbox(node, tag, game, self.wake)
+    def __init__(self, node: Node, meter: LoadMeter, tag: str, game: str, post_rate: int) -> None:
+        period = 1 / post_rate / node.settings.clock_speed if post_rate else 0
+        self.inbox = GroupInbox(node, tag, game, self.wake, period)
         self._meter = meter
         self._redis = node.bus.connection(tag)
         self._lateness = metrics.TICK_LATENESS.labels(game)
-        self._hold = hold_ms / 1000 / node.settings.clock_speed
-        self._post_gap = self._hold + ARRIVAL_SLACK_SECONDS if hold_ms else 0
+        self._post_gap = period + ARRIVAL_SECONDS if period else 0
         """A busy gateway's next post comes within this."""
         self._members: list[GroupedShard] = []
         self._heard = False
@@ -96,9 +97,9 @@ class ShardGroup:
             if (commit := member.step(now, max(member.due_at, earliest)))
         }
         if commits:
-            # One gateway's posts come batched. Those of many come at all times, so they gather.
-            gateways = len({gateway for commit in commits for gateway in commit.updates})
-            self.inbox.hold = self._hold * (1 - 1 / gateways) if gateways else 0
+            # One gateway's posts come as one entry. Those of several must be waited for.
+            if len({gateway for commit in commits for gateway in commit.updates}) > 1:
+                self.inbox.gather_until = now + GATHERING_SECONDS
             sent = time.monotonic()
             for commit in await commit_together(self._redis, self.inbox.key, list(commits)):
                 commits[commit].ended.set_exception(Fenced())

@@ -5,6 +5,7 @@ posts from the lobby and the bots, and those that gateways sent before this work
 """
 
 import asyncio
+import time
 from collections import defaultdict
 from collections.abc import Callable
 from itertools import count
@@ -14,11 +15,13 @@ from matchbus import metrics
 from matchbus.bus import keys
 from matchbus.bus.connection import BLOCK_MS, REDIS_ERRORS, Command
 from matchbus.node import Node
-from matchbus.periodic import block_ms
+from matchbus.periodic import EARLY_MS, beat_after, block_ms
 
 ENTRIES_PER_READ = 1024
 TRIM_MS = 2000
 SAMPLE_EVERY = 16
+ARRIVAL_SECONDS = 0.005
+"""The gateways' posts of one beat arrive within this."""
 
 _Posts = list[tuple[bytes, bytes]]
 """Each with the id of its entry."""
@@ -53,10 +56,14 @@ class Backlog:
 
 
 class GroupInbox:
-    def __init__(self, node: Node, tag: str, game: str, on_posts: Callable[[], None]) -> None:
+    def __init__(
+        self, node: Node, tag: str, game: str, on_posts: Callable[[], None], period: float = 0
+    ) -> None:
+        """`period` is that of the beat on which gateways post, if they keep one for this game."""
         self.key = keys.group_inbox(tag, node.id, game)
-        self.hold = 0.0
-        """Seconds for which posts gather after each read."""
+        self.gather_until = 0.0
+        """Until then, each read waits for all the posts of the next beat."""
+        self._period = period
         self._node = node
         self._redis = node.bus.connection(tag)
         self._on_posts = on_posts
@@ -87,8 +94,9 @@ class GroupInbox:
             try:
                 entries = await self._read(sample=reads % SAMPLE_EVERY == 0)
                 if 0 < entries < ENTRIES_PER_READ:
-                    # With no hold, this lets the commit go first, so Redis wakes once for both.
-                    await asyncio.sleep(self.hold)
+                    gathering = self._period and time.monotonic() < self.gather_until
+                    # Even 0 lets the commit go first, so that Redis wakes once for both.
+                    await asyncio.sleep(until_posted(self._period) if gathering else 0)
                 if entries and registry.now() > trim_at:
                     trim_at = registry.now() + TRIM_MS
                     await self._trim()
@@ -127,6 +135,12 @@ class GroupInbox:
         """Redis's cursors include those of shards that have left, until a successor claims them."""
         if cursors := await self._redis.call("HVALS", keys.group_cursors(self.key)):
             await self._redis.call("XTRIM", self.key, "MINID", min(cursors, key=_place))
+
+
+def until_posted(period: float) -> float:
+    """Seconds until the posts of the gateways' next beat are there."""
+    now = time.monotonic()
+    return beat_after(now + EARLY_MS / 1000, period, ARRIVAL_SECONDS) - now
 
 
 def _place(entry_id: bytes) -> tuple[int, int]:

@@ -1,7 +1,6 @@
 """One shard on its worker: taking it over, keeping its clock, and making its commits."""
 
 import asyncio
-import math
 import random
 import time
 from contextlib import AbstractContextManager, nullcontext
@@ -16,6 +15,7 @@ from matchbus.bus.messages import ShardEntry, ShardReport, to_lobby
 from matchbus.bus.registry import Process
 from matchbus.logs import log
 from matchbus.node import Node
+from matchbus.periodic import EARLY_MS, beat_after
 from matchbus.runtime.rules import Rules
 from matchbus_workers.bots.requester import BotRequester
 from matchbus_workers.bots.stream import BotStream
@@ -194,9 +194,9 @@ class ShardRunner:
         self._set_zero(now - self.shard.clock / self._ms_per_second)
 
     def _set_zero(self, earliest: float) -> None:
-        """The clock waits for the beat that all shards of the game keep, so they tick at once."""
-        beat = 1000 / self.shard.send_rate / self._ms_per_second
-        self._zero = math.ceil(earliest / beat) * beat
+        """All shards of a game tick at once, and are due to by the time the gateways post."""
+        period = 1000 / self.shard.send_rate / self._ms_per_second
+        self._zero = beat_after(earliest, period, -EARLY_MS / 1000)
 
     def has_news(self) -> bool:
         return self._releasing or self._was_away or bool(self._backlog.posts)

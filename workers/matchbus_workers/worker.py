@@ -223,8 +223,8 @@ class Worker:
     def _group_for(self, entry: ShardEntry) -> ShardGroup:
         tag, game = kind = keys.shard_tag(entry.id), entry.game
         if kind not in self._groups:
-            hold_ms = self._games[game].hold_ms if game in self._games else 0
-            group = self._groups[kind] = ShardGroup(self._node, self._meter, tag, game, hold_ms)
+            rate = self._games[game].post_rate if game in self._games else 0
+            group = self._groups[kind] = ShardGroup(self._node, self._meter, tag, game, rate)
             self._node.spawn(group.run())
             self._node.spawn(group.inbox.run())
         return self._groups[kind]

@@ -2,11 +2,11 @@
 
 import asyncio
 import time
-from random import Random
 
 from matchbus.bus.connection import REDIS_ERRORS, RedisConnection
 from matchbus.bus.messages import Post
 from matchbus.bus.routes import Routes
+from matchbus.periodic import EARLY_MS, beat_after
 
 MAX_WAITING_PLAYS = 10_000
 
@@ -14,14 +14,15 @@ MAX_WAITING_PLAYS = 10_000
 class ShardPoster:
     """Sends one inbox entry per worker per flush, for the shards of one tag.
 
-    Flushes are `hold_ms` apart. With no hold, each follows the last at once.
+    A flush waits for the next of `rate` beats a second, unless there has been none since the last
+    beat. With no `rate`, each follows the last at once.
     """
 
-    def __init__(self, redis: RedisConnection, gateway: str, hold_ms: int) -> None:
+    def __init__(self, redis: RedisConnection, gateway: str, rate: int) -> None:
         self._redis = redis
         self._routes = Routes(redis)
         self._gateway = gateway
-        self._interval = hold_ms / 1000
+        self._rate = rate
         self.posts: dict[str, Post] = {}
         self._filled = asyncio.Event()
 
@@ -33,14 +34,13 @@ class ShardPoster:
         return post
 
     async def run(self) -> None:
-        # A gateway's tags keep one beat, so it wakes once for all. Gateways keep different ones.
-        interval, next_flush = self._interval, Random(self._gateway).random()
+        beat = 0.0
         while True:
             await self._filled.wait()
-            if interval:
-                if (early := next_flush - time.monotonic()) > 0:
+            if self._rate:
+                if (early := beat - time.monotonic()) > 0:
                     await asyncio.sleep(early)
-                next_flush += interval * (1 + max(0, -early // interval))
+                beat = beat_after(time.monotonic() + EARLY_MS / 1000, 1 / self._rate)
             self._filled.clear()
             posts, self.posts = self.posts, {}
             while True:

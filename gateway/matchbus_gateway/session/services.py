@@ -69,10 +69,10 @@ class Services:
         raise Refused("no_such_player")
 
     def _poster_for(self, match: MatchAddress) -> ShardPoster:
-        tag, hold_ms = kind = keys.shard_tag(match.shard), match.hold_ms
+        tag, rate = kind = keys.shard_tag(match.shard), match.post_rate
         if kind not in self._posters:
             node = self._node
-            self._posters[kind] = ShardPoster(node.bus.connection(tag), node.id, hold_ms)
+            self._posters[kind] = ShardPoster(node.bus.connection(tag), node.id, rate)
             node.spawn(self._posters[kind].run())
         return self._posters[kind]
 

@@ -73,7 +73,7 @@ def begin(tx: Transaction, room: Room, id: str = "") -> None:
         room.mode = None if room.unrated else tx.games.mode_of(room.game, room.options)
     room.seats = [*seats, *[None] * (len(room.seats) - len(seats))]
     room.phase, room.started_at, room.rematch = "starting", tx.now, []
-    room.match = MatchAddress(id or secrets.token_hex(8), "", rules.hold_ms)
+    room.match = MatchAddress(id or secrets.token_hex(8), "", rules.post_rate)
     setup = Setup(
         game=room.game,
         version=rules.version,
@@ -109,7 +109,7 @@ def dispatch(tx: Transaction, room: Room, order: Start) -> None:
         tx.effects.finished.append(order)
     else:
         assert room.match
-        version, real_time = order.setup.version, room.match.hold_ms > 0
+        version, real_time = order.setup.version, room.match.post_rate > 0
         tag, workers = tx.facts.placer.choose_tag(room.game, version, real_time=real_time)
         tx.send(keys.tag_partition(tag), PlaceMatch(start=order, tag=tag, workers=workers))
 

@@ -53,8 +53,8 @@ class Identity(Struct, frozen=True, kw_only=True, array_like=True, gc=False):
 class MatchAddress(Struct, frozen=True):
     id: str
     shard: str
-    hold_ms: int = 0
-    """See `Rules.hold_ms`."""
+    post_rate: int = 0
+    """See `Rules.post_rate`."""
 
 
 class RoomState(Struct, frozen=True):

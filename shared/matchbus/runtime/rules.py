@@ -18,8 +18,8 @@ AnyGame = Game[Any, Any]
 OptionsT = TypeVar("OptionsT", bound=Options)
 
 
-MAX_HOLD_MS = 28
-MAX_SYNCED_HOLD_MS = 50
+MIN_POST_RATE = 30
+MIN_SYNCED_POST_RATE = 20
 """With view sync, a command shows only in the next patch, however soon it is applied."""
 
 
@@ -72,13 +72,17 @@ class Rules:
         return self.game.observers or self.game.replay_seats
 
     @property
-    def hold_ms(self) -> int:
-        """How long commands gather at a gateway. Sooner than the next delivery gains little."""
+    def post_rate(self) -> int:
+        """How often a second a busy gateway posts commands, or 0 for at once.
+
+        It is a multiple of the rate of deliveries, so that a post comes just in time for each.
+        """
         game = self.game
         if not game.tick_rate:
             return 0
-        longest = MAX_SYNCED_HOLD_MS if game.sync_rate else MAX_HOLD_MS
-        return min(-(-1000 // (game.send_rate or game.tick_rate)), longest)
+        deliveries = game.send_rate or game.tick_rate
+        least = MIN_SYNCED_POST_RATE if game.sync_rate else MIN_POST_RATE
+        return deliveries * -(-least // deliveries)
 
     def can_run(self, version: int) -> bool:
         """Whether a match that was saved under `version` can go on under these rules."""
