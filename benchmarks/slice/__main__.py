@@ -12,7 +12,7 @@ from benchmarks.slice.layout import Layout
 from benchmarks.slice.stages import Figures
 
 LAYOUTS = {
-    "100000": Layout(100_000, gateways=70, workers=34, primaries=17, lobbies=2),
+    "100000": Layout(100_000, gateways=68, workers=32, primaries=16, lobbies=2),
     "10000": Layout(10_000, gateways=8, workers=4, primaries=2, lobbies=1),
 }
 STAGES = ("baseline", "gateway", "worker", "redis", "lobby")
