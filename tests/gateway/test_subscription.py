@@ -53,6 +53,18 @@ async def test_after_a_gap_nothing_is_shown_until_a_snapshot(rig, ada):
     assert ada.types() == ["snapshot", "update"]
 
 
+async def test_a_watcher_who_takes_a_seat_attaches_again(rig):
+    """The world drops their link if news of an earlier leave overtook their attach."""
+    bob = await rig.native(BOB, room(others=[BOB], match=MATCH))
+    rig.snapshot(bob, seats=[])
+    await rig.posted()
+    for version, controls in ((2, ["Attach"]), (3, [])):
+        seated = room(version, seats=(ADA, BOB), match=MATCH)
+        await rig.notify(lobby.RoomChanged(seated))
+        assert await rig.posted() == ([], controls)
+        rig.snapshot(bob, seats=[1])
+
+
 async def test_a_snapshot_that_does_not_come_is_asked_for_again(rig, ada, monkeypatch):
     await rig.native(BOB, PLAYING)
     await rig.posted()

@@ -75,6 +75,27 @@ def test_a_seat_s_last_holder_can_neither_act_nor_listen_in_it(driver):
     assert (state(driver).names[0], state(driver).picked[0]) == ("bo", 1)
 
 
+@pytest.mark.parametrize("sent", [0, 2])
+def test_a_player_who_returns_before_their_gateway_has_let_go_counts_from_1(driver, sent):
+    for _ in range(sent):
+        driver.play("ada", Pick())
+    driver.run(leave("ada"))
+    driver.compact()
+    driver.fail_over()
+    driver.run(join("ada"))
+    late = ("m", CONNECTIONS["ada"], sent + 1, 0, msgspec.json.encode(Pick()))
+    (update,) = driver.run(Detach("m", CONNECTIONS["ada"]), attach("ada"), plays=[late])
+    snapshot = update.snapshots[CONNECTIONS["ada"]]
+    assert (snapshot.seats, snapshot.acked, state(driver).picked[0]) == ([0], 0, 0)
+
+
+def test_a_player_who_stands_and_sits_again_counts_on(driver):
+    driver.play("ada", Pick())
+    driver.run(PresenceChange("m", "ada", "left", 1, 0), join("ada"))
+    assert driver.play("ada", Pick()).acks == {CONNECTIONS["ada"]: 2}
+    assert state(driver).picked[0] == 1
+
+
 def test_a_bot_s_late_move_does_not_reach_the_player_who_took_over(driver):
     driver.run(join("bo", seat=1), BotMove("m", 1, 1, msgspec.json.encode(Pick())))
     assert (state(driver).names[1], state(driver).picked[1]) == ("bo", 0)

@@ -63,6 +63,8 @@ class Link(Struct, array_like=True):
     """The gateway that the lobby gave up for dead while this connection was attached."""
     forgotten: int = 0
     """The last refused command that `rejections` no longer has room for."""
+    left_room: bool = False
+    """The player has left a world's room, and their gateway has yet to detach them."""
 
     def keep_rejection(self, rejection: Rejection) -> None:
         """Only the newest keep their reasons, which are most of their size."""

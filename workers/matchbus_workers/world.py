@@ -80,6 +80,9 @@ class World(Actor):
             self._stays[number] = Stay(player, join.id, time)
             record.usage[number] = Usage(since=time)
             record.bot_failures.pop(number, None)
+            if (old := record.links.get(player.id)) and old.left_room:
+                # Its commands are the last stay's, and the new one counts from 1.
+                self._attached.remove(record.links.pop(player.id))
             link = record.links.setdefault(player.id, Link(seats=[]))
             link.seats, link.presence = [*link.seats, number], "here"
             self._owe_snapshot(link)
@@ -87,6 +90,9 @@ class World(Actor):
     def note_presence(self, clock: int, change: PresenceChange, next_start: int) -> None:
         link = self.record.links.get(change.player)
         seats = link.seats if link and change.presence == "left" else []
+        if link and change.presence == "left":
+            # One who only stood up is still a member, and so has a generation.
+            link.left_room = not change.generation
         self.advance(clock)
         part = self._part(seats, clock) if seats and not self.outcome else None
         super().note_presence(clock, change, next_start)

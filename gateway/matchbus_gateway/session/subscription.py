@@ -63,7 +63,12 @@ class MatchSubscription:
 
     def follow(self, room: RoomState, player: str, generation: int) -> bool:
         """False if the room has no match, or none that is new."""
-        if room.match is None or (self.request and self.request.match == room.match.id):
+        if room.match is None:
+            return False
+        if self.request and self.request.match == room.match.id:
+            if self.observing and seats_held(room.view.seats, player):
+                # A world that heard late of an earlier leave drops this link as it gives the seat.
+                self.attach()
             return False
         self.stop()
         self.request = Attach(room.match.id, self.id, player, generation, self.listener.resumes)
