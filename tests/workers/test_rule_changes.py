@@ -184,20 +184,28 @@ def test_a_new_tick_rate_counts_from_the_moment_of_the_change(driver):
     assert 0 < Match(rules(Ticking), match.setup, match.saved()).due - match.time <= 100
 
 
+@pytest.mark.parametrize("cleanly", [True, False])
 @pytest.mark.parametrize("moved", [False, True])
-def test_an_idle_match_that_begins_to_tick_does_not_make_up_for_the_past(driver, moved):
+def test_an_idle_match_that_begins_to_tick_does_not_make_up_for_the_past(driver, moved, cleanly):
     class Ticking(Relay):
         tick_rate = 10
 
         def tick(self, track, table):
             track.total += 1
 
+    driver.compact()
+    driver.run(wait=60_000)
     if moved:
         driver.play("ada", Run(0))
-    driver.run(wait=60_000)
-    hand_over(driver, Ticking)
+    if cleanly:
+        hand_over(driver, Ticking)
+    else:
+        driver.fail_over(rules(Ticking))
+    match = driver.shard.actors["m"].match
     driver.run(wait=1000)
-    assert driver.shard.actors["m"].match.state.total in (9, 10)
+    assert match.state.total in (9, 10)
+    # That has it stored at once, or a second crash would take these ticks back.
+    assert match.migrated_from == 1
 
 
 def test_the_game_s_log_names_the_match_and_is_silent_in_a_recovery(driver, monkeypatch):

@@ -26,6 +26,7 @@ from matchbus.bus.messages import (
 )
 from matchbus.bus.tolerant import decode_one
 from matchbus.logs import log
+from matchbus.runtime.migration import with_tick_rate
 from matchbus.runtime.rules import Rules
 from matchbus.runtime.table import NEVER
 from matchbus.runtime.values import UNREADABLE
@@ -117,6 +118,19 @@ class Shard:
                 actor.match.migrated_from = began_under
         actor.due = self.due = 0
         return actor
+
+    def restore(self, record: Record, clock: int) -> None:
+        """Add a stored match. `clock` is where the last owner left the shard."""
+        saved = record.checkpoint
+        if not (saved and saved.tick_rate == 0 and self.tick_rate):
+            self.add(record)
+            return
+        # Its game has begun to tick, and the checkpoint of an idle match may be hours old.
+        since = max(saved.time, clock - record.offset)
+        record.checkpoint = with_tick_rate(saved, self.tick_rate, since)
+        if (actor := self.add(record)).loaded:
+            # Like a migration, this must be stored before anything runs.
+            actor.match.migrated_from = saved.version
 
     def run(self, at: int, clock: int, posts: Iterable[bytes], revision: int = REVISION) -> None:
         """Apply `posts` at `at`, then advance to `clock`. The same calls give the same state."""

@@ -254,7 +254,7 @@ async def rebuild(shard: Shard, stored: Stored) -> None:
     shard.tombstones, shard.recovering = stored.tombstones, True
     shard.journal_version = stored.head.version
     for record in stored.records:
-        shard.add(record)
+        shard.restore(record, stored.head.clock)
         await _pause(shard)
     for entry in [*stored.journal, JournalEntry(stored.head.clock, stored.head.clock, [])]:
         shard.run(entry.at, entry.clock, entry.posts, entry.revision)

@@ -23,12 +23,15 @@ def under_rules(rules: Rules, checkpoint: Checkpoint, version: int) -> Checkpoin
             raise CannotMigrate(f"the timer {lost[0]!r} is set, so keep its @timer method")
         state = rules.game.migrate(msgspec.json.decode(checkpoint.state), version)
         checkpoint = replace(checkpoint, state=encode_state(state), version=rules.version)
-    rate = rules.game.tick_rate
-    if checkpoint.tick_rate not in (None, rate):
-        ticking = rate > 0 and (checkpoint.ticking or not checkpoint.tick_rate)
-        tick = tick_after(checkpoint.time, rate)
-        checkpoint = replace(checkpoint, tick_rate=rate, ticking=ticking, next_tick=tick)
+    if checkpoint.tick_rate not in (None, rules.game.tick_rate):
+        return with_tick_rate(checkpoint, rules.game.tick_rate, checkpoint.time)
     return checkpoint
+
+
+def with_tick_rate(checkpoint: Checkpoint, rate: int, since: int) -> Checkpoint:
+    """Its next tick is the first after the match time `since`."""
+    ticking = rate > 0 and (checkpoint.ticking or not checkpoint.tick_rate)
+    return replace(checkpoint, tick_rate=rate, ticking=ticking, next_tick=tick_after(since, rate))
 
 
 def tick_after(time: int, rate: int) -> int:
