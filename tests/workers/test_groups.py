@@ -178,6 +178,25 @@ async def test_a_group_waits_for_the_posts_of_several_gateways(owners, gateways,
     assert (group.inbox.gather_until > began) == gathers
 
 
+@pytest.mark.parametrize(
+    ("now_ms", "gather_until", "wait_ms"), [(6, 1, 49), (40, 1, 15), (4, 1, 51), (40, 0, 0)]
+)
+async def test_a_gathering_inbox_reads_just_after_a_beat(
+    monkeypatch, now_ms, gather_until, wait_ms
+):
+    clock = Mock(time=lambda: 1_800_000_000 + now_ms / 1000, monotonic=lambda: now_ms / 1000)
+    sleep = AsyncMock(side_effect=asyncio.CancelledError)
+    monkeypatch.setattr("matchbus.periodic.time", clock)
+    monkeypatch.setattr("matchbus_workers.inbox.time", clock)
+    monkeypatch.setattr("matchbus_workers.inbox.asyncio", Mock(sleep=sleep))
+    inbox = GroupInbox(Mock(), keys.HOME, "game", Mock(), period=0.05)
+    inbox.add(Mock())
+    inbox._read, inbox.gather_until = AsyncMock(return_value=1), gather_until
+    with pytest.raises(asyncio.CancelledError):
+        await inbox.run()
+    sleep.assert_awaited_once_with(pytest.approx(wait_ms / 1000, abs=1e-5))
+
+
 async def test_a_delivery_falls_due_just_before_the_gateways_post(owners, monkeypatch):
     """Any later, and the step that their posts set off would leave it for the next."""
     adopted = successor(owners[0], monkeypatch, type("Paced", (Relay,), {"tick_rate": 20}))
