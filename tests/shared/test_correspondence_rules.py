@@ -3,9 +3,12 @@
 import pytest
 
 from matchbus import Game, Refused, Seating
+from matchbus.runtime.recorder import Recorded
+from matchbus.runtime.rules import Rules
+from matchbus.runtime.waking import Step, run_step
 from matchbus.testing import Playtest
 from matchbus_games.blokus import Blokus
-from tests.support.postal import Postal
+from tests.support.postal import Postal, Tenfold, Wagered
 
 
 def test_a_turn_by_the_day_passes_on_the_clock():
@@ -36,3 +39,19 @@ def test_a_dropped_connection_is_not_the_games_concern():
 def test_a_game_that_cannot_sleep_is_told_why(named, value):
     with pytest.raises(Refused, match="drop_in" if named == "seating" else named):
         Playtest(type("Sleepless", (Postal,), {named: value}))
+
+
+@pytest.mark.parametrize("replay_seats", [False, True])
+def test_a_game_without_observers_migrates_and_ends_with_no_view_for_them(replay_seats):
+    old = type("Old", (Wagered,), {"replay_seats": replay_seats})
+    new = type("New", (old, Tenfold), {})
+    setup = Playtest(old, options={"goal": 1}).match.setup
+
+    def step(game, checkpoint, **task):
+        task = Step(setup=setup, checkpoint=checkpoint, recorded=Recorded(), time=0, **task)
+        return run_step(Rules("wagered", game), task)
+
+    watched = step(old, None, viewers=[None])
+    ended = step(new, watched.checkpoint, command=(0, b'{"type":"count"}'))
+    assert (watched.views[None], ended.views[None]) == (b"null", b"null")
+    assert ended.outcome.scores == [1, 0]

@@ -96,11 +96,15 @@ class Purse(msgspec.Struct):
 
 
 class Wagered(Postal):
-    """With profiles, and closed to observers."""
+    """With profiles, and no view for observers."""
 
     profile_type = Purse
     observers = False
     replay_seats = True
+
+    def view(self, state, table, seat) -> View:
+        assert seat is not None
+        return super().view(state, table, seat)
 
     def make_loadout(self, profile: Purse, request: Options):
         return profile.coins

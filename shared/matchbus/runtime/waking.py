@@ -80,7 +80,10 @@ def run_step(rules: Rules, step: Step) -> Stepped:
     match = _restore(rules, step) if step.checkpoint else _start(rules, step.setup)
     match.on_log = lambda text, fields: log.append((match.now, log_line(text, fields)))
     if recorder.wants_keyframe or match.migrated_from is not None:
-        recorder.add_keyframe(match)
+        try:
+            recorder.add_keyframe(match)
+        except Exception:
+            recorder.give_up()  # As in a live match, a game need not have a view for observers.
     all_along, noted = set(waiting_for(match) if step.checkpoint else ()), 0
 
     def note() -> None:
@@ -120,7 +123,7 @@ def run_step(rules: Rules, step: Step) -> Stepped:
         new_turn=[seat for seat in turn if seat not in all_along],
         timer_due=None if match.due == NEVER else match.due,
         bot=_next_bot(match),
-        views={seat: match.view(seat) for seat in viewers},
+        views={seat: _view(match, seat) for seat in viewers},
         outcome=match.outcome,
         details=match.details,
         earnings=match.earnings(seats) if match.outcome else {},
@@ -144,10 +147,14 @@ def _restore(rules: Rules, step: Step) -> Match:
             match.finish_migration()
             # What the new code cannot show must not replace what the old code saved.
             for seat in (None, *range(len(match.seats))):
-                match.view(seat)
+                _view(match, seat)
     except Exception as error:
         raise CannotWake from error
     return match
+
+
+def _view(match: Match, seat: int | None) -> bytes:
+    return b"null" if seat is None and not match.rules.game.observers else match.view(seat)
 
 
 def _is_wanted(match: Match, seat: int, bot_request: int) -> bool:
