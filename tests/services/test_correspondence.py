@@ -20,6 +20,7 @@ from matchbus_cli.admin.live import end_match
 from matchbus_cli.inspect import inspect
 from matchbus_cli.migrate import migrate
 from matchbus_client import Client, Refused
+from matchbus_services.correspondence.matches import STEP_PROCESSES
 from matchbus_services.storage import correspondence as storage
 from matchbus_services.storage import replays
 from matchbus_services.storage.database import DAY_MS, now_ms
@@ -302,6 +303,23 @@ async def test_an_opponent_can_be_reported_and_leaving_does_not_undo_an_operator
     await first.leave()
     [past] = await bob.history()
     assert (past.outcome.aborted, past.rated) == ("ended_by_operator", False)
+
+
+async def test_a_match_that_hangs_holds_up_no_other_however_many_ask_for_it(
+    stack, pair, guest, tmp_path
+):
+    gate = tmp_path / "gate"
+    (stuck, _), (healthy, _) = await begin(*pair, gate=str(gate)), await begin(*pair)
+    crowd = [await guest(stack.gateway.ws_url) for _ in range(STEP_PROCESSES)]
+    gate.touch()
+    looks = asyncio.gather(*(client.correspondence(stuck.id) for client in crowd))
+    try:
+        counts = [f"*wakes*{client.player.id}*" for client in crowd]
+        await eventually(lambda: all(map(stack.redis.keys, counts)), "the requests")
+        await asyncio.wait_for(healthy.play(Count()), 10)
+    finally:
+        gate.unlink()
+    assert [match.view(View).counts for match in await looks] == [[0, 0]] * len(crowd)
 
 
 async def test_a_games_fault_ends_only_its_own_match(stack, pair):

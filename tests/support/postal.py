@@ -1,6 +1,8 @@
 """A small correspondence game, with a secret for each seat and ways to go wrong."""
 
 import os
+import time
+from pathlib import Path
 from typing import Literal
 
 import msgspec
@@ -14,6 +16,8 @@ class PostalOptions(Options, frozen=True):
     goal: int = 3
     turn_seconds: float = 86_400
     bot_fails: bool = False
+    gate: str = ""
+    """`view` hangs while this file exists."""
 
 
 class Count(Message):
@@ -53,6 +57,8 @@ class Postal(Game[State, PostalOptions]):
         return State([0, 0], table.random.sample(range(10**9), 2))
 
     def view(self, state, table, seat) -> View:
+        while table.options.gate and Path(table.options.gate).exists():
+            time.sleep(0.01)
         card = None if seat is None else state.cards[seat]
         return View(state.counts, card, table.options.bot_fails)
 

@@ -1,9 +1,10 @@
 """Every change to a match: load it, run one step, and save it unless another writer came first."""
 
 import asyncio
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
 from typing import Final, NamedTuple
+from weakref import WeakValueDictionary
 
 import msgspec
 from sqlalchemy import Connection
@@ -29,6 +30,8 @@ from matchbus_services.storage.stored_match import IDLE_MS, StoredMatch
 from matchbus_services.storage.threads import DatabaseThreads
 
 MAX_CONFLICTS: Final = 8
+BUSY_SECONDS: Final = 3
+"""How long a step waits for those before it in the same match."""
 STEP_PROCESSES: Final = 4
 BOT_PROCESSES: Final = 2
 UNREADABLE_RETRY_MS: Final = 60_000
@@ -45,6 +48,10 @@ class Changed(NamedTuple):
     match: StoredMatch
     stepped: Stepped | None
     now: int
+
+
+def _busy() -> Refused:
+    return Refused("unavailable", "The match is busy. Try again.")
 
 
 def pass_time(match: StoredMatch, now: int) -> Step | Outcome | None:
@@ -73,6 +80,7 @@ class Matches:
         self._thinkers = GameProcesses(self._games, BOT_PROCESSES)
         self._next_bot: dict[str, Think | None] = {}
         """Of each match whose bots this process is playing."""
+        self._locks = WeakValueDictionary[str, asyncio.Lock]()
 
     async def warm_up(self) -> None:
         await self._steppers.warm_up()
@@ -97,6 +105,10 @@ class Matches:
 
     async def wake(self, id: str) -> None:
         """Do what has fallen due."""
+        async with self._alone(id):
+            await self._wake(id)
+
+    async def _wake(self, id: str) -> None:
         match = await self._load(id)
         if match.outcome:
             # It may have ended since it was taken.
@@ -117,7 +129,22 @@ class Matches:
         self.on_due(due_at)
 
     async def change(self, id: str, plan: Planner) -> Changed:
-        return await self._change(await self._load(id), plan)
+        async with self._alone(id):
+            return await self._change(await self._load(id), plan)
+
+    @asynccontextmanager
+    async def _alone(self, id: str) -> AsyncIterator[None]:
+        """One step of a match at a time, or one that hangs would take every process."""
+        lock = self._locks.setdefault(id, asyncio.Lock())
+        try:
+            async with asyncio.timeout(BUSY_SECONDS):
+                await lock.acquire()
+        except TimeoutError:
+            raise _busy() from None
+        try:
+            yield
+        finally:
+            lock.release()
 
     async def _load(self, id: str) -> StoredMatch:
         match = await self._database.read(storage.find_match, id)
@@ -142,7 +169,7 @@ class Matches:
                 await self._announce(match, stepped, now)
                 return Changed(match, stepped, now)
             match = await self._load(match.id)
-        raise Refused("unavailable", "The match is busy. Try again.")
+        raise _busy()
 
     async def _run(self, match: StoredMatch, step: Step) -> Stepped | None:
         """None if the game failed."""
