@@ -1,5 +1,8 @@
 """A drop-in game with profiles, a text filter and a sign-in hook."""
 
+import time
+from pathlib import Path
+
 from msgspec import Struct
 
 from matchbus import Options, Refused, Result
@@ -26,6 +29,10 @@ class Orchard(Meadow):
             raise Refused("too_dear", f"You cannot afford the {request.ladder} ladder.")
         if request.ladder == "broken":
             raise ZeroDivisionError
+        if request.ladder.startswith("/"):  # It hangs while that folder has a file `shut`.
+            while Path(request.ladder, "shut").exists():
+                Path(request.ladder, str(request.price)).touch()
+                time.sleep(0.01)
         return request.ladder
 
     def joined(self, baskets, table, seat):

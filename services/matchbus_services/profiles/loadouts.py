@@ -1,6 +1,8 @@
 """Reads the profiles of those who are about to play, and has the game make their loadouts."""
 
 import asyncio
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from sqlalchemy import Connection
@@ -22,6 +24,8 @@ from matchbus_services.time_limit import call_with_limit
 
 RESULT_POLLS = 20
 RESULT_POLL_SECONDS = 0.1
+WAIT_SECONDS = 3
+"""For one loadout, with its wait for a thread."""
 
 
 def make_loadout(rules: Rules, stored: profiles.StoredProfile) -> bytes:
@@ -35,10 +39,20 @@ def make_loadout(rules: Rules, stored: profiles.StoredProfile) -> bytes:
         raise Refused("game_error", "The game failed to make that loadout.") from None
 
 
-def read_loadout(connection: Connection, rules: Rules, player: str, request: str = "") -> bytes:
-    """For the player's saved request, unless another is given."""
-    stored = profiles.read_profile(connection, player, rules.name)
-    return make_loadout(rules, stored._replace(request=request or stored.request))
+def read_loadout(connection: Connection, rules: Rules, player: str) -> bytes:
+    return make_loadout(rules, profiles.read_profile(connection, player, rules.name))
+
+
+class LoadoutThreads:
+    """Each game has its own, so that one which hangs holds up no other game and no query."""
+
+    def __init__(self) -> None:
+        self._threads = defaultdict[str, ThreadPoolExecutor](lambda: ThreadPoolExecutor(2))
+
+    async def make(self, rules: Rules, stored: profiles.StoredProfile) -> bytes:
+        """Raises Refused, or TimeoutError if the game's threads are busy."""
+        made = self._threads[rules.name].submit(make_loadout, rules, stored)
+        return await asyncio.wait_for(asyncio.wrap_future(made), WAIT_SECONDS)
 
 
 class LoadoutMaker:
@@ -46,17 +60,17 @@ class LoadoutMaker:
         self._node = node
         self._games = games
         self._database = DatabaseThreads(Database(node.settings), 2)
+        self._threads = LoadoutThreads()
 
     def take(self, pending: PendingLoadouts) -> None:
         self._node.spawn(self._answer(pending))
 
     async def _answer(self, pending: PendingLoadouts) -> None:
         # The partition asks again.
-        with suppress(Refused, DatabaseUnavailable, *REDIS_ERRORS):
+        with suppress(Refused, DatabaseUnavailable, TimeoutError, *REDIS_ERRORS):
             if pending.after:
                 await self._wait_for_rewards(pending.after)
-            answer = await self._database.read(self._make, pending)
-            await tell_partition(self._node.bus, pending.room, answer)
+            await tell_partition(self._node.bus, pending.room, await self._make(pending))
 
     async def _wait_for_rewards(self, match: str) -> None:
         for _ in range(RESULT_POLLS):
@@ -64,14 +78,15 @@ class LoadoutMaker:
                 return
             await asyncio.sleep(RESULT_POLL_SECONDS)
 
-    def _make(self, connection: Connection, pending: PendingLoadouts) -> LoadoutsMade:
+    async def _make(self, pending: PendingLoadouts) -> LoadoutsMade:
         rules, players = self._games.find(pending.game), [seat.player for seat in pending.seats]
-        stored = profiles.read_profiles(connection, set(filter(None, players)), pending.game)
+        humans = set(filter(None, players))
+        stored = await self._database.read(profiles.read_profiles, humans, pending.game)
         made = LoadoutsMade(pending=pending.id)
         for number, player in enumerate(players):
             try:
                 own = stored[player] if player else profiles.StoredProfile()
-                made.loadouts.append(make_loadout(rules, own))
+                made.loadouts.append(await self._threads.make(rules, own))
             except Refused as refused:
                 refusal = refused.code, refused.reason
                 return LoadoutsMade(pending=pending.id, refusal=refusal, refused_seat=number)

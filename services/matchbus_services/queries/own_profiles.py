@@ -13,7 +13,7 @@ from matchbus.runtime.numbers import with_integers
 from matchbus.runtime.rules import Rules
 from matchbus_services.games import Games
 from matchbus_services.lobby.loadouts import refused_loadout
-from matchbus_services.profiles.loadouts import read_loadout
+from matchbus_services.profiles.loadouts import LoadoutThreads
 from matchbus_services.rate_limits import RateLimit
 from matchbus_services.storage import profiles
 from matchbus_services.storage.threads import DatabaseThreads
@@ -26,6 +26,7 @@ class OwnProfiles:
         self._bus = bus
         self._games = games
         self._database = database
+        self._threads = LoadoutThreads()
 
     async def answer(
         self, player: str, request: GetProfile | SetLoadout | GetLoadout, party: Sequence[Player]
@@ -37,13 +38,28 @@ class OwnProfiles:
             return await self._database.read(_describe, rules, player)
         if profiles.rules_of(rules).request_type is None:
             raise Refused("no_loadouts", "This game has no loadouts.")
-        if isinstance(request, GetLoadout):
-            loadout = await self._database.read(read_loadout, rules, player)
-            if party:
-                await self._database.read(_check_party, rules, party)
-            return loadout
+        try:
+            if isinstance(request, GetLoadout):
+                return await self._get_loadout(rules, player, party)
+            return await self._set_loadout(rules, player, request)
+        except TimeoutError:
+            raise Refused("unavailable", "The game is slow to make loadouts. Try again.") from None
+
+    async def _get_loadout(self, rules: Rules, player: str, party: Sequence[Player]) -> bytes:
+        everyone = [player, *(member.id for member in party)]
+        stored = await self._database.read(profiles.read_profiles, everyone, rules.name)
+        loadout = await self._threads.make(rules, stored[player])
+        for member in party:
+            try:
+                await self._threads.make(rules, stored[member.id])
+            except Refused:
+                raise Refused(NO_LOADOUT, refused_loadout(member.name)) from None
+        return loadout
+
+    async def _set_loadout(self, rules: Rules, player: str, request: SetLoadout) -> bytes:
         asked = with_integers(msgspec.json.encode(request.request)).decode()
-        loadout = await self._database.read(read_loadout, rules, player, asked)
+        stored = await self._database.read(profiles.read_profile, player, rules.name)
+        loadout = await self._threads.make(rules, stored._replace(request=asked))
         await self._database.write(profiles.save_request, player, rules.name, asked)
         return loadout
 
@@ -53,11 +69,3 @@ def _describe(connection: Connection, rules: Rules, player: str) -> bytes:
     profile = msgspec.to_builtins(profiles.rules_of(rules).read(stored.data))
     request = msgspec.json.decode(stored.request)
     return msgspec.json.encode(ProfileInfo(stored.version, profile, request))
-
-
-def _check_party(connection: Connection, rules: Rules, party: Sequence[Player]) -> None:
-    for member in party:
-        try:
-            read_loadout(connection, rules, member.id)
-        except Refused:
-            raise Refused(NO_LOADOUT, refused_loadout(member.name)) from None

@@ -1,5 +1,7 @@
 """Profiles, loadouts and rewards over the wire."""
 
+import asyncio
+
 import msgspec
 import pytest
 
@@ -152,3 +154,23 @@ async def test_a_match_that_is_cut_short_pays_only_if_it_is_a_world(guests):
     assert await profile_at(bo, "orchard", Pantry, 1) == Pantry(1, [("short", False)])
     assert "card_duel" in [past.game for past in await bo.history()]
     assert await bo.profile("card_duel", Collection) == Collection()
+
+
+@pytest.mark.parametrize("starting", [False, True])
+async def test_a_game_whose_loadouts_hang_holds_up_no_other_game(guests, tmp_path, starting):
+    *stuck, ada, bo = await guests(4)
+    for number, client in enumerate(stuck):
+        await client.set_loadout("orchard", {"ladder": str(tmp_path), "price": -number})
+        await client.create_room("orchard")
+    await bo.join_room((await ada.create_room("card_duel")).id)
+    (tmp_path / "shut").touch()
+    calls = [each.start_match() if starting else each.loadout("orchard") for each in stuck]
+    hanging = asyncio.gather(*calls)
+    try:
+        await eventually(lambda: len([*tmp_path.iterdir()]) == 3, "both calls")
+        assert await ada.contacts() == []
+        assert await ada.loadout("card_duel")
+        await ada.start_match()
+    finally:
+        (tmp_path / "shut").unlink()
+    await hanging  # They would have been stopped, had the others waited for them.
