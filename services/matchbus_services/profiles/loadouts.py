@@ -5,13 +5,14 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+import msgspec
 from sqlalchemy import Connection
 
 from matchbus import Refused
 from matchbus.bus.connection import REDIS_ERRORS
 from matchbus.logs import log
 from matchbus.node import Node
-from matchbus.runtime.rules import Rules
+from matchbus.runtime.rules import Rules, known_fields
 from matchbus.runtime.values import sendable_refusal
 from matchbus_services.games import Games
 from matchbus_services.lobby.client import tell_partition
@@ -28,10 +29,15 @@ WAIT_SECONDS = 3
 """For one loadout, with its wait for a thread."""
 
 
-def make_loadout(rules: Rules, stored: profiles.StoredProfile) -> bytes:
-    """Raises Refused, also for a fault of the game's."""
+def make_loadout(rules: Rules, stored: profiles.StoredProfile, request: str = "") -> bytes:
+    """For the saved request, unless another is given. Raises Refused, also for a game's fault."""
+    own = profiles.rules_of(rules)
+    if own.request_type and not request:
+        # Another version of the game may have accepted it.
+        saved = known_fields(msgspec.json.decode(stored.request), own.request_type)
+        request = msgspec.json.encode(saved).decode()
     try:
-        return call_with_limit(profiles.rules_of(rules).loadout, stored.data, stored.request)
+        return call_with_limit(own.loadout, stored.data, request)
     except Refused as refusal:
         raise sendable_refusal(refusal) from None
     except Exception:
@@ -49,9 +55,9 @@ class LoadoutThreads:
     def __init__(self) -> None:
         self._threads = defaultdict[str, ThreadPoolExecutor](lambda: ThreadPoolExecutor(2))
 
-    async def make(self, rules: Rules, stored: profiles.StoredProfile) -> bytes:
+    async def make(self, rules: Rules, stored: profiles.StoredProfile, request: str = "") -> bytes:
         """Raises Refused, or TimeoutError if the game's threads are busy."""
-        made = self._threads[rules.name].submit(make_loadout, rules, stored)
+        made = self._threads[rules.name].submit(make_loadout, rules, stored, request)
         return await asyncio.wait_for(asyncio.wrap_future(made), WAIT_SECONDS)
 
 

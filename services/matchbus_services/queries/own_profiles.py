@@ -59,7 +59,7 @@ class OwnProfiles:
     async def _set_loadout(self, rules: Rules, player: str, request: SetLoadout) -> bytes:
         asked = with_integers(msgspec.json.encode(request.request)).decode()
         stored = await self._database.read(profiles.read_profile, player, rules.name)
-        loadout = await self._threads.make(rules, stored._replace(request=asked))
+        loadout = await self._threads.make(rules, stored, asked)
         await self._database.write(profiles.save_request, player, rules.name, asked)
         return loadout
 

@@ -174,3 +174,18 @@ async def test_a_game_whose_loadouts_hang_holds_up_no_other_game(guests, tmp_pat
     finally:
         (tmp_path / "shut").unlink()
     await hanging  # They would have been stopped, had the others waited for them.
+
+
+def store(stack, client, **fields):
+    """As another version of the game would have."""
+    with stack.database.write() as connection:
+        stored = profiles.StoredProfile(**fields)
+        profiles.write_profile(connection, client.player.id, "orchard", stored)
+
+
+async def test_a_saved_request_outlives_a_field_that_the_game_has_dropped(guests, stack):
+    (ada,) = await guests(1)
+    store(stack, ada, request='{"ladder": "golden", "hat": "straw"}')
+    assert await ada.loadout("orchard") == "golden"
+    await ada.create_room("orchard")
+    await ada.start_match()
