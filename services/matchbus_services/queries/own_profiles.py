@@ -7,6 +7,7 @@ from sqlalchemy import Connection
 
 from matchbus import Refused
 from matchbus.bus.connection import Bus
+from matchbus.logs import log
 from matchbus.model import Player
 from matchbus.native.profiles import NO_LOADOUT, GetLoadout, GetProfile, ProfileInfo, SetLoadout
 from matchbus.runtime.numbers import with_integers
@@ -66,6 +67,10 @@ class OwnProfiles:
 
 def _describe(connection: Connection, rules: Rules, player: str) -> bytes:
     stored = profiles.read_profile(connection, player, rules.name)
-    profile = msgspec.to_builtins(profiles.rules_of(rules).read(stored.data))
+    try:
+        profile = msgspec.to_builtins(profiles.rules_of(rules).read(stored.data))
+    except msgspec.ValidationError:
+        log.exception("profile unreadable", game=rules.name, player=player)
+        raise Refused("game_error", "The game cannot read your profile.") from None
     request = msgspec.json.decode(stored.request)
     return msgspec.json.encode(ProfileInfo(stored.version, profile, request))

@@ -189,3 +189,11 @@ async def test_a_saved_request_outlives_a_field_that_the_game_has_dropped(guests
     assert await ada.loadout("orchard") == "golden"
     await ada.create_room("orchard")
     await ada.start_match()
+
+
+async def test_a_profile_that_no_longer_fits_is_the_games_error(guests, stack):
+    (ada,) = await guests(1)
+    stack.expect_errors("profile unreadable")
+    store(stack, ada, data='{"apples": "many"}')
+    with pytest.raises(Refused, match="game_error"):
+        await ada.profile_info("orchard")
