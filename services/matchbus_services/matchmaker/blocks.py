@@ -2,7 +2,6 @@
 
 import random
 from collections.abc import Callable, Mapping, Sequence
-from itertools import permutations
 from typing import Final
 
 from matchbus import Lineup, Ticket
@@ -25,8 +24,8 @@ def match_apart(
         done, again = set[str](), False
         for lineup in rule(tickets):
             group = [entries[ticket.id] for team in lineup.teams for ticket in team]
-            if clash := _clash(group):
-                done.add(random.choice(clash).id)
+            if left_out := _left_out(group):
+                done |= left_out
                 again = True
             else:
                 accepted.append(lineup)
@@ -37,8 +36,15 @@ def match_apart(
     return accepted
 
 
-def _clash(group: list[QueueEntry]) -> tuple[QueueEntry, QueueEntry] | None:
+def _left_out(group: list[QueueEntry]) -> set[str]:
+    """Tickets without which no block is left. A large table may have more blocks than `ROUNDS`."""
     if not any(entry.blocked for entry in group):
-        return None
-    pairs = permutations(group, 2)
-    return next(((a, b) for a, b in pairs if not set(a.blocked).isdisjoint(b.seats)), None)
+        return set()
+    left_out, seated, blocked = set[str](), set[str](), set[str]()
+    for entry in random.sample(group, len(group)):
+        if seated.isdisjoint(entry.blocked) and blocked.isdisjoint(entry.seats):
+            seated.update(entry.seats)
+            blocked.update(entry.blocked)
+        else:
+            left_out.add(entry.id)
+    return left_out
