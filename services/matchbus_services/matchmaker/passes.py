@@ -24,6 +24,8 @@ from matchbus_services.time_limit import CircuitBreaker
 
 PROPOSED_MS: Final = 400
 """A ticket in a lineup is left out for this long. If it is still there, the lobby refused."""
+UNREAD_SECONDS: Final = 5
+"""A lobby that has left a message unread for this long is sent no more lineups."""
 SKILLS_SECONDS: Final = 1
 LINEUPS_PER_ENTRY: Final = 32
 SECONDS_PER_TICKET: Final = 0.0001
@@ -42,6 +44,7 @@ class QueueMatcher:
         self._games = games
         self._database = DatabaseThreads(database, 1, SKILLS_SECONDS)
         self._tag = keys.tag_of(node.bus.tags, self.name)
+        self._partition = keys.partition_of(self.name)
         self._redis = node.bus.shared(self._tag)
         self.ratings: dict[str, float] = {}
         """By ticket."""
@@ -54,6 +57,8 @@ class QueueMatcher:
         """Returns how many tickets are left waiting."""
         entries = await self.read_entries()
         await self._rate(entries)
+        if entries and await self._is_lobby_stalled():
+            return len(entries)
         now = self._node.registry.now()
         for id in self._proposed.keys() - entries.keys():
             metrics.QUEUE_WAIT.labels(self.game, self.mode).observe(self._proposed.pop(id)[1])
@@ -64,11 +69,17 @@ class QueueMatcher:
             teams = [[ticket.id for ticket in team] for team in lineup.teams]
             orders.append(SeatLineup(self.name, teams, lineup.bots))
         if orders:
-            partition = keys.partition_of(self.name)
             starts = range(0, len(orders), LINEUPS_PER_ENTRY)
             batches = (orders[at : at + LINEUPS_PER_ENTRY] for at in starts)
-            await self._redis.write([to_partition(self._tag, partition, one) for one in batches])
+            await self._redis.write(to_partition(self._tag, self._partition, b) for b in batches)
         return len(entries) - len(self._proposed)
+
+    async def _is_lobby_stalled(self) -> bool:
+        """Only the lobby ends tickets, so without it the same lineups would pile up for ever."""
+        inbox = keys.partition(self._tag, self._partition).inbox
+        # The lobby keeps the last entry that it has read.
+        unread = (await self._redis.call("XRANGE", inbox, "-", "+", "COUNT", 2))[1:]
+        return any(self._node.registry.age(id) > UNREAD_SECONDS for id, _ in unread)
 
     async def read_entries(self) -> dict[str, QueueEntry]:
         """In pieces, so that a long queue does not hold Redis up."""
