@@ -47,10 +47,7 @@ def new_ticket(tx: Transaction, request: JoinQueue, own: Member, room: Room | No
         seats += [(each, _room_seats(room, each, game)) for each in _others(room, own, seating)]
     correspondence.check_clients(seating, (member for member, _ in seats))
     correspondence.check_accounts(seating, (member.player for member, _ in seats))
-    if any(len(held) > seating.local_seats for _, held in seats):
-        most = seating.local_seats
-        raise Refused("too_many_seats", f"One connection may hold {most} of this mode's seats.")
-    _check_size(sum(len(held) for _, held in seats), seating)
+    _check_seats([len(held) for _, held in seats], seating)
     return QueueTicket(
         id=secrets.token_hex(8),
         game=game,
@@ -94,6 +91,13 @@ def _asked_seats(request: JoinQueue, held: list[dict[str, Any]]) -> list[dict[st
     if len(request.choices) > count:
         raise Refused("bad_choices", "There are more choices than local seats.")
     return [*request.choices, *held[len(request.choices) :], *[{}] * count][:count]
+
+
+def _check_seats(counts: list[int], seating: Seating) -> None:
+    """`counts` has each member's number of seats."""
+    if max(counts) > (most := seating.local_seats):
+        raise Refused("too_many_seats", f"One connection may hold {most} of this mode's seats.")
+    _check_size(sum(counts), seating)
 
 
 def _check_size(players: int, seating: Seating) -> None:
@@ -182,12 +186,30 @@ def seat_lineup(tx: Transaction, lineup: SeatLineup) -> None:
         room = _draft_room(tx, teams, bots=lineup.bots)
     except Refused as refusal:
         warn_once(f"a lineup of the queue {lineup.queue} cannot be seated: {refusal.code}")
-        raise
+        # Left in the queue, such a ticket would spoil the next lineup too.
+        if not (outdated := [ticket for ticket in tickets if _is_outdated(tx, ticket)]):
+            raise
+        for ticket in outdated:
+            _end(tx, ticket, "cancelled")
+        return
     claims = {id: Claim(room.id, member.claim) for id, member in room.members.items()}
     for ticket in tickets:
         _end(tx, ticket, "matched", claims)
     backfill.expect_seats(tx, lineup.queue, room)
     tx.send(room.id, OpenRoom(room=room, queue=lineup.queue))
+
+
+def _is_outdated(tx: Transaction, ticket: QueueTicket) -> bool:
+    """Whether the game has changed since it joined the queue, and would now refuse it."""
+    seating = tx.games.plan_mode(ticket.game, ticket.mode).seating
+    try:
+        _check_seats([len(each.seats) for each in ticket.party], seating)
+        for each in ticket.party:
+            for choices in each.seats:
+                tx.games.choices(ticket.game, choices)
+    except Refused as refusal:
+        return refusal.code != "game_error"  # A game that hangs says nothing of the ticket.
+    return False
 
 
 def _draft_room(tx: Transaction, teams: list[list[QueueTicket]], *, bots: bool) -> Room:

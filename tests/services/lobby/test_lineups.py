@@ -1,0 +1,39 @@
+"""Lineups that cannot be seated."""
+
+import pytest
+from msgspec.structs import replace
+
+from matchbus import Options
+from matchbus.native.matchmaking import JoinQueue
+from matchbus.runtime.rules import Rules
+from matchbus_services.games import Games
+from tests.support.race import Race
+
+
+class Hat(Options, frozen=True):
+    hat: str = "cap"
+
+
+class WithHats(Race):
+    choices = Hat
+
+
+class OneSeatEach(WithHats):
+    def seating(self, options, map):
+        return replace(super().seating(options, map), local_seats=1)
+
+
+@pytest.mark.parametrize(("later", "seats"), [(Race, 1), (OneSeatEach, 2)])
+def test_a_ticket_that_a_new_version_refuses_is_cancelled_and_holds_up_no_other(
+    model, later, seats
+):
+    old, *others = [model.connect() for _ in range(3)]
+    model.host(Games(None, {"race": Rules("race", WithHats)}))
+    assert old.ask(JoinQueue("race", "trio", local_seats=seats)) is None
+    model.host(Games(None, {"race": Rules("race", later)}))
+    for other, states in zip(others, (["waiting"], ["matched"] * 2), strict=True):
+        assert other.ask(JoinQueue("race", "trio")) is None
+        model.pair_up()
+        model.settle()
+        assert old.queue.state == "cancelled"
+        assert [each.queue.state for each in others if each.queue] == states
