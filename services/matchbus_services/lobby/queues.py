@@ -173,10 +173,14 @@ def withdraw(tx: Transaction, order: Withdraw) -> None:
 
 def seat_lineup(tx: Transaction, lineup: SeatLineup) -> None:
     """If a ticket has gone or no server has room, the others go on waiting."""
+    named = [id for team in lineup.teams for id in team]
+    if not 0 < len(named) == len(set(named)):
+        warn_once(f"a lineup of the queue {lineup.queue} cannot be seated: no ticket, or one twice")
+        return
     teams = [list(filter(None, (tx.get(QueueTicket, id) for id in team))) for team in lineup.teams]
     tickets = [ticket for team in teams for ticket in team]
     players = [each.member.player.id for ticket in tickets for each in ticket.party]
-    if not 0 < len(tickets) == sum(map(len, lineup.teams)) or len(set(players)) < len(players):
+    if len(tickets) < len(named) or len(set(players)) < len(players):
         return
     if backfill.must_wait(tx, tickets):
         return
