@@ -15,6 +15,7 @@ from matchbus import Refused
 from matchbus.api.seating import Seat, without_loadouts
 from matchbus.logs import log
 from matchbus.native.replays import ReplayInfo, ReplayPage, ReplayUpdate
+from matchbus.runtime.catalog import installed_games
 from matchbus.runtime.match import Match
 from matchbus.runtime.recording import Keyframe, play_back
 from matchbus.runtime.records import JOIN
@@ -57,6 +58,9 @@ def render(settings: Settings, database: Database, match: str, seat: int | None)
 
 def _run(replay: Replay, seat: int | None, room: int) -> tuple[ReplayInfo, list[bytes]]:
     """Nothing is returned, and so nothing shown, unless the run ends as the match did."""
+    rules = installed_games().get(replay.setup.game)
+    if rules and not rules.shows_replays:
+        raise Refused("no_replays", "This game's matches cannot be watched.")
     failed = replay.outcome.aborted == "game_error"
     seat_views = 0 if failed else _seat_views(replay)
     if seat is not None and seat >= seat_views:
@@ -132,8 +136,6 @@ class _PageWriter:
 
 
 def _pages(match: Match, moments: Iterator[Match], seat: int | None) -> Iterator[ReplayPage]:
-    if not match.rules.shows_replays:
-        raise Refused("no_replays", "This game's matches cannot be watched.")
     match.take_events()
     synced, mask = match.rules.game.sync_rate > 0, 0 if seat is None else seat_mask([seat])
 

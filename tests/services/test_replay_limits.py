@@ -1,0 +1,65 @@
+"""Replays of a game that has changed since the match, or that hangs."""
+
+import msgspec
+import pytest
+
+from matchbus import Seat
+from matchbus.runtime.catalog import installed_games
+from matchbus.runtime.match import Match
+from matchbus.runtime.recorder import Recorded, Recorder
+from matchbus.runtime.records import Setup
+from matchbus.runtime.replay import Replay, pack
+from matchbus.runtime.rules import Rules
+from matchbus.settings import Settings
+from matchbus_services.jobs.rendering import render
+from matchbus_services.storage import replays
+from tests.support.database import new_database, open_database, store_replay
+from tests.support.tally import Add, Tally
+
+pytestmark = pytest.mark.timeout(10)
+
+
+def played():
+    setup = Setup(game="tally", version=1, seed="s", options={"goal": 1}, seats=[Seat(name="Ada")])
+    match, recorder = Match(Rules("tally", Tally), setup), Recorder(Recorded())
+    recorder.add_keyframe(match)
+    match.play((5, 0, msgspec.json.encode(Add())))
+    return Replay(
+        match="m",
+        ended_at=0,
+        setup=setup,
+        inputs=match.inputs,
+        outcome=match.outcome,
+        time=match.time,
+        event_count=match.event_count,
+        details_crc=None,
+        recording=[recorder.take()[1]],
+    )
+
+
+@pytest.fixture
+def install(monkeypatch):
+    def install(**changes):
+        changed = type("Changed", (Tally,), changes)
+        monkeypatch.setitem(installed_games(), "tally", Rules("tally", changed))
+
+    return install
+
+
+@pytest.fixture
+def refusal_of(tmp_path):
+    def rendered(replay, seat=None):
+        with open_database(new_database(tmp_path)) as database:
+            store_replay(database, "m", pack(replay))
+            render(Settings(), database, "m", seat)
+            with database.read() as connection:
+                found = replays.find_rendered(connection, Settings(), "m", seat=seat)
+        return None if found.page else found.code or "replay_not_ready"
+
+    return rendered
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_game_that_has_since_forbidden_observers_shows_no_recording(install, refusal_of, version):
+    install(observers=False, version=version)
+    assert refusal_of(played()) == "no_replays"
