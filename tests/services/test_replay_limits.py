@@ -7,7 +7,7 @@ from matchbus import Seat
 from matchbus.runtime.catalog import installed_games
 from matchbus.runtime.match import Match
 from matchbus.runtime.recorder import Recorded, Recorder
-from matchbus.runtime.records import Setup
+from matchbus.runtime.records import Outcome, Setup
 from matchbus.runtime.replay import Replay, pack
 from matchbus.runtime.rules import Rules
 from matchbus.settings import Settings
@@ -63,3 +63,9 @@ def refusal_of(tmp_path):
 def test_a_game_that_has_since_forbidden_observers_shows_no_recording(install, refusal_of, version):
     install(observers=False, version=version)
     assert refusal_of(played()) == "no_replays"
+
+
+def test_a_seat_s_view_of_a_match_that_runs_otherwise_is_refused_as_such(install, refusal_of):
+    install(replay_seats=True)
+    diverging = msgspec.structs.replace(played(), outcome=Outcome(ranks=[2]))
+    assert refusal_of(diverging, 0) == "no_seat_view"

@@ -75,7 +75,9 @@ def _run(replay: Replay, seat: int | None, room: int) -> tuple[ReplayInfo, list[
         last = [VACANT if each.vacant else each for each in without_loadouts(match.roster)]
         return msgspec.structs.replace(info, seats=last), pages
     except Refused as refusal:
-        if seat is not None or not replay.recording:
+        if seat is not None:
+            raise Refused("no_seat_view", refusal.reason) from refusal.__cause__
+        if not replay.recording:
             raise
         log.info("replay plays from its recording", match=replay.match, why=refusal.code)
     return _collect(replay, _recorded_pages(replay), room, 0)
