@@ -2,6 +2,7 @@
 
 import msgspec
 import pytest
+from dramatiq.middleware import TimeLimitExceeded
 
 from matchbus import Seat
 from matchbus.runtime.catalog import installed_games
@@ -69,3 +70,11 @@ def test_a_seat_s_view_of_a_match_that_runs_otherwise_is_refused_as_such(install
     install(replay_seats=True)
     diverging = msgspec.structs.replace(played(), outcome=Outcome(ranks=[2]))
     assert refusal_of(diverging, 0) == "no_seat_view"
+
+
+def test_a_game_that_now_hangs_at_its_start_plays_from_its_recording(install, refusal_of):
+    def start(game, table):
+        raise TimeLimitExceeded  # As the job's limit does, after a minute.
+
+    install(start=start)
+    assert refusal_of(played()) is None

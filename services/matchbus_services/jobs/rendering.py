@@ -7,6 +7,7 @@ that, it uses what the worker recorded.
 import time
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import msgspec
 from dramatiq.middleware import TimeLimitExceeded
@@ -70,7 +71,8 @@ def _run(replay: Replay, seat: int | None, room: int) -> tuple[ReplayInfo, list[
             # What crashed or hung a worker would do the same here.
             raise Refused("replay_failed", "The game hit an error in this match.")
         moments = rerun(replay, RUN_SECONDS)
-        match = next(moments)
+        with _in_time():
+            match = next(moments)
         info, pages = _collect(replay, _pages(match, moments, seat), room, seat_views)
         last = [VACANT if each.vacant else each for each in without_loadouts(match.roster)]
         return msgspec.structs.replace(info, seats=last), pages
@@ -83,21 +85,31 @@ def _run(replay: Replay, seat: int | None, room: int) -> tuple[ReplayInfo, list[
     return _collect(replay, _recorded_pages(replay), room, 0)
 
 
+def _too_long() -> Refused:
+    return Refused("replay_too_long", "This match is too long to watch.")
+
+
+@contextmanager
+def _in_time() -> Iterator[None]:
+    """A job that its time limit ended would save nothing, and so be ordered again and again."""
+    try:
+        yield
+    except TimeLimitExceeded:
+        raise _too_long() from None
+
+
 def _collect(
     replay: Replay, source: Iterator[ReplayPage], room: int, seat_views: int
 ) -> tuple[ReplayInfo, list[bytes]]:
-    too_long = Refused("replay_too_long", "This match is too long to watch.")
     times, pages = [], []
-    try:
+    with _in_time():
         for page in source:
             encoded = msgspec.json.encode(page)
             times.append(page.time)
             pages.append(zlib.compress(encoded, 1))
             room -= len(pages[-1])
             if room < 0 or len(pages) > MAX_PAGES or len(encoded) > MAX_PAGE_BYTES:
-                raise too_long
-    except TimeLimitExceeded:
-        raise too_long from None
+                raise _too_long()
     info = ReplayInfo(
         match=replay.match,
         game=replay.setup.game,
