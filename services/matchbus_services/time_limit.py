@@ -1,7 +1,9 @@
 """Calls a game's code where a hang would hold up other games."""
 
+import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TypeVar, TypeVarTuple
@@ -41,9 +43,12 @@ def call_with_limit(function: Callable[[*Args], T], *args: *Args, seconds: float
     for _ in range(_WAITS):  # If the whole process is frozen, that uses up only one.
         thread.join(seconds / _WAITS)
     if not result.done():
+        too_slow = TooSlow(seconds)
+        if frame := sys._current_frames().get(thread.ident or 0):
+            too_slow.add_note("It was here:\n" + "".join(traceback.format_stack(frame)).rstrip())
         # This ends a loop at once, and a system call when it returns.
         raise_thread_exception(thread.ident, Interrupt)  # type: ignore[no-untyped-call]
-        raise TooSlow(seconds)
+        raise too_slow
     return result.result()
 
 
