@@ -18,6 +18,7 @@ from matchbus.runtime.replay import inputs_of, unpack
 from matchbus.runtime.sample import write_sample
 from matchbus_cli.flags import NumberRange, find_database, server_flags
 from matchbus_cli.operate import open_database, operate
+from matchbus_cli.replay import max_seconds_flag, run_within
 from matchbus_services.jobs.recording import stitch
 from matchbus_services.storage import correspondence, replays
 from matchbus_workers.exports import fetch
@@ -29,6 +30,7 @@ from matchbus_workers.exports import fetch
 @click.option("--seat", type=click.IntRange(0), help="Print that seat's view.")
 @click.option("--observer", is_flag=True, help="Print an observer's view.")
 @click.option("--sample", is_flag=True, help="Print a sample for `check_migration`.")
+@max_seconds_flag
 @server_flags
 def inspect(
     match: str,
@@ -36,6 +38,7 @@ def inspect(
     seat: int | None,
     observer: bool,
     sample: bool,
+    max_seconds: float,
     redis_url: str,
     database_url: str,
     data_dir: Path,
@@ -56,7 +59,8 @@ def inspect(
         return write_sample(found.setup, found.saved()) if sample else found.saved().state
 
     try:
-        click.echo(msgspec.json.format(look_at(history, time, look)))
+        seen = run_within(max_seconds, lambda: look_at(history, time, look))
+        click.echo(msgspec.json.format(seen))
     except Refused as refusal:
         raise click.ClickException(refusal.reason) from None
     except Exception:

@@ -1,9 +1,10 @@
 """`matchbus replay`."""
 
 import traceback
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 import click
 import msgspec
@@ -13,6 +14,13 @@ from matchbus.runtime.replay import MAX_BYTES, Replay, inputs_of, rerun, unpack
 from matchbus_cli.flags import NumberRange, database_flags, flag
 from matchbus_cli.operate import open_database
 from matchbus_services.storage import replays
+from matchbus_services.time_limit import TooSlow, call_with_limit
+
+T = TypeVar("T")
+
+max_seconds_flag = flag(
+    "max_seconds", type=NumberRange(0), default=60, help="Give up after this long."
+)
 
 
 @click.group()
@@ -71,20 +79,35 @@ def export(match: str, file: Path | None, database_url: str, data_dir: Path) -> 
 @replay.command()
 @click.argument("file", type=click.File("rb"))
 @flag("events", is_flag=True, help="Print every event, private ones too, as a line of JSON.")
-@flag("max_seconds", type=NumberRange(0), default=60, help="Give up after this long.")
+@max_seconds_flag
 def verify(file: BinaryIO, events: bool, max_seconds: float) -> None:
     """Run the match in FILE again, and check that it ends as it did. Needs no server."""
-    try:
-        recorded = unpack(file.read(MAX_BYTES + 1))
+
+    def run() -> None:
         for match in rerun(recorded, max_seconds):
             if events:
                 for event in match.take_events()[0]:
                     click.echo(b'{"time":%d,"event":%b}' % (match.time, event))
+
+    try:
+        recorded = unpack(file.read(MAX_BYTES + 1))
+        run_within(max_seconds, run)
     except Refused as refusal:
         if refusal.__cause__:
             traceback.print_exception(refusal.__cause__)
         raise click.ClickException(f"{file.name}: {refusal.reason}") from None
     click.echo(f"Verified {_describe(recorded)}", err=events)
+
+
+def run_within(seconds: float, run: Callable[[], T]) -> T:
+    """Raises Refused, even if the game never ends its step, and prints where the game was."""
+    try:
+        return call_with_limit(run, seconds=min(seconds, 1e9))  # No thread can wait for infinity.
+    except TooSlow as error:
+        traceback.print_exception(error, limit=0)
+        raise Refused(
+            "replay_too_long", f"This match takes over {seconds:g} s to run again."
+        ) from None
 
 
 def _describe(replay: Replay) -> str:

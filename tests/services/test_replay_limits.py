@@ -2,6 +2,7 @@
 
 import msgspec
 import pytest
+from click.testing import CliRunner
 from dramatiq.middleware import TimeLimitExceeded
 
 from matchbus import Seat
@@ -12,6 +13,7 @@ from matchbus.runtime.records import Outcome, Setup
 from matchbus.runtime.replay import Replay, pack
 from matchbus.runtime.rules import Rules
 from matchbus.settings import Settings
+from matchbus_cli.main import main
 from matchbus_services.jobs.rendering import render
 from matchbus_services.storage import replays
 from tests.support.database import new_database, open_database, store_replay
@@ -78,3 +80,25 @@ def test_a_game_that_now_hangs_at_its_start_plays_from_its_recording(install, re
 
     install(start=start)
     assert refusal_of(played()) is None
+
+
+def hang(*_):
+    while True:
+        pass
+
+
+@pytest.mark.parametrize("command", ["verify", "inspect"])
+def test_a_command_gives_up_on_a_game_that_hangs_and_says_where(install, tmp_path, command):
+    install(start=hang)
+    url, file = new_database(tmp_path), tmp_path / "m.replay"
+    file.write_bytes(pack(played()))
+    with open_database(url) as database:
+        store_replay(database, "m", file.read_bytes())
+    words = {
+        "verify": ["replay", "verify", str(file)],
+        "inspect": ["inspect", "m", "--database-url", url, "--data-dir", str(tmp_path)],
+    }
+    result = CliRunner().invoke(main, [*words[command], "--max-seconds=0.2"])
+    assert result.exit_code == 1
+    assert "takes over 0.2 s" in result.stderr
+    assert "in hang" in result.stderr
