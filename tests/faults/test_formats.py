@@ -15,6 +15,7 @@ from click.testing import CliRunner
 
 from matchbus.bus import keys
 from matchbus.bus.connection import Bus, RedisConnection
+from matchbus.bus.lobby import MatchAddress
 from matchbus.bus.messages import FORMAT_VERSION, encode
 from matchbus.runtime.anonymous import DELETED_NAME
 from matchbus.runtime.replay import unpack
@@ -22,6 +23,8 @@ from matchbus.settings import Settings
 from matchbus_cli.main import main
 from matchbus_cli.result_formats import RESULT_FORMATS
 from matchbus_client import Client, Refused
+from matchbus_services.lobby.client import read_document
+from matchbus_services.lobby.documents import Room
 from matchbus_services.storage import tables
 from matchbus_services.storage.accounts import add_account
 from matchbus_services.upgrade.lobby import upgrade_lobby
@@ -292,6 +295,7 @@ async def test_many_rooms_move_in_small_writes_that_can_be_repeated(bare, monkey
     for number in range(1, count + 1):
         id, player = f"r{number}", {"id": f"account:{number}", "number": number, "name": "Ada"}
         own = {"id": id, "serial": number, "master": player["id"], "members": {player["id"]: []}}
+        own["match"] = {"id": "m", "shard": "mb.s", "tick_rate": 30}
         commands += (
             ("SET", keys.home(f"room:{id}"), encode(room | own)),
             ("SET", keys.home(f"visit:{player['id']}"), encode(visit | {"player": player})),
@@ -311,8 +315,10 @@ async def test_many_rooms_move_in_small_writes_that_can_be_repeated(bare, monkey
     with suppress(Interrupted):
         await upgrade_lobby(bus)
     await upgrade_lobby(bus)
+    last = await read_document(bus, keys.partition_of(id), Room, id)
     await bus.close()
     assert max(moved) <= 100
+    assert last.match == MatchAddress("m", "mb.s", post_rate=30)
     assert bare.redis.hlen(keys.rooms(keys.HOME)) == count
     assert bare.redis.hlen(keys.online(keys.HOME)) == count
     assert not bare.redis.keys("{mb}:room:*") + bare.redis.keys("{mb}:visit:*")

@@ -110,6 +110,8 @@ async def _old_keys(bus: Bus) -> dict[str, dict[str, str]]:
 def _rooms(rooms: Old, visits: Old, now: int) -> Iterator[tuple[int, Document]]:
     for id, stored in rooms.items():
         left_out = {"members": {}, "number": stored["serial"], "started_at": now, "type": "Room"}
+        if match := stored["match"]:
+            match["post_rate"] = match["tick_rate"]
         room = msgspec.convert(stored | left_out, Room)
         room.removals = [Removal(player, None, 0) for player in stored["kicked"]]
         for arrival, player in enumerate(stored["members"], 1):
