@@ -58,7 +58,7 @@ def _refusal(error: Exception) -> Refused:
     if isinstance(error, msgspec.DecodeError):
         return Refused("bad_message", str(error)[:200])
     if isinstance(error, DatabaseUnavailable):
-        reason = "Accounts, results and replays are unavailable for now. Guests can still play."
+        reason = "The server's database is unavailable for now. Guests can still play."
         return Refused("unavailable", reason)
     if isinstance(error, REDIS_ERRORS):
         return Refused("unavailable", "The server could not do that just now. Try again.")
