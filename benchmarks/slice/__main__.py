@@ -23,7 +23,7 @@ def _sum(layout: Layout, found: dict[str, Figures]) -> Figures:
         "gateways": found["gateway"]["gateway"] * layout.gateways,
         "workers": found["worker"]["worker"] * layout.workers,
         "redis": found["redis"]["redis"] * layout.primaries + found["redis"]["heartbeats"],
-        "lobby": found["lobby"]["all_lobbies"] + found["lobby"]["gateways_and_redis"],
+        "lobby": sum(found["lobby"][part] for part in ("all_lobbies", "gateway", "redis")),
     }
     each = 1000 * sum(cores.values()) / layout.matches
     return {

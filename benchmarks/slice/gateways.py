@@ -12,11 +12,11 @@ import msgspec
 from benchmarks.players import SLOTS, commands, turns
 from benchmarks.slice.layout import POST_RATE
 from matchbus.bus import keys
-from matchbus.bus.connection import BLOCK_MS
+from matchbus.bus.connection import BLOCK_MS, Command
 from matchbus.bus.messages import Attach, MatchUpdate, encode
 from matchbus.node import Node
 from matchbus_gateway.session.posting import ShardPoster
-from matchbus_gateway.session.streams import BATCH, TEND_SECONDS
+from matchbus_gateway.session.streams import BATCH, STREAM_SECONDS, TEND_SECONDS
 
 _decode = msgspec.msgpack.Decoder(list[MatchUpdate]).decode
 
@@ -72,7 +72,11 @@ class Gateways:
         updates, notices = (
             keys.gateway_stream(tag, node.id, kind) for kind in ("updates", "notices")
         )
-        await redis.call("XADD", updates, "*", "updates", encode([]))
+        upkeep: list[Command] = [
+            ("XADD", updates, "*", "updates", encode([])),
+            ("EXPIRE", updates, STREAM_SECONDS),
+        ] * 2  # For the notices too.
+        await redis.write(upkeep)
         while True:
             where = ("STREAMS", updates, notices, cursor, 0)
             reply = await redis.call("XREAD", "COUNT", BATCH, "BLOCK", BLOCK_MS, *where)
@@ -81,7 +85,8 @@ class Gateways:
                     self._time(_decode(raw))
             if time.monotonic() > trim_at:
                 trim_at = time.monotonic() + TEND_SECONDS
-                await redis.call("XTRIM", updates, "MINID", cursor)
+                await redis.write(upkeep)
+                await redis.pipeline([("XTRIM", updates, "MINID", cursor)] * 2)
 
     def _time(self, updates: list[MatchUpdate]) -> None:
         for update in updates:

@@ -71,8 +71,8 @@ def _deployment(**roles: Any) -> Iterator[tuple[Stack, tuple[str, int]]]:
 
 
 async def baseline() -> Figures:
-    """Everything is real, with one gateway."""
-    with Stack() as stack:
+    """Everything is real, with one gateway. It has only the roles that the other stages count."""
+    with Stack(matchmaker=0, jobs=0) as stack:
         plan = replace(bomberman_plan(stack.gateway.ws_url, BASELINE_MATCHES), seconds=SECONDS)
         return await measure_load(plan, stack.pids(), WARM_UP_SECONDS)
 
@@ -209,11 +209,10 @@ async def lobby(layout: Layout) -> Figures:
             tasks.create_task(visit())
         cores = await measuring
     # The other stages count what these two use at rest.
-    elsewhere = sum(cores[role] - at_rest[role] for role in ("gateway", "redis"))
     return {
         "lobby": max(cores[id] for id, _ in replicas),
         "all_lobbies": cores["lobby"],
-        "gateways_and_redis": round(elsewhere, 3),
+        **{role: round(cores[role] - at_rest[role], 3) for role in ("gateway", "redis")},
     }
 
 
