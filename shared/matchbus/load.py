@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import random
 import time
 from collections import deque
 from collections.abc import Awaitable
@@ -85,8 +86,10 @@ class LoadMeter:
 
     async def _sample(self) -> float:
         """Returns the share of a core that was used meanwhile."""
-        busy, slept = await _cpu_share(asyncio.sleep(SAMPLE_SECONDS))
-        self.add_sample(busy, slept - SAMPLE_SECONDS)
+        # Equal waits would keep step with a game's beat, and always wake at its quiet moment.
+        wait = SAMPLE_SECONDS * random.uniform(0.75, 1.25)
+        busy, slept = await _cpu_share(asyncio.sleep(wait))
+        self.add_sample(busy, slept - wait)
         return busy
 
     async def _rest(self) -> float:

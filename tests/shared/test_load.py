@@ -1,6 +1,8 @@
 """The load meter rests while a process has little to do, and work brings it back at once."""
 
 import asyncio
+from itertools import accumulate
+from random import Random
 from types import SimpleNamespace
 from unittest.mock import AsyncMock
 
@@ -69,7 +71,7 @@ async def test_a_burst_after_a_rest_is_reported_within_four_samples(rig):
     assert not rig.work(0.005, busy=1)
     assert rig.work(0.01, busy=1)
     await rig.asleep()
-    assert rig.period == SAMPLE_SECONDS
+    assert rig.period == pytest.approx(SAMPLE_SECONDS, rel=0.25)
     await rig.periods(3, busy=1, lag=0.03)
     assert rig.own.overloaded
     rig.registry.beat.assert_awaited()
@@ -81,3 +83,20 @@ async def test_one_long_pause_in_a_rest_is_one_sample(rig):
     assert rig.work(3, busy=1, lag=3)
     await rig.asleep()
     assert rig.own.busy == 0.11
+
+
+async def test_samples_do_not_keep_step_with_a_games_beat(monkeypatch):
+    waits = []
+
+    async def sleep(seconds):
+        waits.append(seconds)
+
+    meter = LoadMeter(Process(id="w", role="worker", hostname="", pid=0), max_lag_ms=50)
+    monkeypatch.setattr(load, "random", Random(0))
+    monkeypatch.setattr(load, "asyncio", SimpleNamespace(sleep=sleep))
+    monkeypatch.setattr(
+        load, "time", SimpleNamespace(monotonic=lambda: sum(waits), process_time=lambda: 0)
+    )
+    for _ in range(100):
+        await meter._sample()
+    assert {int(now * 30 % 1 * 5) for now in accumulate(waits)} == set(range(5))
