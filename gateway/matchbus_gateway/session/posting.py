@@ -14,8 +14,8 @@ MAX_WAITING_PLAYS = 10_000
 class ShardPoster:
     """Sends one inbox entry per worker per flush, for the shards of one tag.
 
-    A flush waits for the next of `rate` beats a second, unless there has been none since the last
-    beat. With no `rate`, each follows the last at once.
+    There are `rate` beats a second, and a flush waits for the first beat after the last flush.
+    With no `rate`, each follows the last at once.
     """
 
     def __init__(self, redis: RedisConnection, gateway: str, rate: int) -> None:
