@@ -71,7 +71,7 @@ async def correspondence_counts_once(matches, seed):
             for client, score in zip(pair, match.outcome.scores, strict=True):
                 assert [past.match for past in await client.history()] == [match.id]
                 assert (await client.profile("wagered", Purse)).coins == 5 + 5 * score
-            assert (await pair[0].replay(match.id)).outcome == match.outcome
+            assert (await pair[0].replay(match.id, seat=0)).outcome == match.outcome
         turns = {
             f"{match.id}:{revision}:{(revision - 1) % 2}"
             for _, (match, _) in tables
