@@ -46,6 +46,9 @@ class ClientProtocol(Listener):
         elif self.connection.quiet_seconds % HEARTBEAT_SECONDS == HEARTBEAT_SECONDS - 1:
             self.send_heartbeat()
 
+    def is_time_to_ask_again(self) -> bool:
+        return self.connection.age % ASK_AGAIN_SECONDS == 0 and not self.connection.queue
+
     def send_heartbeat(self) -> None:
         """Write something that changes nothing."""
 

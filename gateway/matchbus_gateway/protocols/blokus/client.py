@@ -16,7 +16,7 @@ from matchbus.native.requests import LeaveRoom, Rematch
 from matchbus.runtime.records import Outcome
 from matchbus_games.blokus.messages import Conceded, Placed, PlacePiece, View
 from matchbus_gateway.net.connection import ClientConnection
-from matchbus_gateway.protocols.base import ASK_AGAIN_SECONDS, ClientProtocol, once
+from matchbus_gateway.protocols.base import ClientProtocol, once
 from matchbus_gateway.protocols.blokus import chat
 from matchbus_gateway.protocols.blokus.board import BoardEncoder
 from matchbus_gateway.protocols.blokus.envelope import frame, to_json
@@ -136,8 +136,7 @@ class BlokusClient(ClientProtocol):
         if self.connection.age > 1:
             self.connection.ping(b"test")
         # The last vote is refused with the start, and the room may never change by itself.
-        due = self.connection.age % ASK_AGAIN_SECONDS == 0 and not self.connection.queue
-        if due and self.state is State.LOBBY and self._holds_up_rematch():
+        if self.is_time_to_ask_again() and self.state is State.LOBBY and self._holds_up_rematch():
             self.connection.in_turn(self._agree_to_rematch)
 
     def on_signed_out(self, code: str, reason: str) -> None:

@@ -18,7 +18,7 @@ from matchbus.runtime.records import Outcome
 from matchbus.runtime.table import visible
 from matchbus_games.worms.messages import BINARY_CLIENT, View
 from matchbus_gateway.net.connection import ClientConnection
-from matchbus_gateway.protocols.base import ASK_AGAIN_SECONDS, ClientProtocol
+from matchbus_gateway.protocols.base import ClientProtocol
 from matchbus_gateway.protocols.worms import wire
 from matchbus_gateway.protocols.worms.client_state import ClientState, SeatIds
 from matchbus_gateway.protocols.worms.parser import Op, Packet, Parser, ProtocolError, command_for
@@ -197,8 +197,7 @@ class WormsProtocol(ClientProtocol):
     def on_second(self) -> None:
         """A refusal such as `server_full` can pass with no change to the room."""
         super().on_second()
-        due = self.connection.age % ASK_AGAIN_SECONDS == 0 and not self.connection.queue
-        if due and self._word_to_start():
+        if self.is_time_to_ask_again() and self._word_to_start():
             self.connection.in_turn(self._start)
 
     def on_room_exit(self, why: ExitCause) -> None:
