@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
-from sqlalchemy import Connection, Table, bindparam, delete, func, literal, select, tuple_, update
+from sqlalchemy import Connection, bindparam, delete, func, literal, select, tuple_, update
 
 from matchbus import Refused
 from matchbus.model import is_outside
@@ -92,20 +92,16 @@ def require_undeleted(connection: Connection, *players: str, named_at: int | Non
         raise Refused("no_such_player", "That player has been deleted.")
 
 
-def _found_in(connection: Connection, table: Table, matches: Collection[str]) -> set[str]:
-    found = select(table.c.match).where(table.c.match.in_(padded(matches)))
-    return set(connection.scalars(found) if matches else ())
-
-
 def note_running_worlds(connection: Connection, worlds: set[str]) -> None:
     """For those that players have just left. A world's end may be recorded before their parts."""
-    running = worlds - _found_in(connection, results, worlds)
+    running = worlds - find_records(connection, list(worlds)).keys() if worlds else ()
     upsert(connection, running_worlds, [{"match": world} for world in running], "keep")
 
 
 def note_deleted_leaver(connection: Connection, worlds: Collection[str], player: str) -> None:
     """Those of the worlds that still run may outlast the deletion's own row."""
-    running = _found_in(connection, running_worlds, worlds)
+    listed = select(running_worlds.c.match).where(running_worlds.c.match.in_(padded(worlds)))
+    running = connection.scalars(listed).all() if worlds else ()
     times = {"deleted_at": now_ms(), "expires_at": now_ms() + WORLD_MS}
     upsert(connection, deletions, [{"player": f"{w} {player}", **times} for w in running], "keep")
 
