@@ -13,8 +13,8 @@ from matchbus.bus.connection import REDIS_ERRORS, Bus
 from matchbus.bus.registry import Registry
 from matchbus.bus.room_list import RoomFilter, RoomList, oldest_first
 from matchbus.model import RoomSummary
-from matchbus.native.pushes import ListedRoom
-from matchbus_gateway.session.listener import ListChange, Listener
+from matchbus.native.pushes import ListedRoom, Rooms
+from matchbus_gateway.session.listener import Listener
 from matchbus_gateway.session.waiting import UNAVAILABLE, refusal
 
 POLL_SECONDS = 0.1
@@ -47,9 +47,9 @@ class _FirstPage:
         if not self.watchers:
             return
         changed = [room for id, room in self.rooms.items() if room != before.get(id)]
-        changes = [ListChange(room, True) for id, room in before.items() if id not in self.rooms]
-        changes += (ListChange(room, False) for room in oldest_first(changed))
-        if changes:
+        removed = [id for id in before if id not in self.rooms]
+        if changed or removed:
+            changes = Rooms(oldest_first(changed), removed)
             for watcher in list(self.watchers):
                 watcher.connection.guard(watcher.on_list, changes)
 

@@ -1,19 +1,14 @@
 """What a session tells its protocol."""
 
 from abc import abstractmethod
-from typing import NamedTuple, Self
+from typing import Self
 
 from matchbus.bus.lobby import RoomState
 from matchbus.bus.messages import MatchUpdate, SeatSnapshot
 from matchbus.model import ExitCause
-from matchbus.native.pushes import ListedRoom
+from matchbus.native.pushes import Rooms
 from matchbus.runtime.records import Outcome
 from matchbus_gateway.net.connection import ClientConnection, SocketHandler
-
-
-class ListChange(NamedTuple):
-    room: ListedRoom
-    removed: bool
 
 
 class Listener(SocketHandler):
@@ -51,7 +46,7 @@ class Listener(SocketHandler):
     def on_push(self, push: bytes, attachment: bytes) -> None:
         """The JSON of a native push: chat, an invitation or a queue's status."""
 
-    def on_list(self, changes: list[ListChange]) -> None:
+    def on_list(self, changes: Rooms) -> None:
         """For those given to `RoomDirectory.watch`."""
 
     @abstractmethod

@@ -9,6 +9,7 @@ import msgspec
 import pytest
 
 from matchbus import Refused
+from matchbus.native.pushes import Rooms
 from matchbus_games.worms import messages as m
 from matchbus_gateway.protocols.worms import wire
 from matchbus_gateway.protocols.worms.client_state import ClientState
@@ -198,11 +199,12 @@ def test_a_client_that_missed_the_end_gets_a_result(ranks, sent):
 
 
 def test_a_room_that_opens_again_keeps_the_name_that_the_original_client_has_for_it():
-    fields = {"game": "worms", "name": "twin", "phase": "waiting", "players": [], "capacity": 2}
+    fields = {"name": "twin", "players": [], "capacity": 2}
     first, second = (
         SimpleNamespace(id=number, number=number, options={"map": "m"}, **fields)
         for number in (1, 2)
     )
     rooms = ShownRooms(ORIGINAL)
-    rooms.change([(first, False), (second, False), (first, True), (second, True)])
-    assert rooms.change([(second, False)]) == wire.room_add(2, "twin #2", 0, 2, "m")
+    rooms.change(Rooms([first, second], []))
+    rooms.change(Rooms([], [first.id, second.id]))
+    assert rooms.change(Rooms([second], [])) == wire.room_add(2, "twin #2", 0, 2, "m")

@@ -39,7 +39,6 @@ from matchbus_gateway.protocols.base import (
     once,
     websocket_frame,
 )
-from matchbus_gateway.session.listener import ListChange
 from matchbus_gateway.session.services import Services
 from matchbus_gateway.session.waiting import refusal
 
@@ -220,12 +219,8 @@ class NativeProtocol(ClientProtocol):
         self.connection.write(frame)
         self.lobby.follow_match()
 
-    def on_list(self, changes: list[ListChange]) -> None:
-        def make() -> bytes:
-            changed = [room for room, removed in changes if not removed]
-            return self.framed(pushes.Rooms(changed, [room.id for room, gone in changes if gone]))
-
-        self.connection.write(once(changes, self.name, make))
+    def on_list(self, changes: pushes.Rooms) -> None:
+        self.connection.write(once(changes, self.name, lambda: self.framed(changes)))
 
     def on_room_exit(self, why: ExitCause) -> None:
         self.send(pushes.RoomLeft(why))

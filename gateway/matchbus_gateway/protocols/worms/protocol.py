@@ -14,6 +14,7 @@ from matchbus.bus.room_list import oldest_first
 from matchbus.model import ExitCause, RoomSettings, seats_held
 from matchbus.native import requests
 from matchbus.native.base import Request
+from matchbus.native.pushes import Rooms
 from matchbus.runtime.records import Outcome
 from matchbus.runtime.table import visible
 from matchbus_games.worms.messages import BINARY_CLIENT, View
@@ -30,7 +31,6 @@ from matchbus_gateway.protocols.worms.room_list import (
     readable,
 )
 from matchbus_gateway.protocols.worms.transcode import transcode
-from matchbus_gateway.session.listener import ListChange
 from matchbus_gateway.session.services import Services
 from matchbus_gateway.session.waiting import retrying
 
@@ -159,7 +159,7 @@ class WormsProtocol(ClientProtocol):
             self.state = State.DONE
             self.connection.write(self._seat_ids.turn_away())
 
-    def on_list(self, changes: list[ListChange]) -> None:
+    def on_list(self, changes: Rooms) -> None:
         self.connection.write(self._rooms.change(changes))
 
     def on_room(self, room: RoomState, previous: RoomState | None) -> None:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from matchbus.bus.room_list import RoomFilter
 from matchbus.model import RoomSummary
+from matchbus.native.pushes import Rooms
 from matchbus_gateway.protocols.worms import wire
 from matchbus_gateway.protocols.worms.wire import Dialect
-from matchbus_gateway.session.listener import ListChange
 
 GAME = "worms"
 OPEN_ROOMS = RoomFilter(GAME, "open", 1000)
@@ -37,6 +37,8 @@ def readable(sent: bytes, most: int, otherwise: str) -> str:
 
 
 class ShownRooms:
+    """Follows the page `OPEN_ROOMS`, which a room leaves when it fills or starts."""
+
     def __init__(self, dialect: Dialect) -> None:
         self._dialect = dialect
         self._listed: dict[str, ShownRoom] = {}
@@ -50,12 +52,12 @@ class ShownRooms:
         namesakes = (room.number for room in self._listed.values() if room.label == label)
         return max(namesakes, default=number)
 
-    def change(self, changes: Iterable[ListChange]) -> bytes:
-        return b"".join(self._remove(r.id) if removed else self._show(r) for r, removed in changes)
+    def change(self, changes: Rooms) -> bytes:
+        return b"".join([*map(self._remove, changes.removed), *map(self._show, changes.changed)])
 
     def catch_up(self, rooms: Iterable[RoomSummary], *, anew: bool) -> bytes:
         """Bring the client's list up to date; with `anew`, add every open room again."""
-        open_rooms = {room.id: room for room in rooms if _is_open(room)}
+        open_rooms = {room.id: room for room in rooms}
         parts = [self._remove(id) for id in list(self._listed) if id not in open_rooms]
         if anew:
             self._listed.clear()
@@ -63,8 +65,6 @@ class ShownRooms:
         return b"".join([*parts, *map(self._show, open_rooms.values())])
 
     def _show(self, room: RoomSummary) -> bytes:
-        if not _is_open(room):
-            return self._remove(room.id)
         players, map = len(room.players), map_label(room.options["map"])
         known, details = self._listed.get(room.id), (room.name, room.capacity, map)
         if known is None or (known.details != details and self._dialect.updates_rooms):
@@ -94,7 +94,3 @@ class ShownRooms:
                 del self._first_labels[next(iter(self._first_labels))]
         self._labels.add(label)
         return label
-
-
-def _is_open(room: RoomSummary) -> bool:
-    return room.game == GAME and room.phase == "waiting" and len(room.players) < room.capacity
