@@ -14,8 +14,6 @@ T = TypeVar("T")
 
 HEARTBEAT_SECONDS = 30
 """Many balancers close a TCP socket that is silent for a minute, keep-alives or not."""
-ASK_AGAIN_SECONDS = 2
-"""Between tries at a start that the gateway asks for in a client's place."""
 
 
 class ClientProtocol(Listener):
@@ -45,9 +43,6 @@ class ClientProtocol(Listener):
             self.connection.dismiss("idle", "You did not sign in in time.")
         elif self.connection.quiet_seconds % HEARTBEAT_SECONDS == HEARTBEAT_SECONDS - 1:
             self.send_heartbeat()
-
-    def is_time_to_ask_again(self) -> bool:
-        return self.connection.age % ASK_AGAIN_SECONDS == 0 and not self.connection.queue
 
     def send_heartbeat(self) -> None:
         """Write something that changes nothing."""

@@ -16,7 +16,7 @@ from matchbus.native.requests import LeaveRoom, Rematch
 from matchbus.runtime.records import Outcome
 from matchbus_games.blokus.messages import Conceded, Placed, PlacePiece, View
 from matchbus_gateway.net.connection import ClientConnection
-from matchbus_gateway.protocols.base import ClientProtocol, once
+from matchbus_gateway.protocols.base import once
 from matchbus_gateway.protocols.blokus import chat
 from matchbus_gateway.protocols.blokus.board import BoardEncoder
 from matchbus_gateway.protocols.blokus.envelope import frame, to_json
@@ -27,6 +27,7 @@ from matchbus_gateway.protocols.blokus.objects import (
     known_as,
     observers,
 )
+from matchbus_gateway.protocols.legacy import LegacyProtocol
 from matchbus_gateway.session.services import Services
 from matchbus_gateway.session.waiting import Waiter
 
@@ -67,7 +68,7 @@ class LocalClients:
         return self.accounts[player.id].connection.ping_ms if player.id in self.accounts else 0
 
 
-class BlokusClient(ClientProtocol):
+class BlokusClient(LegacyProtocol):
     name = "blokus"
     must_pong = False
 
@@ -135,9 +136,6 @@ class BlokusClient(ClientProtocol):
         super().on_second()
         if self.connection.age > 1:
             self.connection.ping(b"test")
-        # The last vote is refused with the start, and the room may never change by itself.
-        if self.is_time_to_ask_again() and self.state is State.LOBBY and self._holds_up_rematch():
-            self.connection.in_turn(self._agree_to_rematch)
 
     def on_signed_out(self, code: str, reason: str) -> None:
         self.settle()
@@ -176,23 +174,19 @@ class BlokusClient(ClientProtocol):
             self._become(State.LOBBY)
             if previous or joining:
                 self.connection.write(once(room, (GAME, self.published), self._lobby_frame))
-            if self._holds_up_rematch():
-                self.connection.in_turn(self._agree_to_rematch)
+            self.ask_to_start()
         elif self.state is not State.LOADING:
             self._led_by = "Start" if self.state is State.LOBBY else self.serving
             self._become(State.LOADING)
         self.lobby.follow_match()
 
-    def _holds_up_rematch(self) -> bool:
+    def start_request(self) -> Rematch | None:
         """This protocol has no such vote: to sit is to be ready, and a master has `Start`."""
+        if self.state is not State.LOBBY:
+            return None
         view, player = self.room.view, self.lobby.player_id
         asked = view.rematch and all(view.seats) and player not in (view.master, *view.rematch)
-        return bool(asked and seats_held(view.seats, player))
-
-    async def _agree_to_rematch(self) -> None:
-        if self.state is State.LOBBY and self._holds_up_rematch():
-            with suppress(Refused):
-                await self.lobby.ask(Rematch())
+        return Rematch() if asked and seats_held(view.seats, player) else None
 
     def _lobby_frame(self) -> bytes:
         return frame("Broadcast", "Lobby", self.lobby_json())

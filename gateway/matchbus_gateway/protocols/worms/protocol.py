@@ -19,7 +19,7 @@ from matchbus.runtime.records import Outcome
 from matchbus.runtime.table import visible
 from matchbus_games.worms.messages import BINARY_CLIENT, View
 from matchbus_gateway.net.connection import ClientConnection
-from matchbus_gateway.protocols.base import ClientProtocol
+from matchbus_gateway.protocols.legacy import LegacyProtocol
 from matchbus_gateway.protocols.worms import wire
 from matchbus_gateway.protocols.worms.client_state import ClientState, SeatIds
 from matchbus_gateway.protocols.worms.parser import Op, Packet, Parser, ProtocolError, command_for
@@ -57,7 +57,7 @@ class State(Enum):
     """The client shows a result, and is told nothing more until it asks."""
 
 
-class WormsProtocol(ClientProtocol):
+class WormsProtocol(LegacyProtocol):
     dialect: wire.Dialect
     _shown: ClientState
     """Made anew for each seat."""
@@ -176,29 +176,19 @@ class WormsProtocol(ClientProtocol):
             names = {number: seat.name for number, seat in enumerate(view.seats) if seat}
             self.connection.write(self._seat_ids.seat(own[0], names))
             self.lobby.follow_match()
-            if self._word_to_start():
-                self.connection.in_turn(self._start)
+            self.ask_to_start()
 
-    def _word_to_start(self) -> Request | None:
-        """What a full room that does not start by itself awaits. The client has no such message."""
+    def start_request(self) -> Request | None:
+        """A full room that does not start by itself awaits its master, or votes for a rematch."""
         room, player = self.lobby.room, self.lobby.player_id
-        if not (room and room.view.phase == "waiting" and all(room.view.seats)):
+        if self.state is not State.SEATED or room is None:
+            return None
+        if room.view.phase != "waiting" or not all(room.view.seats):
             return None
         if room.view.master == player:
             return requests.StartMatch()
         agreed = room.view.rematch
         return requests.Rematch() if agreed and player not in agreed else None
-
-    async def _start(self) -> None:
-        if self.state is State.SEATED and (request := self._word_to_start()):
-            with suppress(Refused):
-                await self.lobby.ask(request)
-
-    def on_second(self) -> None:
-        """A refusal such as `server_full` can pass with no change to the room."""
-        super().on_second()
-        if self.is_time_to_ask_again() and self._word_to_start():
-            self.connection.in_turn(self._start)
 
     def on_room_exit(self, why: ExitCause) -> None:
         self._turn_away()
