@@ -15,7 +15,7 @@ from matchbus.bus.room_list import RoomFilter, RoomList, oldest_first
 from matchbus.model import RoomSummary
 from matchbus.native.pushes import ListedRoom, Rooms
 from matchbus_gateway.session.listener import Listener
-from matchbus_gateway.session.waiting import UNAVAILABLE, refusal
+from matchbus_gateway.session.waiting import refusing_in_outage
 
 POLL_SECONDS = 0.1
 POLL_SECONDS_PER_TAG = 0.0125
@@ -63,19 +63,18 @@ class RoomDirectory:
         self._watched: dict[Listener, _FirstPage] = {}
         self._in_use = asyncio.Event()
 
-    async def find(self, game: str, number: int) -> RoomSummary | None:
+    async def find(self, game: str, number: int) -> RoomSummary:
         """Raises Refused."""
-        try:
-            return await self._list.find(game, number)
-        except REDIS_ERRORS:
-            raise refusal(*UNAVAILABLE) from None
+        with refusing_in_outage():
+            room = await self._list.find(game, number)
+        if room is None:
+            raise Refused("no_such_room")
+        return room
 
     async def read(self, listener: Listener, wanted: RoomFilter) -> list[ListedRoom]:
         """It holds every change made so far. Raises Refused."""
-        try:
+        with refusing_in_outage():
             rooms = await self.page(wanted)
-        except REDIS_ERRORS:
-            raise refusal(*UNAVAILABLE) from None
         listener.connection.charge(len(rooms) // ROOMS_PER_MESSAGE)
         return rooms
 

@@ -20,7 +20,7 @@ from matchbus.runtime.table import seat_mask
 from matchbus_gateway.session.audiences import Audiences, DelayedObservers
 from matchbus_gateway.session.listener import Listener
 from matchbus_gateway.session.posting import ShardPoster
-from matchbus_gateway.session.waiting import UNAVAILABLE, refusal
+from matchbus_gateway.session.waiting import refusing_in_outage
 
 SNAPSHOT_SECONDS = 4
 LOADING_SECONDS = 30
@@ -357,10 +357,8 @@ class Feeds:
 
     async def ending_of(self, match: MatchAddress) -> MatchUpdate | None:
         """None if the match left no final views, or they have expired. Raises Refused."""
-        try:
+        with refusing_in_outage():
             return await self._read_ending(match.shard, match.id)
-        except REDIS_ERRORS:
-            raise refusal(*UNAVAILABLE) from None
 
     async def _read_ending(self, shard: str, match: str) -> MatchUpdate | None:
         redis = self._node.bus.shared(keys.shard_tag(shard))

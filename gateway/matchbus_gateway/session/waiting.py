@@ -2,10 +2,12 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 from matchbus import Refused, metrics
+from matchbus.bus.connection import REDIS_ERRORS
 from matchbus.bus.lobby import REQUEST_SECONDS, Answer
 from matchbus.bus.queries import QueryAnswer
 from matchbus_gateway.net.connection import ClientConnection
@@ -20,6 +22,15 @@ def refusal(code: str, reason: str) -> Refused:
     """Every protocol's refusals are made here, to be counted."""
     metrics.REFUSALS.labels(code).inc()
     return Refused(code, reason)
+
+
+@contextmanager
+def refusing_in_outage() -> Iterator[None]:
+    """Turns Redis's errors into a refusal, so that no protocol meets them."""
+    try:
+        yield
+    except REDIS_ERRORS:
+        raise refusal(*UNAVAILABLE) from None
 
 
 async def accepted(pending: Awaitable[AnswerT]) -> AnswerT:

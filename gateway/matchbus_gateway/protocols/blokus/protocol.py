@@ -151,7 +151,7 @@ class BlokusProtocol(BlokusClient):
     async def _find(self, number: int, *, waiting: bool = True) -> str:
         """The id of a lobby's room, or a game's. Raises Refused."""
         room = await self.services.rooms.find(GAME, number)
-        if room is None or (room.phase == "waiting") != waiting:
+        if (room.phase == "waiting") != waiting:
             raise Refused("no_such_room")
         return room.id
 

@@ -133,8 +133,6 @@ class WormsProtocol(LegacyProtocol):
         (number,) = packet.numbers
         if packet.op is Op.JOIN_ROOM:
             room = await self.services.rooms.find(GAME, self._rooms.meant_by(number))
-            if room is None:
-                raise Refused("no_such_room")
             return requests.JoinRoom(room=room.id)
         label, name = packet.strings[0].decode(errors="replace"), packet.strings[1]
         return requests.CreateRoom(
