@@ -8,7 +8,7 @@ import pytest
 from matchbus.bus import lobby
 from matchbus.bus.messages import FinalViews, Rejection, SeatSnapshot
 from matchbus.runtime.records import Outcome
-from matchbus_gateway.session import subscription
+from matchbus_gateway.session import snapshots, subscription
 from tests.gateway.rig import ADA, BOB, MATCH, room, update
 
 OUTCOME = Outcome(ranks=[1, 2])
@@ -70,8 +70,22 @@ async def test_a_snapshot_that_does_not_come_is_asked_for_again(rig, ada, monkey
     await rig.posted()
     rig.services.feeds.check({MATCH.shard})
     assert await rig.posted() == ([], [])
-    monkeypatch.setattr(subscription, "SNAPSHOT_SECONDS", -1)
+    monkeypatch.setattr(snapshots, "SNAPSHOT_SECONDS", -1)
     rig.services.feeds.check({MATCH.shard})
+    assert await rig.posted() == ([], ["Attach"])
+
+
+async def test_observers_ask_a_few_at_a_time_and_players_do_not_wait(rig, monkeypatch):
+    monkeypatch.setattr(snapshots, "MAX_ASKING", 1)
+    watched = room(others=[BOB], match=MATCH)
+    first, second, _ = [await rig.native(BOB, watched) for _ in range(3)]
+    assert await rig.posted() == ([], ["Attach"])
+    rig.snapshot(first, seats=[])
+    assert await rig.posted() == ([], ["Attach"])
+    await rig.notify(lobby.RoomExit(second.id, "r1", "left"))
+    rig.services.feeds.check({MATCH.shard})
+    assert await rig.posted() == ([], ["Detach", "Attach"])
+    await rig.native(ADA, watched)
     assert await rig.posted() == ([], ["Attach"])
 
 
@@ -100,8 +114,8 @@ async def test_a_stall_does_not_make_a_snapshot_overdue(rig, monkeypatch):
     await rig.native(ADA, PLAYING)
     await rig.posted()
     now = time.monotonic()
-    clock = SimpleNamespace(monotonic=lambda: now + 2 * subscription.SNAPSHOT_SECONDS)
-    monkeypatch.setattr(subscription, "time", clock)
+    clock = SimpleNamespace(monotonic=lambda: now + 2 * snapshots.SNAPSHOT_SECONDS)
+    monkeypatch.setattr(snapshots, "time", clock)
     for _ in range(subscription.CHECKS_TO_STALL):
         rig.services.feeds.check(set())
     rig.show(update(0))
@@ -121,9 +135,10 @@ async def test_a_stall_is_told_once_and_always_ends(rig, ada, announced, monkeyp
         rig.services.feeds.check(set())
     assert ada.types() == ["stalled"]
     # A worker lists a shard before it has loaded it.
-    monkeypatch.setattr(subscription, "SNAPSHOT_SECONDS", -1)
+    monkeypatch.setattr(snapshots, "SNAPSHOT_SECONDS", -1)
     rig.services.feeds.check({MATCH.shard})
     assert await rig.posted() == ([], [])
+    monkeypatch.undo()
     if announced:
         rig.show(update(0))
     monkeypatch.setattr(subscription, "LOADING_SECONDS", -1)

@@ -3,7 +3,6 @@
 import asyncio
 import math
 import time
-from collections import OrderedDict
 from collections.abc import Callable, Sequence
 
 from matchbus import metrics
@@ -20,17 +19,15 @@ from matchbus.runtime.table import seat_mask
 from matchbus_gateway.session.audiences import Audiences, DelayedObservers
 from matchbus_gateway.session.listener import Listener
 from matchbus_gateway.session.posting import ShardPoster
+from matchbus_gateway.session.snapshots import SnapshotRequests
 from matchbus_gateway.session.waiting import refusing_in_outage
 
-SNAPSHOT_SECONDS = 4
 LOADING_SECONDS = 30
 """A worker lists a shard before it has loaded it, which takes seconds while a crash is traced."""
 LAST_UPDATE_SECONDS = 1
 """How long a match's last update may trail the lobby's news of its end."""
 CHECKS_TO_STALL = 4
 TIME_EVERY = 16
-MAX_ASKING = 64
-"""Observers of a match wait their turn while so many snapshots of it are on their way."""
 
 _decode_ending = decode_one(MatchUpdate, "updates")
 
@@ -149,7 +146,7 @@ class Feed:
     """One match's events, for all of this gateway's subscriptions to it."""
 
     __slots__ = (
-        *("_asked_at", "_audiences", "_checks_unowned", "_delayed", "_in_line", "_round", "_seq"),
+        *("_audiences", "_checks_unowned", "_delayed", "_round", "_seq", "_snapshots"),
         *("_stalled_at", "ending", "finish_at", "game", "match", "poster", "settled", "shard"),
         *("subscriptions", "timed"),
     )
@@ -167,12 +164,9 @@ class Feed:
         self.finish_at = math.inf
         """When the stored ending is to be read instead."""
         self._seq = -1
-        self._asked_at: dict[int, float] = {}
-        """By connection: when it asked for the snapshot that it still waits for."""
-        self._in_line: OrderedDict[int, Attach] = OrderedDict()
-        """Observers who have yet to ask, so that a crowd holds up no other match."""
         self._round = 0
         """Of view sync."""
+        self._snapshots = SnapshotRequests(poster, address.shard)
         self._audiences = Audiences()
         self._delayed: DelayedObservers | None = None
         self._checks_unowned = 0
@@ -181,48 +175,38 @@ class Feed:
 
     def attach(self, subscription: MatchSubscription, request: Attach) -> None:
         self.subscriptions[subscription.id], self.settled = subscription, False
-        if subscription.observing and subscription.id not in self._asked_at:
-            self._in_line[subscription.id] = request
-            self._move_line()
-        else:
-            self._ask(request)
-
-    def _ask(self, request: Attach) -> None:
-        self._asked_at[request.connection] = time.monotonic()
-        self.poster.post_for(self.shard).controls.append(request)
-
-    def _move_line(self) -> None:
-        while self._in_line and len(self._asked_at) < MAX_ASKING:
-            self._ask(self._in_line.popitem(last=False)[1])
+        self._snapshots.add(request, observing=subscription.observing)
 
     def check(self, owned: bool) -> None:
         """`owned` says whether a worker runs the shard, as far as this gateway can see."""
-        self._move_line()
+        self._snapshots.move_line()
+        self._track_stall(owned)
+        self.settled = False
+        if self._stalled_at < math.inf:
+            self._snapshots.restart_waits()  # The requests wait in the shard's inbox.
+        elif owned:
+            for connection in self._snapshots.overdue():
+                self.subscriptions[connection].attach()
+            self.settled = not self._snapshots.asked_at
+
+    def _track_stall(self, owned: bool) -> None:
         now = time.monotonic()
         self._checks_unowned = 0 if owned else self._checks_unowned + 1
         if self._checks_unowned >= CHECKS_TO_STALL:
             self._stalled_at = now
-        self.settled = owned and not (self._asked_at or self._stalled_at < math.inf)
-        if self.settled:
-            return
-        # A worker says where its matches stand once it runs them again, which ends a stall.
-        unannounced = owned and now - self._stalled_at > LOADING_SECONDS
-        if unannounced:
-            self._stalled_at = math.inf
-        elif self._stalled_at < math.inf:
-            self._asked_at = dict.fromkeys(self._asked_at, now)  # They wait in the inbox.
-        for id, each in self.subscriptions.items():
-            # A request for a snapshot, or its answer, can be lost with Redis's last writes.
-            overdue = now - self._asked_at.get(id, math.inf) > SNAPSHOT_SECONDS
-            if self._checks_unowned == CHECKS_TO_STALL:
+        if self._checks_unowned == CHECKS_TO_STALL:
+            for each in self.subscriptions.values():
                 each.listener.on_stall()
-            elif (owned and overdue) or (unannounced and each.listener.resumes):
-                each.attach()
+        elif owned and now - self._stalled_at > LOADING_SECONDS:
+            # A worker ends a stall by saying where its matches stand. That word has not come.
+            self._stalled_at = math.inf
+            for each in self.subscriptions.values():
+                if each.listener.resumes:
+                    each.attach()
 
     def remove(self, subscription: MatchSubscription) -> None:
         del self.subscriptions[subscription.id]
-        self._asked_at.pop(subscription.id, None)
-        self._in_line.pop(subscription.id, None)
+        self._snapshots.remove(subscription.id)
         self._audiences.remove(subscription)
         self.stop_delaying(subscription)
 
@@ -259,7 +243,7 @@ class Feed:
                 for connection, snapshot in update.snapshots.items():
                     if subscription := self.subscriptions.get(connection):
                         self._welcome(subscription, snapshot, update)
-                self._move_line()
+                self._snapshots.move_line()
             if self._delayed:
                 self._delayed.hold(update, follows_last=follows_last)
             if update.outcome is not None:
@@ -277,17 +261,18 @@ class Feed:
                 subscription.attach()
 
     def _welcome(self, to: MatchSubscription, snapshot: SeatSnapshot, update: MatchUpdate) -> None:
-        self._asked_at.pop(to.id, None)
-        if snapshot.delay:
+        self._snapshots.asked_at.pop(to.id, None)
+        if not snapshot.delay:
+            self.stop_delaying(to)
+            self._audiences.welcome(to, snapshot, update)
+        elif snapshot.delay < math.inf:
             self._audiences.remove(to)
-        if 0 < snapshot.delay < math.inf:
             self._delayed = self._delayed or DelayedObservers(snapshot.delay)
             self._delayed.followers[to.id] = to
             to.on_free()
-        elif self._delayed:
-            self._delayed.remove(to)
-        if not snapshot.delay:
-            self._audiences.welcome(to, snapshot, update)
+        else:  # They may see nothing but the end.
+            self._audiences.remove(to)
+            self.stop_delaying(to)
 
     def show_end(self, *subscriptions: MatchSubscription) -> None:
         ending = self.ending
