@@ -61,7 +61,7 @@ async def serve(node: Node, web_client: Traversable) -> None:
     node.spawn(_keep_beating(node, pool))
     node.spawn(_keep_listing(services, blokus))
     await node.draining.wait()
-    await pool.drain(all_sent=lambda: not any(services.lobby.unsent.values()))
+    await pool.drain(services.lobby.all_sent)
 
 
 async def _keep_beating(node: Node, pool: ConnectionPool) -> None:

@@ -145,7 +145,7 @@ class Rig:
 
     def sent(self):
         """Takes what is bound for the lobby."""
-        unsent = self.services.lobby.unsent[keys.HOME]
+        unsent = self.services.lobby.posters[keys.HOME].unsent
         messages, unsent[:] = [message for _, message in unsent], []
         return messages
 

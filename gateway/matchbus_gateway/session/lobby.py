@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import msgspec
@@ -10,7 +10,6 @@ import msgspec
 from matchbus.bus import keys, lobby
 from matchbus.bus.connection import Bus
 from matchbus.bus.lobby import Answer, Identity, RoomState, Route
-from matchbus.bus.messages import to_partition
 from matchbus.bus.registry import Registry
 from matchbus.logs import log
 from matchbus.model import ExitCause, Player
@@ -21,11 +20,11 @@ from matchbus.native.requests import ConfigureRoom, CreateRoom, Say
 from matchbus.text_filter import TextFilter
 from matchbus_gateway.session.listener import Listener
 from matchbus_gateway.session.news import LobbyNews
+from matchbus_gateway.session.posting import LobbyPoster
 from matchbus_gateway.session.subscription import MatchSubscription
 from matchbus_gateway.session.waiting import UNAVAILABLE, accepted, refusal
 from matchbus_gateway.session.window import RequestWindow
 
-MESSAGES_PER_ENTRY = 32
 RESUMES_AT_ONCE = 16
 
 
@@ -233,13 +232,11 @@ class LobbyLink:
         """By connection: those that are signed in, or signing in."""
         self.members: defaultdict[str, set[LobbyClient]] = defaultdict(set)
         """By room."""
-        self.unsent: dict[str, list[tuple[int, object]]] = {tag: [] for tag in bus.tags}
-        """Each message with its partition, by tag. A client has only one call under way."""
+        self.posters = {tag: LobbyPoster(bus.connection(tag)) for tag in bus.tags}
         self.requests = [RequestWindow() for _ in range(keys.PARTITIONS)]
         self.resumes = [RequestWindow(RESUMES_AT_ONCE) for _ in range(keys.PARTITIONS)]
         """By partition. They are apart so that a dead gateway's players hold up no request."""
-        self._filled = {tag: asyncio.Event() for tag in bus.tags}
-        self._bus = bus
+        self._tags = bus.tags
 
     def available(self) -> bool:
         return self.registry.connected and any(self.registry.alive("lobby"))
@@ -248,36 +245,18 @@ class LobbyLink:
         return self.registry.now() + lobby.REQUEST_SECONDS * 1000
 
     def send(self, partition: int, message: object) -> None:
-        tag = keys.partition_tag(self._bus.tags, partition)
-        self.unsent[tag].append((partition, message))
-        self._filled[tag].set()
+        self.posters[keys.partition_tag(self._tags, partition)].post(partition, message)
 
-    async def keep_sending(self, tag: str) -> None:
-        redis, unsent = self._bus.connection(tag), self.unsent[tag]
-        while await self._filled[tag].wait():
-            self._filled[tag].clear()
-            count, batches = len(unsent), defaultdict(list)
-            for partition, message in unsent:
-                batches[partition].append(message)
-            await redis.write_with_retry(
-                [
-                    to_partition(tag, partition, messages[at : at + MESSAGES_PER_ENTRY])
-                    for partition, messages in batches.items()
-                    for at in range(0, len(messages), MESSAGES_PER_ENTRY)
-                ]
-            )
-            del unsent[:count]
+    def all_sent(self) -> bool:
+        return not any(poster.unsent for poster in self.posters.values())
 
     def receive(self, notice: lobby.Notice) -> Iterator[None]:
         """Yields after each member of a room, so that a crowd can be told a few at a time."""
-        if isinstance(notice, lobby.RoomChanged):
-            to: int | str = notice.room.view.id
-        else:
-            to = notice.to if isinstance(notice, lobby.Pushed) else notice.connection
+        to = _addressee(notice)
         if isinstance(to, str):
             for member in list(self.members.get(to, ())):
                 if member in self.members.get(to, ()):
-                    _tell([member], notice)
+                    _tell(member, notice)
                     yield
             return
         client = self.clients.get(to)
@@ -286,11 +265,13 @@ class LobbyLink:
             if client is None or client.player_id != player:
                 self.drop(to, player)  # The sign-in was given up on.
                 return
-        _tell([client] if client else [], notice)
+        if client:
+            _tell(client, notice)
 
     def tell_hall(self, chat: Chat, attachment: bytes) -> None:
-        in_hall = (client for client in self.clients.values() if client.room is None)
-        _tell(in_hall, lobby.Pushed("", msgspec.json.encode(chat), attachment, chat.sender.id))
+        line = lobby.Pushed("", msgspec.json.encode(chat), attachment, chat.sender.id)
+        for client in [each for each in self.clients.values() if each.room is None]:
+            _tell(client, line)
 
     def drop(self, connection: int, player: str) -> None:
         route = Route(self.registry.own.id, connection)
@@ -306,6 +287,12 @@ class LobbyLink:
             self.send(partition, lobby.RollCall(self.registry.own.id, present[partition]))
 
 
-def _tell(clients: Iterable[LobbyClient], notice: lobby.Notice) -> None:
-    for client in list(clients):
-        client.listener.connection.guard(client.receive, notice)
+def _addressee(notice: lobby.Notice) -> int | str:
+    """A connection, or a room's id."""
+    if isinstance(notice, lobby.RoomChanged):
+        return notice.room.view.id
+    return notice.to if isinstance(notice, lobby.Pushed) else notice.connection
+
+
+def _tell(client: LobbyClient, notice: lobby.Notice) -> None:
+    client.listener.connection.guard(client.receive, notice)

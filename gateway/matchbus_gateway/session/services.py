@@ -49,8 +49,8 @@ class Services:
             node.spawn(reader.run())
         await node.join()
         node.spawn(meter.run(node.registry))
-        for tag in node.bus.tags:
-            node.spawn(self.lobby.keep_sending(tag))
+        for poster in self.lobby.posters.values():
+            node.spawn(poster.run())
         node.spawn(self._hall.listen())
         node.spawn(self.rooms.keep_watchers_told())
         node.spawn(self._keep_repairing(readers))
