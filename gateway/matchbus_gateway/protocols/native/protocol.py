@@ -10,7 +10,7 @@ import msgspec
 from matchbus import Refused
 from matchbus.bus.lobby import RoomState
 from matchbus.bus.messages import MatchUpdate, Patches, Rejection, SeatSnapshot
-from matchbus.bus.queries import CorrespondenceQuery, LookUp, PlayerQuery
+from matchbus.bus.queries import CorrespondenceQuery, LookUp, PlayerQuery, Query
 from matchbus.bus.room_list import RoomFilter, oldest_first
 from matchbus.model import ExitCause, Player
 from matchbus.native import (
@@ -152,25 +152,26 @@ class NativeProtocol(ClientProtocol):
                 return _encode(await self._list_rooms(request))
             case requests.GetFinalView():
                 return await self._final_view(request.match)
-            case _ if isinstance(request, (*LOOK_UPS, *replays.REQUESTS)):
-                finished = self.match.finished[0] if self.match.finished else ""
-                query = LookUp(player=player, request=_encode(request), finished=finished)
+            case _ if query := self._query_for(request, player):
                 return (await services.queries.ask(self.connection, query)).result
-            case _ if isinstance(request, (*profiles.REQUESTS, *social.REQUESTS)):
-                own = PlayerQuery(player=player, request=_encode(request))
-                return (await services.queries.ask(self.connection, own)).result
-            case _ if isinstance(request, correspondence.REQUESTS):
-                starting = self.lobby.room.view.correspondence if self.lobby.room else None
-                wake = CorrespondenceQuery(
-                    player=player, request=_encode(request), starting=starting
-                )
-                return (await services.queries.ask(self.connection, wake)).result
             case matchmaking.JoinQueue():
                 room = self.lobby.room.view if self.lobby.room else None
                 await services.queries.check_loadout(self.connection, player, request.game, room)
                 await self.lobby.ask(request)
             case _:
                 await self.lobby.ask(request)
+        return None
+
+    def _query_for(self, request: Request, player: Player) -> Query | None:
+        """None if the request is for the lobby."""
+        if isinstance(request, (*LOOK_UPS, *replays.REQUESTS)):
+            finished = self.match.finished[0] if self.match.finished else ""
+            return LookUp(player=player, request=_encode(request), finished=finished)
+        if isinstance(request, (*profiles.REQUESTS, *social.REQUESTS)):
+            return PlayerQuery(player=player, request=_encode(request))
+        if isinstance(request, correspondence.REQUESTS):
+            starting = self.lobby.room.view.correspondence if self.lobby.room else None
+            return CorrespondenceQuery(player=player, request=_encode(request), starting=starting)
         return None
 
     async def _greet(self, greeting: requests.Greeting) -> bytes:
