@@ -43,19 +43,19 @@ class Authenticator:
         self.resumable, began = resumable, self._queries.registry.now_between()
         try:
             if isinstance(greeting, Resume):
-                await self._resume(token := greeting.token, began)
+                token = greeting.token
+                await self._resume(token, began)
             else:
                 secret = secrets.token_urlsafe(24) if lobby.listener.resumes else ""
                 sent = msgspec.json.encode(greeting)
                 query = queries.Authenticate(greeting=sent, token=_hash(secret), any_name=any_name)
                 await self._enter(query, query.token, began)
                 token = secret and make_token(lobby.player_id, secret)
+            if lobby.player is None:
+                raise refusal("replaced", "You have signed in somewhere else.")
         except Refused:
             lobby.drop()
             raise
-        if lobby.player is None:
-            lobby.drop()
-            raise refusal("replaced", "You have signed in somewhere else.")
         self.token = token
 
     async def _resume(self, token: str, began: tuple[int, int]) -> None:
@@ -96,7 +96,8 @@ class Authenticator:
     async def _enter(
         self, check: Query, hashed_token: str, began: tuple[int, int] | None = None
     ) -> None:
-        lobby, generation = self._lobby, self._lobby.generation if self._lobby.player else 0
+        lobby = self._lobby
+        generation = lobby.generation if lobby.player else 0
         identity = (await self._queries.ask(self._connection, check)).identity
         assert identity is not None
         call = Enter(
