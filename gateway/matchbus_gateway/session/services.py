@@ -7,13 +7,13 @@ from matchbus import Refused
 from matchbus.bus import keys
 from matchbus.bus.connection import REDIS_ERRORS
 from matchbus.bus.directory import Directory
-from matchbus.bus.lobby import MatchAddress
+from matchbus.bus.lobby import Announcement, MatchAddress
+from matchbus.bus.tolerant import decode_one
 from matchbus.load import LoadMeter
 from matchbus.node import Node
 from matchbus.periodic import HEARTBEAT_SECONDS, sleep_until_next
 from matchbus.text_filter import TextFilter
 from matchbus_gateway.session.directory import RoomDirectory
-from matchbus_gateway.session.hall_chat import HallChat
 from matchbus_gateway.session.lobby import LobbyLink
 from matchbus_gateway.session.posting import ShardPoster
 from matchbus_gateway.session.queries import QueryClient
@@ -22,18 +22,20 @@ from matchbus_gateway.session.subscription import Feeds
 
 CHECK_SECONDS = HEARTBEAT_SECONDS / 2
 
+_decode_announcement = decode_one(Announcement, "announcements")
+
 
 class Services:
     def __init__(self, node: Node) -> None:
         self.lobby = LobbyLink(node.bus, node.registry, TextFilter(node.settings))
         self.queries = QueryClient(node.bus, node.registry)
         self.rooms = RoomDirectory(node.bus, node.registry)
-        self._hall = HallChat(node.bus, self.lobby.tell_hall)
         self.directory = Directory(node.bus)
         self.feeds = Feeds(node, self._poster_for)
         self._node = node
         self._posters: dict[tuple[str, int], ShardPoster] = {}
         self._needs_repair = asyncio.Event()
+        self._hears_hall = False
 
     async def start(self) -> None:
         node, on_gap = self._node, self._needs_repair.set
@@ -51,7 +53,7 @@ class Services:
         node.spawn(meter.run(node.registry))
         for poster in self.lobby.posters.values():
             node.spawn(poster.run())
-        node.spawn(self._hall.listen())
+        node.spawn(self._keep_hearing_hall())
         node.spawn(self.rooms.keep_watchers_told())
         node.spawn(self._keep_repairing(readers))
         node.spawn(self._keep_checking_matches())
@@ -59,7 +61,7 @@ class Services:
     def is_ready(self) -> bool:
         registry = self._node.registry
         can_play = self.lobby.available() and any(not w.draining for w in registry.alive("worker"))
-        return can_play and registry.healthy and self._hall.subscribed and not registry.own.draining
+        return can_play and registry.healthy and self._hears_hall and not registry.own.draining
 
     async def online_player(self, number: int) -> str:
         """The id of the player with that number. Raises Refused."""
@@ -75,6 +77,13 @@ class Services:
             self._posters[kind] = ShardPoster(node.bus.connection(tag), node.id, rate)
             node.spawn(self._posters[kind].run())
         return self._posters[kind]
+
+    async def _keep_hearing_hall(self) -> None:
+        async for payload in self._node.bus.connection().listen(keys.HALL_CHAT):
+            self._hears_hall = True
+            if payload is not None and (news := _decode_announcement(payload)):
+                for chat, attachment in news.chat:
+                    self.lobby.tell_hall(chat, attachment)
 
     async def _keep_repairing(self, readers: list[StreamReader]) -> None:
         while await self._needs_repair.wait():
