@@ -113,8 +113,16 @@ def enqueue(tx: Transaction, order: Enqueue) -> None:
 def ticket_due(tx: Transaction, ticket: QueueTicket) -> None:
     if ticket.until <= tx.now:
         _end(tx, ticket, "timed_out")
+    elif _is_removed(tx, ticket):
+        _end(tx, ticket, "cancelled")
     else:
         _remind(tx, ticket)
+
+
+def _is_removed(tx: Transaction, ticket: QueueTicket) -> bool:
+    """Whether a release has removed its game or mode since it joined the queue."""
+    rules = tx.games.rules.get(ticket.game)
+    return rules is None or ticket.mode not in rules.game.modes
 
 
 def _remind(tx: Transaction, ticket: QueueTicket, caller: Caller | None = None) -> None:
@@ -182,7 +190,7 @@ def seat_lineup(tx: Transaction, lineup: SeatLineup) -> None:
     players = [each.member.player.id for ticket in tickets for each in ticket.party]
     if len(tickets) < len(named) or len(set(players)) < len(players):
         return
-    if backfill.must_wait(tx, tickets):
+    if _is_removed(tx, tickets[0]) or backfill.must_wait(tx, tickets):
         return
     # These matches count as running only once their rooms are open, a moment from now.
     tx.spend(RateLimit("lineups", free_places(tx, tickets[0].game), "", seconds=1), "")

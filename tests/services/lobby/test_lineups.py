@@ -1,5 +1,7 @@
 """Lineups that cannot be seated."""
 
+from typing import ClassVar
+
 import pytest
 import structlog
 from msgspec.structs import replace
@@ -41,6 +43,25 @@ def test_a_ticket_that_a_new_version_refuses_is_cancelled_and_holds_up_no_other(
         model.settle()
         assert old.queue.state == "cancelled"
         assert [each.queue.state for each in others if each.queue] == states
+
+
+class NoTrios(Race):
+    modes: ClassVar = {"duel": Race.modes["duel"]}
+
+
+@pytest.mark.parametrize("old_matchmaker", [False, True])
+@pytest.mark.parametrize(("name", "later"), [("race", NoTrios), ("another", Race)])
+def test_a_ticket_is_cancelled_once_a_release_has_removed_its_queue(
+    model, name, later, old_matchmaker
+):
+    players = [model.connect() for _ in range(2)]
+    assert [each.ask(JoinQueue("race", "trio")) for each in players] == [None, None]
+    model.host(Games(None, {name: Rules(name, later)}))
+    if old_matchmaker:
+        model.pair_up()
+        model.settle()
+    model.wait(5)
+    assert [each.queue.state for each in players] == ["cancelled"] * 2
 
 
 @pytest.mark.parametrize("times", [0, 2])
