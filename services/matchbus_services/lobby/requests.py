@@ -4,7 +4,7 @@ from typing import Final
 
 import msgspec
 
-from matchbus import Refused, metrics
+from matchbus import Refused
 from matchbus.bus.lobby import Ask
 from matchbus.native import matchmaking, pushes, requests
 from matchbus_services.chat_log import ChatLine
@@ -43,7 +43,7 @@ def ask(tx: Transaction, call: Ask) -> None:
         session.last_call = call.number
         check_deadline(tx, call)
         _serve(tx, session, call)
-        metrics.REQUESTS.inc()
+        tx.effects.requests += 1
 
 
 def continue_call(tx: Transaction, step: Continue) -> None:

@@ -15,7 +15,7 @@ from matchbus.periodic import block_ms
 from matchbus_services.lobby import rules
 from matchbus_services.lobby.documents import PendingLoadouts
 from matchbus_services.lobby.store import ENTRIES_PER_READ, PartitionStore
-from matchbus_services.lobby.transaction import Facts
+from matchbus_services.lobby.transaction import Effects, Facts
 
 UNSTEADY_MS = 250
 BUSY_MESSAGES = 8
@@ -101,13 +101,19 @@ class PartitionRunner:
             await self._let_go_of_taken()
             self.on_fenced()
         else:
-            for _, after in effects.changes.values():
-                if isinstance(after, PendingLoadouts):
-                    self.on_pending(after)
+            self._after_commit(effects)
         self._careful = False
         backlog = any(len(entries) >= ENTRIES_PER_READ for _, entries in read)
         if len(inbox) >= BUSY_MESSAGES and not backlog:
             await asyncio.sleep(began + BUSY_BATCH_SECONDS - time.monotonic())
+
+    def _after_commit(self, effects: Effects) -> None:
+        metrics.REQUESTS.inc(effects.requests)
+        for game in effects.lost:
+            metrics.MATCHES_ENDED.labels(game, "lost").inc()
+        for _, after in effects.changes.values():
+            if isinstance(after, PendingLoadouts):
+                self.on_pending(after)
 
     async def _let_go_of_taken(self) -> None:
         """A replica claims many partitions at once, and each would fail a commit of its own.

@@ -8,7 +8,7 @@ from typing import Final
 
 from msgspec.structs import replace
 
-from matchbus import Refused, metrics
+from matchbus import Refused
 from matchbus.bus import keys
 from matchbus.bus.messages import LOST, Abort, Finished, ShardReport
 from matchbus.logs import log
@@ -99,7 +99,7 @@ def finished(tx: Transaction, news: Finished) -> None:
     if news.start:
         tx.effects.finished.append(news)
     else:  # No worker has the match, so none has counted its end.
-        metrics.MATCHES_ENDED.labels(shard.entry.game, "lost").inc()
+        tx.effects.lost.append(shard.entry.game)
     if news.outcome.aborted not in (None, "abandoned", "master_left"):
         log.warning("match cut short", match=news.match, why=news.outcome.aborted)
     if not shard.matches:

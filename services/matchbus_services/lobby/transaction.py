@@ -67,6 +67,10 @@ class Effects:
     """All chat, for reports to quote."""
     finished: list[Finished | Start] = field(default_factory=list)
     """For the jobs."""
+    lost: list[str] = field(default_factory=list)
+    """The game of each match that Redis has lost."""
+    requests: int = 0
+    """Both are counted after the commit, since a batch may be done again."""
     partitions: set[int] = field(default_factory=set)
     """Those that took a step."""
 
@@ -220,6 +224,8 @@ class Transaction:
         batch.chat += own.chat
         batch.said += own.said
         batch.finished += own.finished
+        batch.lost += own.lost
+        batch.requests += own.requests
 
 
 def may_differ(before: Document | None, after: Document | None) -> bool:

@@ -5,7 +5,7 @@ from copy import copy, deepcopy
 
 import pytest
 
-from matchbus import Refused, Seating, metrics
+from matchbus import Refused, Seating
 from matchbus.bus import keys, lobby
 from matchbus.bus.messages import Abort, PresenceChange, ShardReport, Start
 from matchbus.model import RoomSettings
@@ -357,16 +357,14 @@ def test_a_result_goes_to_the_jobs_once_and_an_empty_shard_is_retired(model):
 def test_a_shard_s_report_ends_what_only_one_side_knows(model):
     master, _ = table(model)
     master.ask(StartMatch())
-    ((shard, start),) = model.posts
-    lost = metrics.MATCHES_ENDED.labels(start.setup.game, "lost")._value
-    before = lost.get()
+    ((shard, _),) = model.posts
     for _ in range(2):
         report = ShardReport(shard=shard, matches=["stray"], taken_at=model.now, after_outage=False)
         model.post(0, report)
         model.settle()
         model.wait(15)
     assert master.room.last_match.outcome.aborted == "lost"
-    assert lost.get() == before + 1
+    assert model.lost == ["race"]
     assert {post.match for _, post in model.posts if isinstance(post, Abort)} == {"stray"}
 
 

@@ -7,12 +7,14 @@ from types import SimpleNamespace
 import pytest
 import structlog
 
+from matchbus import metrics
 from matchbus.bus import keys, lobby
 from matchbus.bus.connection import Bus
-from matchbus.bus.messages import ShardEntry, to_partition
+from matchbus.bus.messages import LOST, Finished, ShardEntry, Start, to_partition
+from matchbus.runtime.records import Setup
 from matchbus_services.lobby import rules
-from matchbus_services.lobby.documents import Eviction, ShardListing
-from matchbus_services.lobby.messages import ListShard, Reconcile
+from matchbus_services.lobby.documents import Eviction, ShardListing, ShardMatches
+from matchbus_services.lobby.messages import ListShard, PlaceMatch, Reconcile
 from matchbus_services.lobby.players import RECONCILE_MS
 from matchbus_services.lobby.runner import PartitionRunner
 from matchbus_services.lobby.store import ENTRIES_PER_READ, PartitionStore
@@ -138,6 +140,22 @@ async def test_a_step_that_cannot_be_stored_costs_no_other(bus, runner, monkeypa
     assert (held(runner, Eviction), held(runner, ShardListing)[0].entry.version) == ([], 7)
     errors = [line["event"] for line in lines if line["log_level"] == "error"]
     assert errors == ["lobby batch failed", "lobby step failed"]
+
+
+async def test_a_lost_match_is_counted_once_though_its_batch_is_redone(bus, runner):
+    setup = Setup(game="race", version=1, seed="", options={}, seats=[], map=b"null")
+    start = Start(match="m", room="r", setup=setup, players=[], expected=[], mode=None)
+    await post(bus, PlaceMatch(start=start, tag=HOME_TAG, workers=["w"]))
+    await eventually(lambda: bus.shared().call("HLEN", keys.SHARDS))
+    (shard,) = held(runner, ShardMatches)
+    lost = metrics.MATCHES_ENDED.labels("race", "lost")._value
+    before = lost.get()
+    await bus.shared().call("DEL", keys.partition(HOME_TAG, 0).head)  # So the next commit fails.
+    await post(bus, Finished(match="m", shard=shard.id, start=None, outcome=LOST))
+    await eventually(lambda: bus.shared().call("GET", keys.partition(HOME_TAG, 0).head))
+    await post(bus, listing(7))
+    await eventually(lambda: len(held(runner, ShardListing)) == 2)
+    assert lost.get() == before + 1
 
 
 async def test_a_replica_that_returns_loads_only_what_has_changed(bus):
