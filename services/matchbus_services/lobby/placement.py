@@ -64,12 +64,13 @@ class Placer:
 
     def __init__(self, workers: Sequence[Process], tags: Sequence[str]) -> None:
         self._turns: Counter[str] = Counter()
+        self._listed: dict[str, ShardEntry] = {}
         self.update(workers, tags)
 
     def update(self, workers: Sequence[Process], tags: Sequence[str]) -> None:
         """Takes the live workers, and one tag on each primary."""
         self.reported_matches = sum(worker.load for worker in workers)
-        self._draining = [worker for worker in workers if worker.draining]
+        self.draining = [worker for worker in workers if worker.draining]
         workers = [worker for worker in workers if not worker.draining]
         self.workers = sorted(workers, key=lambda worker: worker.id)
         self._tags = tags
@@ -79,12 +80,20 @@ class Placer:
     def hosts(self, game: str, version: int) -> list[Process]:
         return [worker for worker in self.workers if worker.games.get(game) == version]
 
+    def note_listed(self, shards: Iterable[ShardEntry]) -> None:
+        """Needed while workers drain, since a heartbeat does not say which game a shard runs."""
+        self._listed = {entry.id: entry for entry in shards}
+
     def arriving(self, able: Sequence[Process]) -> int:
-        """The matches of draining workers, all of whose games these can take over."""
+        """The most matches that these may still take over from draining workers."""
+
+        def may_move(shard: str) -> bool:
+            entry = self._listed.get(shard)
+            return entry is None or any(each.can_run(entry.game, entry.version) for each in able)
+
         return sum(
-            worker.load
-            for worker in self._draining
-            if all(any(each.can_run(*game) for each in able) for game in worker.games.items())
+            min(worker.load, MATCHES_PER_SHARD * sum(map(may_move, worker.shards)))
+            for worker in self.draining
         )
 
     def choose_tag(self, game: str, version: int, *, real_time: bool) -> tuple[str, list[str]]:

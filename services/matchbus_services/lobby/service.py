@@ -9,6 +9,7 @@ from typing import Final
 from matchbus import metrics
 from matchbus.bus import keys
 from matchbus.bus.connection import REDIS_ERRORS
+from matchbus.bus.directory import read_shards
 from matchbus.bus.messages import to_partition
 from matchbus.bus.registry import SETTLING_SECONDS, Process, chosen_for
 from matchbus.node import Node
@@ -72,6 +73,8 @@ class Lobby:
                 runner.steady = steady
             dropping = False
             try:
+                if self._placer.draining:
+                    self._placer.note_listed(await read_shards(node.bus.shared()))
                 dropping = steady and await self._remove_dead_processes(gateways)
             except REDIS_ERRORS as error:
                 await node.bus.back_off(error)

@@ -8,6 +8,7 @@ import pytest
 from redis.crc import key_slot
 
 from matchbus.bus import keys, lobby
+from matchbus.bus.messages import ShardEntry
 from matchbus.native import requests
 from matchbus_services.lobby import numbering, service
 from matchbus_services.lobby import requests as rules
@@ -104,10 +105,26 @@ def test_matches_that_are_being_handed_over_take_room(monkeypatch, taken_over, v
     monkeypatch.setattr(model.facts.games.find("race").game, "tick_rate", tick_rate)
     new = msgspec.structs.replace(WORKER, capacity=5, load=taken_over, migrates=["race"])
     old = msgspec.structs.replace(WORKER, id="old", load=3, games={"race": version}, draining=True)
+    old.shards = ["mb.1"]
     model.facts.placer.update([new, old], [keys.HOME])
+    model.facts.placer.note_listed([ShardEntry(id="mb.1", game="race", version=version)])
     model.facts = replace(model.facts, running_matches=lambda: 3 + model.count("matches"))
     codes = [model.connect().ask(requests.CreateRoom("race", start=True)) for _ in range(3)]
     assert codes == [None, None, "server_full"]
+
+
+@pytest.mark.parametrize(("shards", "admitted"), [(["mb.race", "mb.gone"], 2), (["mb.gone"], 5)])
+def test_a_draining_worker_s_matches_take_room_until_all_that_can_move_have(shards, admitted):
+    model = Model()
+    new = msgspec.structs.replace(WORKER, capacity=5)
+    games = {"race": 1, "gone": 1}
+    old = msgspec.structs.replace(WORKER, id="old", load=3, games=games, shards=shards)
+    old.draining = True
+    model.facts.placer.update([new, old], [keys.HOME])
+    model.facts.placer.note_listed(ShardEntry(id=f"mb.{g}", game=g, version=1) for g in games)
+    model.facts = replace(model.facts, running_matches=lambda: 3 + model.count("matches"))
+    codes = [model.connect().ask(requests.CreateRoom("race", start=True)) for _ in range(6)]
+    assert codes.count(None) == admitted
 
 
 def test_a_crowd_hears_of_its_comings_and_goings_together_and_no_absence_is_forgotten(monkeypatch):
