@@ -6,7 +6,7 @@ A ticket stays in the queue while a game considers it, and matchmakers do not se
 from typing import Final
 
 from matchbus_services.lobby.documents import QueueTicket, Room, Vacancy, seats_wanted
-from matchbus_services.lobby.messages import CountSeats, Offer, OpenSeats
+from matchbus_services.lobby.messages import Offer, OpenSeats
 from matchbus_services.lobby.transaction import Transaction
 
 OFFER_MS: Final = 9000
@@ -58,7 +58,3 @@ def expect_seats(tx: Transaction, queue: str, room: Room) -> None:
 def must_wait(tx: Transaction, tickets: list[QueueTicket]) -> bool:
     opening = any(vacancy.due for vacancy in _vacancies(tx, tickets[0].ref.queue))
     return opening or any(ticket.offered_until for ticket in tickets)
-
-
-def reconcile(tx: Transaction, vacancy: Vacancy) -> None:
-    tx.send(vacancy.id, CountSeats(room=vacancy.id, queue=vacancy.queue))

@@ -340,6 +340,10 @@ class Vacancy(Document, kw_only=True):
     free: int
 
 
+class PendingRepair(Document, kw_only=True):
+    """A document, since partitions often change hands after an outage, when a repair is due."""
+
+
 class RoomNumbers(Document, kw_only=True):
     """The last that a partition gave."""
 

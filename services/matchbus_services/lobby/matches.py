@@ -15,7 +15,6 @@ from matchbus.runtime.records import Outcome, Presence, Setup
 from matchbus_services.lobby import correspondence
 from matchbus_services.lobby.documents import Member, PendingLoadouts, Room
 from matchbus_services.lobby.messages import (
-    CheckMatch,
     Deliver,
     MatchEnded,
     MatchPlaced,
@@ -191,10 +190,10 @@ def placed(tx: Transaction, news: MatchPlaced) -> None:
         if presence != "here" or news.expected is None:
             tell_presence(tx, room, id, presence)
     if news.expected is None:
-        _ask_for_roster(tx, room)
+        ask_for_roster(tx, room)
 
 
-def _ask_for_roster(tx: Transaction, room: Room) -> None:
+def ask_for_roster(tx: Transaction, room: Room) -> None:
     if room.match and room.is_world:
         tell(tx, room, Join(room.match.id))
 
@@ -245,10 +244,3 @@ def deadlines(room: Room) -> list[int]:
 def give_up_if_overdue(tx: Transaction, room: Room) -> None:
     if room.match and room.phase == "starting" and room.started_at + PLACING_MS <= tx.now:
         finish(room, room.match.id, LOST)
-
-
-def check_with_shard(tx: Transaction, room: Room) -> None:
-    if (match := room.match) and room.phase == "playing":
-        check = CheckMatch(shard=match.shard, match=match.id, room=room.id)
-        tx.send(shard_partition(match.shard), check)
-        _ask_for_roster(tx, room)

@@ -292,10 +292,6 @@ class Due(Struct, frozen=True):
     id: str
 
 
-class Reconcile(Struct):
-    pass
-
-
 class GatewayGone(Tagged):
     gateway: str
 

@@ -40,8 +40,6 @@ REPLACED: Final = ("replaced", "You have signed in somewhere else.")
 LINGER_MS: Final = 30_000
 """A session outside any room waits this long for a resume, which then needs no query."""
 EVICTION_MS: Final = 60_000
-RECONCILE_MS: Final = 1000
-"""After a roll call, so that those of several gateways lead to one pass."""
 
 
 def check_deadline(tx: Transaction, call: lobby.Call) -> None:
@@ -90,7 +88,7 @@ def _connect(
         if call.began and call.began[1] < session.began <= tx.now:
             raise Refused(*REPLACED)
         withdraw(tx, session)
-        _replace(tx, session.route)
+        tell_replaced(tx, session.route)
     session.route = Route(sys.intern(call.route.gateway), call.route.connection)
     session.address, session.last_call = call.address, call.number
     session.generation, session.due = generation or max(tx.now, session.generation + 1), 0
@@ -105,7 +103,7 @@ def _connect(
         tx.answer(caller)
 
 
-def _replace(tx: Transaction, route: Route) -> None:
+def tell_replaced(tx: Transaction, route: Route) -> None:
     tx.notify(route, Dismissed(route.connection, *REPLACED))
 
 
@@ -159,6 +157,22 @@ def dropped(tx: Transaction, message: lobby.Dropped) -> None:
         session.due = tx.now + LINGER_MS
     else:
         end_session(tx, session)
+
+
+def gateway_gone(tx: Transaction, news: GatewayGone) -> None:
+    """If the gateway was only cut off, it hears this and signs its players in again."""
+    for route in drop_all(tx, news.gateway, but=set()):
+        tx.notify(route, SessionLost(route.connection))
+
+
+def drop_all(tx: Transaction, gateway: str, but: set[int]) -> list[Route]:
+    routes = []
+    for session in tx.all(PlayerSession):
+        route = session.route
+        if route and route.gateway == gateway and route.connection not in but:
+            dropped(tx, lobby.Dropped(route, session.id))
+            routes.append(route)
+    return routes
 
 
 def session_due(tx: Transaction, session: PlayerSession) -> None:
@@ -252,52 +266,3 @@ def ticket_ended(tx: Transaction, news: TicketEnded) -> None:
         tell_room(tx, session)
     if session.route:
         tx.notify(session.route, QueueChanged(session.route.connection, news.status))
-
-
-# After a fault
-
-
-def rejoin(tx: Transaction, belief: lobby.Rejoin) -> None:
-    session, route = tx.get(PlayerSession, belief.player), belief.route
-    if session is None or session.generation < belief.generation:
-        tx.notify(route, SessionLost(route.connection))
-        return
-    if session.generation > belief.generation:
-        _replace(tx, route)
-        return
-    session.route, session.due = route, 0
-    if belief.queue and session.ticket is None:
-        matched = session.room not in (None, belief.room)
-        status = msgspec.structs.replace(
-            belief.queue, state="matched" if matched else "cancelled", waiting=0
-        )
-        tx.notify(route, QueueChanged(route.connection, status))
-    if belief.room and belief.room != session.room:
-        tx.notify(route, RoomExit(route.connection, belief.room, "gone"))
-    tell_room(tx, session, show=True)
-
-
-def roll_call(tx: Transaction, call: lobby.RollCall) -> None:
-    _drop_all(tx, call.gateway, but=set(call.connections))
-    tx.partition.reconcile_at = min(tx.partition.reconcile_at, tx.now + RECONCILE_MS)
-
-
-def gateway_gone(tx: Transaction, news: GatewayGone) -> None:
-    """If the gateway was only cut off, it hears this and signs its players in again."""
-    for route in _drop_all(tx, news.gateway, but=set()):
-        tx.notify(route, SessionLost(route.connection))
-
-
-def _drop_all(tx: Transaction, gateway: str, but: set[int]) -> list[Route]:
-    routes = []
-    for session in tx.all(PlayerSession):
-        route = session.route
-        if route and route.gateway == gateway and route.connection not in but:
-            dropped(tx, lobby.Dropped(route, session.id))
-            routes.append(route)
-    return routes
-
-
-def reconcile(tx: Transaction, session: PlayerSession) -> None:
-    tell_room(tx, session)
-    withdraw(tx, session, only_if_lost=True)

@@ -87,14 +87,14 @@ def open_room(tx: Transaction, opening: OpenRoom) -> None:
         raise Refused("too_many", "Too many rooms are open from your address.")
     # The room came by way of other partitions, so news of its members may have missed it.
     if opening.queue:
-        for recall in _recalls(room, show=True):
+        for recall in recalls(room, show=True):
             tx.send(opening.queue, Forward(to=recall.player, step=recall))
         # Its players have left their queue, so it opens even if its map has just been removed.
         with suppress(Refused):
             matches.begin(tx, room)
             room.queue = opening.queue if room.is_world else None
         return
-    (recall,) = _recalls(room)
+    (recall,) = recalls(room)
     tx.send(recall.player, recall)
     if opening.start:
         matches.start(tx, room)
@@ -103,7 +103,7 @@ def open_room(tx: Transaction, opening: OpenRoom) -> None:
     welcome(tx, room.members[room.master], opening.caller)
 
 
-def _recalls(room: Room, *, show: bool = False) -> list[Recall]:
+def recalls(room: Room, *, show: bool = False) -> list[Recall]:
     members = [(id, each) for id, each in room.members.items() if not room.awaits(id)]
     return [Recall(player=id, claim=Claim(room.id, each.claim), show=show) for id, each in members]
 
@@ -283,9 +283,3 @@ def room_due(tx: Transaction, room: Room) -> None:
     for id, member in list(room.members.items()):
         if 0 < member.away_until <= tx.now:
             release(tx, room, id, "gone")
-
-
-def reconcile(tx: Transaction, room: Room) -> None:
-    for recall in _recalls(room):
-        tx.send(recall.player, recall)
-    matches.check_with_shard(tx, room)

@@ -17,6 +17,7 @@ from matchbus_services.lobby import (
     numbering,
     players,
     queues,
+    repair,
     requests,
     reservations,
     restrictions,
@@ -28,19 +29,15 @@ from matchbus_services.lobby import (
 )
 from matchbus_services.lobby.documents import (
     Document,
-    Eviction,
     PendingLoadouts,
+    PendingRepair,
     PlayerSession,
     QueueTicket,
-    Receipt,
-    RecentRestrictions,
     Reservations,
     Room,
-    ShardListing,
     ShardMatches,
-    Vacancy,
 )
-from matchbus_services.lobby.messages import Caller, Due, Reconcile
+from matchbus_services.lobby.messages import Caller, Due
 from matchbus_services.lobby.transaction import HOME, Effects, Facts, Partition, Transaction
 
 Handler = Callable[[Transaction, Any], None]
@@ -50,41 +47,22 @@ _WHEN_DUE: dict[type, Handler] = {
     Room: rooms.room_due,
     QueueTicket: queues.ticket_due,
     PendingLoadouts: loadouts.try_again,
-    Eviction: Transaction.delete,
-    RecentRestrictions: Transaction.delete,
-    Reservations: Transaction.delete,
-    Receipt: Transaction.delete,
-    Vacancy: Transaction.delete,
+    PendingRepair: repair.restate,
     ShardMatches: shards.retire,
 }
-_RECONCILERS: dict[type[Document], Handler] = {
-    PlayerSession: players.reconcile,
-    Room: worlds.reconcile,
-    Vacancy: backfill.reconcile,
-    ShardListing: shards.check_listing,
-    ShardMatches: shards.announce,
-}
+"""Any other kind of document just expires."""
 
 
 def _due(tx: Transaction, due: Due) -> None:
     """An earlier message of the same batch may have put the time off."""
     if (document := tx.get(due.kind, due.id)) and 0 < document.due <= tx.now:
-        _WHEN_DUE[due.kind](tx, document)
-
-
-def _reconcile(tx: Transaction, _: Reconcile) -> None:
-    """One of a cluster's servers can lose writes alone, so each side says what it believes."""
-    for kind, restate in _RECONCILERS.items():
-        for document in tx.all(kind):
-            restate(tx, document)
+        _WHEN_DUE.get(due.kind, Transaction.delete)(tx, document)
 
 
 _HANDLERS: dict[type, Handler] = {
     lobby.Enter: players.enter,
     lobby.Reenter: players.reenter,
     lobby.Dropped: players.dropped,
-    lobby.Rejoin: players.rejoin,
-    lobby.RollCall: players.roll_call,
     lobby.Evict: players.evict,
     lobby.Restrict: restrictions.restrict,
     messages.GatewayGone: players.gateway_gone,
@@ -110,7 +88,6 @@ _HANDLERS: dict[type, Handler] = {
     messages.MatchEnded: matches.ended,
     Roster: worlds.note_roster,
     messages.Offer: worlds.consider,
-    messages.CountSeats: worlds.count_seats,
     messages.OpenSeats: backfill.note_seats,
     messages.OfferAnswered: queues.offer_answered,
     messages.Enqueue: queues.enqueue,
@@ -120,12 +97,14 @@ _HANDLERS: dict[type, Handler] = {
     messages.PlaceMatch: shards.place,
     messages.ListShard: shards.list_shard,
     messages.Deliver: shards.deliver,
-    messages.CheckMatch: shards.check_match,
-    messages.CheckShard: shards.check_shard,
     Finished: shards.finished,
     ShardReport: shards.compare,
+    lobby.Rejoin: repair.rejoin,
+    lobby.RollCall: repair.roll_call,
+    messages.CountSeats: repair.count_seats,
+    messages.CheckMatch: repair.check_match,
+    messages.CheckShard: repair.check_shard,
     Due: _due,
-    Reconcile: _reconcile,
 }
 
 

@@ -10,12 +10,10 @@ from msgspec.structs import replace
 
 from matchbus import Refused
 from matchbus.bus import keys
-from matchbus.bus.messages import LOST, Abort, Finished, ShardReport
+from matchbus.bus.messages import LOST, Abort, Finished, ShardEntry, ShardReport
 from matchbus.logs import log
 from matchbus_services.lobby.documents import PlacedMatch, ShardListing, ShardMatches
 from matchbus_services.lobby.messages import (
-    CheckMatch,
-    CheckShard,
     Deliver,
     ListShard,
     MatchEnded,
@@ -59,10 +57,6 @@ def list_shard(tx: Transaction, news: ListShard) -> None:
     listing = tx.add(ShardListing(id=news.entry.id, entry=news.entry))
     if news.entry.retired:
         tx.delete(listing)
-
-
-def check_listing(tx: Transaction, listing: ShardListing) -> None:
-    tx.send(shard_partition(listing.id), CheckShard(entry=listing.entry))
 
 
 # In the partition of the shard's tag
@@ -112,12 +106,11 @@ def announce(tx: Transaction, shard: ShardMatches) -> None:
 
 def retire(tx: Transaction, shard: ShardMatches) -> None:
     tx.delete(shard)
-    tx.send(HOME, ListShard(entry=replace(shard.entry, retired=True)))
+    unlist(tx, shard.entry)
 
 
-def check_shard(tx: Transaction, question: CheckShard) -> None:
-    if tx.get(ShardMatches, question.entry.id) is None:
-        tx.send(HOME, ListShard(entry=replace(question.entry, retired=True)))
+def unlist(tx: Transaction, entry: ShardEntry) -> None:
+    tx.send(HOME, ListShard(entry=replace(entry, retired=True)))
 
 
 def compare(tx: Transaction, report: ShardReport) -> None:
@@ -142,9 +135,3 @@ def compare(tx: Transaction, report: ShardReport) -> None:
             placed[id] = PlacedMatch(match.room, tx.now)
         elif report.taken_at - match.missed_at > MISSING_MS:
             finished(tx, Finished(match=id, shard=report.shard, start=None, outcome=LOST))
-
-
-def check_match(tx: Transaction, question: CheckMatch) -> None:
-    shard = tx.get(ShardMatches, question.shard)
-    if shard is None or question.match not in shard.matches:
-        tx.send(question.room, MatchEnded(room=question.room, match=question.match, outcome=LOST))

@@ -14,7 +14,6 @@ from matchbus.bus import fencing, keys
 from matchbus.bus.connection import Bus, Command
 from matchbus.bus.messages import NOTICES, Post, Tagged, encode, to_gateway, to_partition, to_shard
 from matchbus.bus.tolerant import decode_each
-from matchbus.runtime.table import NEVER
 from matchbus_services.lobby import indexes
 from matchbus_services.lobby.documents import AnyDocument, Document, Member, Room
 from matchbus_services.lobby.messages import AnyMessage, Deliver
@@ -34,8 +33,6 @@ class PartitionHead(Struct, array_like=True):
     """The last inbox entry applied."""
     relayed: dict[int, int] = {}
     """The serial of the last outbox heard from each partition of another tag."""
-    reconcile_at: int = NEVER
-    """Partitions often change hands after an outage, which is when a repair is due."""
 
 
 class Outbox(Struct, array_like=True):
@@ -87,7 +84,6 @@ class PartitionStore:
             self._heads[number] = _decode_head(head) if head else PartitionHead()
             self.partitions[number] = Partition(number, assemble(documents))
             self.partitions[number].serial += self._heads[number].serial
-            self.partitions[number].reconcile_at = self._heads[number].reconcile_at
             if outbox:
                 outboxes[number] = Outbox(*_decode_outbox(outbox))
         self._has_outbox |= outboxes.keys()
@@ -142,7 +138,6 @@ class PartitionStore:
         for number in numbers:
             head, names = self._heads[number], self._keys(number)
             head.serial = self.partitions[number].next_serial(now)
-            head.reconcile_at = self.partitions[number].reconcile_at
             heads[self._fences[number]] = encode(head)
             if number in advanced:
                 commands.append(("XTRIM", names.inbox, "MINID", head.cursor))

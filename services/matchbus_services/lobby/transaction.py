@@ -18,7 +18,7 @@ from matchbus.settings import Settings
 from matchbus_services.chat_log import ChatLine
 from matchbus_services.games import Games
 from matchbus_services.lobby.documents import Document, Member, Room
-from matchbus_services.lobby.messages import Caller, Due, Reconcile, Released
+from matchbus_services.lobby.messages import Caller, Due, Released
 from matchbus_services.lobby.placement import Placer
 from matchbus_services.rate_limits import RateLimit
 
@@ -83,7 +83,6 @@ class Partition:
         self.spent: dict[tuple[str, str], tuple[int, int]] = {}
         """When each limit is renewed, and how much is used. A failover renews them all."""
         self.serial = 0
-        self.reconcile_at = NEVER
         self._timers: list[tuple[int, int, Due]] = []
         for document in documents:
             self.apply(None, document)
@@ -110,12 +109,9 @@ class Partition:
 
     @property
     def next_due(self) -> int:
-        return min(self._timers[0][0] if self._timers else NEVER, self.reconcile_at)
+        return self._timers[0][0] if self._timers else NEVER
 
-    def take_due(self, now: int) -> Iterator[Due | Reconcile]:
-        if self.reconcile_at <= now:
-            self.reconcile_at = NEVER
-            yield Reconcile()
+    def take_due(self, now: int) -> Iterator[Due]:
         while self._timers and self._timers[0][0] <= now:
             at, _, due = heapq.heappop(self._timers)
             document = self.documents[due.kind].get(due.id)

@@ -8,7 +8,6 @@ from matchbus.bus.messages import Join, Roster
 from matchbus_services.lobby import arrivals, matches, rooms
 from matchbus_services.lobby.documents import Arrival, Claim, Member, PartyMember, Room, TicketRef
 from matchbus_services.lobby.messages import (
-    CountSeats,
     Forward,
     Offer,
     OfferAnswered,
@@ -30,7 +29,7 @@ def consider(tx: Transaction, offer: Offer) -> None:
         until = tx.now + arrivals.ANSWER_MS
         arrivals.add(tx, room, Arrival(party=offer.party, until=until, ticket=offer.ticket))
     except Refused:
-        _tell_queue(tx, queue, offer.room)
+        tell_queue(tx, queue, offer.room)
         tx.send(queue, OfferAnswered(ticket=offer.ticket.id, room=offer.room))
 
 
@@ -120,7 +119,7 @@ def settle(tx: Transaction, before: Room | None, room: Room) -> None:
         _idle(tx, room)
     queue = room.queue or (before and before.queue)
     if queue and _on_offer(tx.get(Room, room.id)) != _on_offer(before):
-        _tell_queue(tx, queue, room.id)
+        tell_queue(tx, queue, room.id)
 
 
 def _idle(tx: Transaction, room: Room) -> None:
@@ -134,15 +133,5 @@ def _on_offer(room: Room | None) -> int:
     return arrivals.free_seats(room) if room and room.queue else 0
 
 
-def _tell_queue(tx: Transaction, queue: str, room: str) -> None:
+def tell_queue(tx: Transaction, queue: str, room: str) -> None:
     tx.send(queue, OpenSeats(room=room, queue=queue, free=_on_offer(tx.get(Room, room))))
-
-
-def reconcile(tx: Transaction, room: Room) -> None:
-    rooms.reconcile(tx, room)
-    if room.queue:
-        _tell_queue(tx, room.queue, room.id)
-
-
-def count_seats(tx: Transaction, question: CountSeats) -> None:
-    _tell_queue(tx, question.queue, question.room)

@@ -13,9 +13,9 @@ from matchbus.bus.connection import Bus
 from matchbus.bus.messages import LOST, Finished, ShardEntry, Start, to_partition
 from matchbus.runtime.records import Setup
 from matchbus_services.lobby import rules
-from matchbus_services.lobby.documents import Eviction, ShardListing, ShardMatches
-from matchbus_services.lobby.messages import ListShard, PlaceMatch, Reconcile
-from matchbus_services.lobby.players import RECONCILE_MS
+from matchbus_services.lobby.documents import Eviction, PendingRepair, ShardListing, ShardMatches
+from matchbus_services.lobby.messages import Due, ListShard, PlaceMatch
+from matchbus_services.lobby.repair import REPAIR_MS
 from matchbus_services.lobby.runner import PartitionRunner
 from matchbus_services.lobby.store import ENTRIES_PER_READ, PartitionStore
 from matchbus_services.lobby.transaction import Effects
@@ -202,12 +202,14 @@ async def test_a_successor_makes_the_repair_that_was_due_and_makes_it_once(bus):
     async def repairs(now):
         store = await claimed(bus, 0)
         due = list(store.partitions[0].take_due(now))
-        effects = rules.apply(store.partitions, [(0, each) for each in due], FACTS)
+        effects = rules.apply(
+            store.partitions, [(0, each) for each in due], replace(FACTS, now=now)
+        )
         assert await store.commit(effects, now)
         return due
 
     first = await claimed(bus, 0)
     effects = rules.apply(first.partitions, [(0, lobby.RollCall("gateway-1", []))], FACTS)
     assert await first.commit(effects, FACTS.now)
-    later = FACTS.now + RECONCILE_MS
-    assert [await repairs(now) for now in (FACTS.now, later, later)] == [[], [Reconcile()], []]
+    later, repair = FACTS.now + REPAIR_MS, Due(PendingRepair, "")
+    assert [await repairs(now) for now in (FACTS.now, later, later)] == [[], [repair], []]
