@@ -192,9 +192,8 @@ class Room(Document, kw_only=True):
     members: dict[str, Member] = {}
     """By player id, in order of arrival. Each is stored apart from the room."""
     seats: list[RoomSeat | None]
-    phase: Phase = "waiting"
     match: MatchAddress | None = None
-    """Its shard is empty until the phase is `playing`."""
+    """Its shard is empty until it has been placed."""
     started_at: int = 0
     mode: str | None = None
     unrated: Unrated | None = None
@@ -219,6 +218,12 @@ class Room(Document, kw_only=True):
     empty_until: int = 0
     news_due: int = 0
     """When a crowd will be told who has come and gone."""
+
+    @property
+    def phase(self) -> Phase:
+        if self.match:
+            return "playing" if self.match.shard else "starting"
+        return "playing" if self.correspondence else "waiting"
 
     @property
     def is_world(self) -> bool:

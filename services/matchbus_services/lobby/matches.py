@@ -71,7 +71,7 @@ def begin(tx: Transaction, room: Room, id: str = "") -> None:
         room.unrated = why_unrated(tx, room)
         room.mode = None if room.unrated else tx.games.mode_of(room.game, room.options)
     room.seats = [*seats, *[None] * (len(room.seats) - len(seats))]
-    room.phase, room.started_at, room.rematch = "starting", tx.now, []
+    room.started_at, room.rematch = tx.now, []
     room.match = MatchAddress(id or secrets.token_hex(8), "", rules.post_rate)
     setup = Setup(
         game=room.game,
@@ -104,7 +104,7 @@ def begin(tx: Transaction, room: Room, id: str = "") -> None:
 def dispatch(tx: Transaction, room: Room, order: Start) -> None:
     """To a shard, or to the jobs role, after which the room only tells its members the id."""
     if order.setup.correspondence:
-        room.phase, room.match, room.correspondence = "playing", None, order.match
+        room.match, room.correspondence = None, order.match
         tx.effects.finished.append(order)
     else:
         assert room.match
@@ -182,7 +182,7 @@ def placed(tx: Transaction, news: MatchPlaced) -> None:
             abort = Abort(news.match, "lost", "The server lost this match's room.")
         _deliver(tx, news.shard, abort)
         return
-    room.phase, room.match = "playing", msgspec.structs.replace(room.match, shard=news.shard)
+    room.match = msgspec.structs.replace(room.match, shard=news.shard)
     seats = {seat.player.id: seat for seat in room.seats if seat and seat.player}
     for id in seats | dict.fromkeys(news.expected or ()):
         left = seats[id].left if id in seats else room.is_world
@@ -232,7 +232,7 @@ def finish(room: Room, match: str, outcome: Outcome) -> None:
         room.only_failed_starts = outcome.aborted == NO_LOADOUT and not room.has_played
         room.last_match, room.queue = LastMatch(match, outcome, names), None
         room.last_address = room.match if room.match.shard else None
-        room.phase, room.match, room.mode = "waiting", None, None
+        room.match, room.mode = None, None
         room.seats = [None if seat and seat.left else seat for seat in room.seats]
 
 

@@ -112,6 +112,8 @@ def _rooms(rooms: Old, visits: Old, now: int) -> Iterator[tuple[int, Document]]:
         left_out = {"members": {}, "number": stored["serial"], "started_at": now, "type": "Room"}
         if match := stored["match"]:
             match["post_rate"] = match["tick_rate"]
+            if stored["phase"] == "starting":
+                match["shard"] = ""  # Until `MatchPlaced` names it.
         room = msgspec.convert(stored | left_out, Room)
         room.removals = [Removal(player, None, 0) for player in stored["kicked"]]
         for arrival, player in enumerate(stored["members"], 1):
