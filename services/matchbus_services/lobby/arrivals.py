@@ -8,13 +8,13 @@ from matchbus.native.requests import Sit
 from matchbus_services.lobby import matches
 from matchbus_services.lobby.documents import (
     Arrival,
-    Claim,
+    Caller,
     Member,
     PartyMember,
     Room,
     seats_wanted,
 )
-from matchbus_services.lobby.messages import Caller, OfferAnswered
+from matchbus_services.lobby.messages import OfferAnswered
 from matchbus_services.lobby.transaction import Transaction
 from matchbus_services.rate_limits import RateLimit
 
@@ -31,7 +31,6 @@ def free_seats(room: Room) -> int:
 
 def sit(tx: Transaction, room: Room, member: Member, request: Sit, caller: Caller | None) -> None:
     """For one who is entering the room, or watching in it. The game's answer ends the call."""
-    assert caller
     if room.seats_of(member.player.id):
         raise Refused("match_running", "Seats cannot be changed while the match runs.")
     tx.spend(JOINS, member.player.id)
@@ -40,9 +39,7 @@ def sit(tx: Transaction, room: Room, member: Member, request: Sit, caller: Calle
         until=tx.now + ANSWER_MS,
         seat=request.seat,
         team=request.team,
-        call=caller.number,
-        entering=caller.claim is not None,
-        previous=caller.previous,
+        caller=caller,
     )
     add(tx, room, arrival)
 
@@ -70,15 +67,8 @@ def ask_game(tx: Transaction, room: Room, id: int) -> None:
         matches.await_loadouts(tx, room, join)
 
 
-def caller_of(room: Room, arrival: Arrival) -> Caller:
-    member = arrival.party[0].member
-    assert member.route
-    claim = Claim(room.id, member.claim) if arrival.entering else None
-    return Caller(member.player.id, member.route, arrival.call, claim, arrival.previous)
-
-
 def refuse(tx: Transaction, room: Room, arrival: Arrival, code: str, reason: str) -> None:
     if arrival.ticket:
         tx.send(arrival.ticket.queue, OfferAnswered(ticket=arrival.ticket.id, room=room.id))
-    else:
-        tx.refuse(caller_of(room, arrival), code, reason)
+    elif arrival.caller:
+        tx.refuse(arrival.caller, code, reason)

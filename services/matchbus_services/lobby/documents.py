@@ -7,7 +7,7 @@ from typing import Any, Union
 from msgspec import Struct
 
 from matchbus import Seat, Seating
-from matchbus.bus.lobby import Identity, MatchAddress, Restrict, RoomState, Route
+from matchbus.bus.lobby import Answer, Identity, MatchAddress, Restrict, RoomState, Route
 from matchbus.bus.messages import Join, ShardEntry, Start, Tagged
 from matchbus.model import (
     LastMatch,
@@ -43,6 +43,21 @@ class Claim(Struct, frozen=True, array_like=True):
 
     room: str
     serial: int
+
+
+class Caller(Struct, frozen=True, array_like=True):
+    """The call that a message continues. Whichever step ends the call answers it."""
+
+    player: str
+    route: Route
+    number: int
+    claim: Claim | None = None
+    """Made for this call, and released if it is refused."""
+    previous: Claim | None = None
+    """Given up once this call succeeds."""
+
+    def answer(self, code: str | None = None, reason: str = "") -> tuple[Route, Answer]:
+        return self.route, Answer(self.route.connection, self.number, code, reason)
 
 
 class Member(Struct, frozen=True, kw_only=True, omit_defaults=True):
@@ -170,10 +185,8 @@ class Arrival(Struct, frozen=True, kw_only=True, omit_defaults=True):
     ticket: TicketRef | None = None
     seat: int | None = None
     team: int | None = None
-    call: int = 0
-    entering: bool = False
-    """The caller is not in the room yet, and gives up `previous` if they get in."""
-    previous: Claim | None = None
+    caller: Caller | None = None
+    """With no ticket. It has a claim unless they are in the room already."""
 
 
 class Room(Document, kw_only=True):

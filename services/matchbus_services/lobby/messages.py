@@ -14,6 +14,7 @@ from matchbus.native import requests
 from matchbus.native.matchmaking import QueueStatus
 from matchbus.runtime.records import Outcome
 from matchbus_services.lobby.documents import (
+    Caller,
     Claim,
     Document,
     Member,
@@ -34,21 +35,6 @@ RoomRequest = (
     | requests.Kick
     | requests.Rematch
 )
-
-
-class Caller(Struct, frozen=True, array_like=True):
-    """The call that a message continues. Whichever step ends the call answers it."""
-
-    player: str
-    route: Route
-    number: int
-    claim: Claim | None = None
-    """Made for this call, and released if it is refused."""
-    previous: Claim | None = None
-    """Given up once this call succeeds."""
-
-    def answer(self, code: str | None = None, reason: str = "") -> tuple[Route, Answer]:
-        return self.route, Answer(self.route.connection, self.number, code, reason)
 
 
 class LobbyMessage(Tagged, kw_only=True):

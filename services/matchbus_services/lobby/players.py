@@ -17,9 +17,8 @@ from matchbus.bus.lobby import (
     SignedIn,
 )
 from matchbus.model import PLAYER_ID_PREFIXES
-from matchbus_services.lobby.documents import Eviction, PlayerSession, RecentRestrictions
+from matchbus_services.lobby.documents import Caller, Eviction, PlayerSession, RecentRestrictions
 from matchbus_services.lobby.messages import (
-    Caller,
     GatewayGone,
     Leave,
     MemberChanged,

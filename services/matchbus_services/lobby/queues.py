@@ -16,9 +16,8 @@ from matchbus.logs import warn_once
 from matchbus.native.matchmaking import JoinQueue, QueueStatus
 from matchbus.native.requests import CreateRoom
 from matchbus_services.lobby import backfill, correspondence, matches, rooms
-from matchbus_services.lobby.documents import Claim, Member, PartyMember, QueueTicket, Room
+from matchbus_services.lobby.documents import Caller, Claim, Member, PartyMember, QueueTicket, Room
 from matchbus_services.lobby.messages import (
-    Caller,
     Continue,
     Enqueue,
     OfferAnswered,

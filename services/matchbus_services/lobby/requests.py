@@ -9,10 +9,9 @@ from matchbus.bus.lobby import Ask
 from matchbus.native import matchmaking, pushes, requests
 from matchbus_services.chat_log import ChatLine
 from matchbus_services.lobby import queues, rooms
-from matchbus_services.lobby.documents import Claim, PlayerSession
+from matchbus_services.lobby.documents import Caller, Claim, PlayerSession
 from matchbus_services.lobby.messages import (
     Admit,
-    Caller,
     Continue,
     Enqueue,
     Forward,

@@ -14,10 +14,9 @@ from matchbus.model import ExitCause
 from matchbus.names import check_name
 from matchbus.native.requests import CreateRoom, JoinRoom, Sit
 from matchbus_services.lobby import arrivals, correspondence, matches
-from matchbus_services.lobby.documents import Claim, Member, Room
+from matchbus_services.lobby.documents import Caller, Claim, Member, Room
 from matchbus_services.lobby.messages import (
     Admit,
-    Caller,
     Forward,
     Leave,
     MemberChanged,

@@ -28,6 +28,7 @@ from matchbus_services.lobby import (
     worlds,
 )
 from matchbus_services.lobby.documents import (
+    Caller,
     Document,
     PendingLoadouts,
     PendingRepair,
@@ -37,7 +38,7 @@ from matchbus_services.lobby.documents import (
     Room,
     ShardMatches,
 )
-from matchbus_services.lobby.messages import Caller, Due
+from matchbus_services.lobby.messages import Due
 from matchbus_services.lobby.transaction import HOME, Effects, Facts, Partition, Transaction
 
 Handler = Callable[[Transaction, Any], None]

@@ -17,8 +17,8 @@ from matchbus.runtime.table import NEVER
 from matchbus.settings import Settings
 from matchbus_services.chat_log import ChatLine
 from matchbus_services.games import Games
-from matchbus_services.lobby.documents import Document, Member, Room
-from matchbus_services.lobby.messages import Caller, Due, Released
+from matchbus_services.lobby.documents import Caller, Document, Member, Room
+from matchbus_services.lobby.messages import Due, Released
 from matchbus_services.lobby.placement import Placer
 from matchbus_services.rate_limits import RateLimit
 

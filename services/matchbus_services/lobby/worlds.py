@@ -6,7 +6,15 @@ from matchbus import Refused
 from matchbus.bus import keys
 from matchbus.bus.messages import Join, Roster
 from matchbus_services.lobby import arrivals, matches, rooms
-from matchbus_services.lobby.documents import Arrival, Claim, Member, PartyMember, Room, TicketRef
+from matchbus_services.lobby.documents import (
+    Arrival,
+    Caller,
+    Claim,
+    Member,
+    PartyMember,
+    Room,
+    TicketRef,
+)
 from matchbus_services.lobby.messages import (
     Forward,
     Offer,
@@ -54,8 +62,8 @@ def note_roster(tx: Transaction, roster: Roster) -> None:
             arrivals.refuse(tx, room, arrival, *roster.refusal)
         elif arrival.ticket:
             _take_party(tx, room, arrival, arrival.ticket)
-        else:
-            _take_caller(tx, room, arrival)
+        elif arrival.caller:
+            _take_caller(tx, room, arrival.party[0].member, arrival.caller)
     _follow(tx, room, roster, arrival.party if arrival else [])
 
 
@@ -78,8 +86,7 @@ def _follow(tx: Transaction, room: Room, roster: Roster, answered: list[PartyMem
         matches.tell(tx, room, Join(roster.match, -listed[min(watchers)]))
 
 
-def _take_caller(tx: Transaction, room: Room, arrival: Arrival) -> None:
-    member, caller = arrival.party[0].member, arrivals.caller_of(room, arrival)
+def _take_caller(tx: Transaction, room: Room, member: Member, caller: Caller) -> None:
     if caller.claim is None:
         tx.answer(caller)
         return
