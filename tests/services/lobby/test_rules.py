@@ -4,6 +4,7 @@ import dataclasses
 from copy import copy, deepcopy
 
 import pytest
+import structlog
 
 from matchbus import Refused, Seating
 from matchbus.bus import keys, lobby
@@ -16,6 +17,7 @@ from matchbus_services.games import Games
 from matchbus_services.lobby import rooms
 from matchbus_services.lobby.documents import (
     Member,
+    PendingRepair,
     PlayerSession,
     QueueTicket,
     Room,
@@ -366,6 +368,21 @@ def test_a_shard_s_report_ends_what_only_one_side_knows(model):
     assert master.room.last_match.outcome.aborted == "lost"
     assert model.lost == ["race"]
     assert {post.match for _, post in model.posts if isinstance(post, Abort)} == {"stray"}
+
+
+def test_a_repair_that_fails_does_not_stop_the_next(model, monkeypatch):
+    table(model)
+    roll_call = lobby.RollCall("gateway-2", [])
+    with monkeypatch.context() as patch, structlog.testing.capture_logs():
+        patch.setattr(rooms, "recalls", None)
+        model.post_to_all(roll_call)
+        model.settle()
+        model.wait(1)
+    model.wait(1)
+    model.post_to_all(roll_call)
+    model.settle()
+    model.wait(1)
+    assert not any(partition.documents[PendingRepair] for partition in model.partitions.values())
 
 
 def test_a_lineup_takes_all_of_its_tickets_or_none(model):
