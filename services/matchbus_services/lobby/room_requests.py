@@ -1,7 +1,6 @@
 """The requests that a room serves for its members."""
 
-from collections.abc import Callable
-from typing import Any, Final
+from typing import Final
 
 import msgspec
 
@@ -18,6 +17,7 @@ from matchbus_services.lobby.transaction import Transaction
 
 MAX_REMEMBERED: Final = 100
 """Of a room's removals, and of the invitations that override them."""
+_FOR_MASTER = (requests.ConfigureRoom, requests.SetBot, requests.Kick, requests.StartMatch)
 
 
 def serve(tx: Transaction, step: InRoom) -> None:
@@ -53,13 +53,31 @@ def serve(tx: Transaction, step: InRoom) -> None:
 
 
 def _arrange(tx: Transaction, room: Room, member: Member, request: object) -> None:
-    handler, for_master = _HANDLERS[type(request)]
-    if for_master and room.master != member.player.id:
+    """The requests that change the room for everyone in it."""
+    if isinstance(request, _FOR_MASTER) and room.master != member.player.id:
         raise Refused("not_master", "Only the room's master can do that.")
-    if handler is not _kick:
+    if not isinstance(request, requests.Kick):
         matches.check_waiting(room)
     queues.check_not_queued(member)
-    handler(tx, room, member, request)
+    match request:
+        case requests.ConfigureRoom():
+            _configure(tx, room, request)
+        case requests.Sit(seat=seat, team=team, choices=choices, extra=extra):
+            seat_player(
+                tx.games, room, member.player, seat, team=team, choices=choices, extra=extra
+            )
+        case requests.Stand():
+            _stand(tx, room, member, request)
+        case requests.SetBot():
+            _set_bot(tx, room, request)
+        case requests.Kick():
+            _kick(tx, room, request)
+        case requests.StartMatch():
+            matches.start(tx, room)
+        case requests.Rematch():
+            _rematch(tx, room, member, request)
+        case _:
+            raise Refused("bad_message", "The lobby does not serve that request.")
     matches.start_if_full(tx, room)
     count_change(tx, room, member)
 
@@ -78,7 +96,7 @@ def _invite(tx: Transaction, room: Room, step: InRoom, player: str) -> None:
     tx.send(player, tell)
 
 
-def _configure(tx: Transaction, room: Room, _: Member, request: requests.ConfigureRoom) -> None:
+def _configure(tx: Transaction, room: Room, request: requests.ConfigureRoom) -> None:
     if request.options is not None:
         plan = tx.games.plan(room.game, request.options)
         room.options = plan.options
@@ -88,18 +106,6 @@ def _configure(tx: Transaction, room: Room, _: Member, request: requests.Configu
             check_name(request.settings.name)
         room.settings, room.name = request.settings, request.settings.name or room.name
     room.rematch = []
-
-
-def _sit(tx: Transaction, room: Room, member: Member, request: requests.Sit) -> None:
-    seat_player(
-        tx.games,
-        room,
-        member.player,
-        request.seat,
-        team=request.team,
-        choices=request.choices,
-        extra=request.extra,
-    )
 
 
 def _stand(tx: Transaction, room: Room, member: Member, request: requests.Stand) -> None:
@@ -115,7 +121,7 @@ def _stand(tx: Transaction, room: Room, member: Member, request: requests.Stand)
         room.seats[number] = None
 
 
-def _set_bot(tx: Transaction, room: Room, _: Member, request: requests.SetBot) -> None:
+def _set_bot(tx: Transaction, room: Room, request: requests.SetBot) -> None:
     seat = seat_at(room, request.seat)
     if request.level is not None:
         seat_bot(tx.games, room, request.seat, request.level)
@@ -125,7 +131,7 @@ def _set_bot(tx: Transaction, room: Room, _: Member, request: requests.SetBot) -
         raise Refused("no_such_bot", "There is no bot in that seat.")
 
 
-def _kick(tx: Transaction, room: Room, _: Member, request: requests.Kick) -> None:
+def _kick(tx: Transaction, room: Room, request: requests.Kick) -> None:
     kicked = room.members.get(request.player)
     if kicked is None or request.player == room.master:
         raise Refused("no_such_player", "No one else of that id is in the room.")
@@ -138,10 +144,6 @@ def _kick(tx: Transaction, room: Room, _: Member, request: requests.Kick) -> Non
     release(tx, room, request.player, "kicked")
 
 
-def _start(tx: Transaction, room: Room, _: Member, request: requests.StartMatch) -> None:
-    matches.start(tx, room)
-
-
 def _rematch(tx: Transaction, room: Room, member: Member, request: requests.Rematch) -> None:
     player = member.player.id
     if room.last_match is None:
@@ -151,15 +153,3 @@ def _rematch(tx: Transaction, room: Room, member: Member, request: requests.Rema
     room.rematch = list(dict.fromkeys([*room.rematch, player])) if request.agree else []
     if all(seated.player.id in room.rematch for seated in room.seated()):
         matches.start(tx, room)
-
-
-_HANDLERS: dict[type, tuple[Callable[[Transaction, Room, Member, Any], None], bool]] = {
-    requests.ConfigureRoom: (_configure, True),
-    requests.SetBot: (_set_bot, True),
-    requests.Kick: (_kick, True),
-    requests.StartMatch: (_start, True),
-    requests.Sit: (_sit, False),
-    requests.Stand: (_stand, False),
-    requests.Rematch: (_rematch, False),
-}
-"""Each with whether it is for the master alone."""
