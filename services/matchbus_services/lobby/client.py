@@ -14,19 +14,22 @@ from matchbus.bus.lobby import Evict, Route, to_every_partition
 from matchbus.bus.messages import to_partition
 from matchbus.bus.server import server_microseconds
 from matchbus_services.lobby.documents import Document, PlayerSession
-from matchbus_services.lobby.store import assemble, decode_document, grouped
+from matchbus_services.lobby.store import assemble, decode_document, field_name, grouped
 from matchbus_services.lobby.transaction import DocumentT
 
 DELETED = Refused("bad_token", "Your account has been deleted.")
+
+
+async def _read(bus: Bus, partition: int, command: str, *fields: str) -> Any:
+    tag = keys.partition_tag(bus.tags, partition)
+    return await bus.shared(tag).call(command, keys.partition(tag, partition).documents, *fields)
 
 
 async def read_documents(bus: Bus) -> list[Document]:
     """Everything that the lobby holds, for an operator."""
     documents = []
     for number in range(keys.PARTITIONS):
-        tag = keys.partition_tag(bus.tags, number)
-        stored = await bus.shared(tag).call("HVALS", keys.partition(tag, number).documents)
-        documents += assemble(stored)
+        documents += assemble(await _read(bus, number, "HVALS"))
     return documents
 
 
@@ -37,13 +40,8 @@ async def read_sessions(bus: Bus) -> list[PlayerSession]:
 
 
 async def find_sessions(bus: Bus, players: Iterable[str]) -> list[PlayerSession]:
-    async def read(number: int, ids: list[str]) -> Any:
-        tag = keys.partition_tag(bus.tags, number)
-        names = (f"{PlayerSession.__name__}:{id}" for id in ids)
-        return await bus.shared(tag).call("HMGET", keys.partition(tag, number).documents, *names)
-
-    wanted = grouped((keys.partition_of(id), id) for id in players)
-    found = await asyncio.gather(*(read(number, ids) for number, ids in wanted))
+    wanted = grouped((keys.partition_of(id), field_name(PlayerSession, id)) for id in players)
+    found = await asyncio.gather(*(_read(bus, number, "HMGET", *names) for number, names in wanted))
     return list(map(decode_document, filter(None, chain(*found))))
 
 
@@ -51,9 +49,7 @@ async def read_document(
     bus: Bus, partition: int, kind: type[DocumentT], id: str
 ) -> DocumentT | None:
     """A room comes without its members."""
-    tag = keys.partition_tag(bus.tags, partition)
-    key, name = keys.partition(tag, partition).documents, f"{kind.__name__}:{id}"
-    stored = await bus.shared(tag).call("HGET", key, name)
+    stored = await _read(bus, partition, "HGET", field_name(kind, id))
     return msgspec.msgpack.decode(stored, type=kind) if stored else None
 
 

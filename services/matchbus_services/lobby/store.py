@@ -202,11 +202,16 @@ def grouped(pairs: Iterable[tuple[Any, Any]]) -> Iterable[tuple[Any, list[Any]]]
     return groups.items()
 
 
+def field_name(kind: type, id: str) -> str:
+    """In the hash of a partition's documents."""
+    return f"{kind.__name__}:{id}"
+
+
 def write_documents(tag: str, effects: Effects) -> Iterator[Command]:
     """With the keys that are derived from them."""
     for (number, kind, id), (before, after) in effects.changes.items():
         key = keys.partition(tag, number).documents
-        name = f"{kind.__name__}:{id}"
+        name = field_name(kind, id)
         if kind is Room:
             yield from _write_members(key, id, before, after)
             before, after = (room and replace(room, members={}) for room in (before, after))
