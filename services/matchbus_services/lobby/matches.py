@@ -236,11 +236,6 @@ def finish(room: Room, match: str, outcome: Outcome) -> None:
         room.seats = [None if seat and seat.left else seat for seat in room.seats]
 
 
-def deadlines(room: Room) -> list[int]:
-    times = [arrival.until for arrival in room.arrivals.values()] or [room.empty_until]
-    return [*filter(None, times), *([room.started_at + PLACING_MS] * (room.phase == "starting"))]
-
-
 def give_up_if_overdue(tx: Transaction, room: Room) -> None:
     if room.match and room.phase == "starting" and room.started_at + PLACING_MS <= tx.now:
         finish(room, room.match.id, LOST)

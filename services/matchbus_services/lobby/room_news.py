@@ -52,4 +52,7 @@ def _next_due(tx: Transaction, before: Room | None, room: Room) -> int:
         times = [room.due]
     else:
         times = [member.away_until for member in room.members.values()]
-    return min(filter(None, [*times, room.news_due, *matches.deadlines(room)]), default=0)
+    times += [arrival.until for arrival in room.arrivals.values()] or [room.empty_until]
+    if room.phase == "starting":
+        times.append(room.started_at + matches.PLACING_MS)
+    return min(filter(None, [*times, room.news_due]), default=0)
