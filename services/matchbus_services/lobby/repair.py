@@ -66,8 +66,7 @@ def restate(tx: Transaction, pending: PendingRepair) -> None:
 
 
 def _restate_room(tx: Transaction, room: Room) -> None:
-    for recall in rooms.recalls(room):
-        tx.send(recall.player, recall)
+    rooms.recall_members(tx, room, room.members)
     if (match := room.match) and room.phase == "playing":
         check = CheckMatch(shard=match.shard, match=match.id, room=room.id)
         tx.send(shards.shard_partition(match.shard), check)

@@ -1,6 +1,7 @@
 """Who is in a room: opening it, entering, being away, leaving, and telling its members."""
 
 import secrets
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import Final
 
@@ -85,16 +86,13 @@ def open_room(tx: Transaction, opening: OpenRoom) -> None:
     if room.address and tx.partition.counts["rooms", room.address] >= most:
         raise Refused("too_many", "Too many rooms are open from your address.")
     # The room came by way of other partitions, so news of its members may have missed it.
+    recall_members(tx, room, room.members, opening.queue)
     if opening.queue:
-        for recall in recalls(room, show=True):
-            tx.send(opening.queue, Forward(to=recall.player, step=recall))
         # Its players have left their queue, so it opens even if its map has just been removed.
         with suppress(Refused):
             matches.begin(tx, room)
             room.queue = opening.queue if room.is_world else None
         return
-    (recall,) = recalls(room)
-    tx.send(recall.player, recall)
     if opening.start:
         matches.start(tx, room)
     else:
@@ -102,9 +100,16 @@ def open_room(tx: Transaction, opening: OpenRoom) -> None:
     welcome(tx, room.members[room.master], opening.caller)
 
 
-def recalls(room: Room, *, show: bool = False) -> list[Recall]:
-    members = [(id, each) for id, each in room.members.items() if not room.awaits(id)]
-    return [Recall(player=id, claim=Claim(room.id, each.claim), show=show) for id, each in members]
+def recall_members(
+    tx: Transaction, room: Room, ids: Iterable[str], queue: str | None = None
+) -> None:
+    """Ask their sessions how they are. A queue that has led them here must tell them so first."""
+    for id in ids:
+        claim = Claim(room.id, room.members[id].claim)
+        if queue:
+            tx.send(queue, Forward(to=id, step=Recall(player=id, claim=claim, show=True)))
+        elif not room.awaits(id):
+            tx.send(id, Recall(player=id, claim=claim))
 
 
 def admit(tx: Transaction, step: Admit) -> None:

@@ -6,22 +6,8 @@ from matchbus import Refused
 from matchbus.bus import keys
 from matchbus.bus.messages import Join, Roster
 from matchbus_services.lobby import arrivals, matches, rooms
-from matchbus_services.lobby.documents import (
-    Arrival,
-    Caller,
-    Claim,
-    Member,
-    PartyMember,
-    Room,
-    TicketRef,
-)
-from matchbus_services.lobby.messages import (
-    Forward,
-    Offer,
-    OfferAnswered,
-    OpenSeats,
-    Recall,
-)
+from matchbus_services.lobby.documents import Arrival, Caller, Member, PartyMember, Room, TicketRef
+from matchbus_services.lobby.messages import Offer, OfferAnswered, OpenSeats, Recall
 from matchbus_services.lobby.transaction import Transaction
 
 
@@ -105,9 +91,7 @@ def _take_party(tx: Transaction, room: Room, arrival: Arrival, ticket: TicketRef
         new = replace(member, claim=tx.next_serial(member.claim), queued=False)
         claims[member.player.id] = room.members.setdefault(member.player.id, new).claim
     tx.send(ticket.queue, OfferAnswered(ticket=ticket.id, room=room.id, claims=claims))
-    for player, serial in claims.items():
-        recall = Recall(player=player, claim=Claim(room.id, serial), show=True)
-        tx.send(ticket.queue, Forward(to=player, step=recall))
+    rooms.recall_members(tx, room, claims, ticket.queue)
 
 
 def settle(tx: Transaction, before: Room | None, room: Room) -> None:

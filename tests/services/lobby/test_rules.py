@@ -374,7 +374,7 @@ def test_a_repair_that_fails_does_not_stop_the_next(model, monkeypatch):
     table(model)
     roll_call = lobby.RollCall("gateway-2", [])
     with monkeypatch.context() as patch, structlog.testing.capture_logs():
-        patch.setattr(rooms, "recalls", None)
+        patch.setattr(rooms, "recall_members", None)
         model.post_to_all(roll_call)
         model.settle()
         model.wait(1)
