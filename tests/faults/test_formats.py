@@ -296,6 +296,7 @@ async def test_many_rooms_move_in_small_writes_that_can_be_repeated(bare, monkey
         id, player = f"r{number}", {"id": f"account:{number}", "number": number, "name": "Ada"}
         own = {"id": id, "serial": number, "master": player["id"], "members": {player["id"]: []}}
         own["match"] = {"id": "m", "shard": "mb.s", "tick_rate": 30}
+        own["phase"] = "starting" if number == 1 else "playing"
         commands += (
             ("SET", keys.home(f"room:{id}"), encode(room | own)),
             ("SET", keys.home(f"visit:{player['id']}"), encode(visit | {"player": player})),
@@ -315,9 +316,11 @@ async def test_many_rooms_move_in_small_writes_that_can_be_repeated(bare, monkey
     with suppress(Interrupted):
         await upgrade_lobby(bus)
     await upgrade_lobby(bus)
+    first = await read_document(bus, keys.partition_of("r1"), Room, "r1")
     last = await read_document(bus, keys.partition_of(id), Room, id)
     await bus.close()
     assert max(moved) <= 100
+    assert (first.phase, last.phase) == ("starting", "playing")
     assert last.match == MatchAddress("m", "mb.s", post_rate=30)
     assert bare.redis.hlen(keys.rooms(keys.HOME)) == count
     assert bare.redis.hlen(keys.online(keys.HOME)) == count
