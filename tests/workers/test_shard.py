@@ -47,8 +47,8 @@ class Driver:
     def run(self, *controls, plays=(), wait=1):
         at = self.shard.clock + wait
         post = encode(Post("gateway", list(plays), list(controls)))
-        self.journal.append(JournalEntry(at, at, [post], self.revision))
         self.shard.run(at, at, [post], self.revision)
+        self.journal.append(JournalEntry(at, at, [post], self.revision, self.shard.reseated))
         updates = self.shard.updates.pop("gateway", [])
         encode(updates)
         return updates

@@ -6,7 +6,7 @@ import msgspec
 import pytest
 from structlog.testing import capture_logs
 
-from matchbus import Seat, Seating
+from matchbus import Refused, Seat, Seating
 from matchbus.bus.messages import (
     Attach,
     BotMove,
@@ -22,7 +22,6 @@ from matchbus.runtime.records import Setup
 from matchbus.runtime.rules import Rules
 from matchbus.runtime.table import visible
 from matchbus_workers.store import ShardStore
-from matchbus_workers.world import World
 from tests.support.meadow import Pick, TendedMeadow
 from tests.workers.test_shard import CONNECTIONS, Driver
 
@@ -121,38 +120,56 @@ def test_comings_and_goings_survive_a_failover(driver, compacted):
     assert (state(driver).names, state(driver).picked[0]) == ({0: "cy", 1: "Bot", 2: "bo"}, 1)
 
 
+class Unloadable(TendedMeadow):
+    version = 2
+
+    def migrate(self, saved, from_version):
+        raise KeyError("baskets")
+
+
+class Failing(TendedMeadow):
+    def joined(self, baskets, table, seat):
+        raise KeyError("baskets")
+
+
+class Closed(TendedMeadow):
+    def joined(self, baskets, table, seat):
+        raise Refused("closed")
+
+
+def seats_in_result(driver, successor):
+    with capture_logs():
+        driver.fail_over(Rules("tended", successor))
+    store = ShardStore(SimpleNamespace(tag="mb"), driver.shard.id, "worker", "group")
+    store._save_endings(driver.shard)
+    (finished,) = driver.shard.finished
+    return [(seat.name, seat.player) for seat in finished.seats]
+
+
 @pytest.mark.parametrize("sealed", [False, True])
 def test_a_world_that_cannot_be_loaded_ends_for_those_who_were_in_it(driver, sealed):
-    class Broken(TendedMeadow):
-        version = 2
-
-        def migrate(self, saved, from_version):
-            raise KeyError("baskets")
-
     driver.run(join("bo"), leave("ada"))
     if sealed:
         driver.shard.seal()
     driver.compact()
-    with capture_logs():
-        driver.fail_over(Rules("tended", Broken))
-    store = ShardStore(SimpleNamespace(tag="mb"), driver.shard.id, "worker", "group")
-    store._save_endings(driver.shard)
-    (finished,) = driver.shard.finished
-    seats = [(seat.name, seat.player) for seat in finished.seats or ()]
-    assert seats == [("", None), ("Bot", None), ("bo", "bo")]
+    assert seats_in_result(driver, Unloadable) == [("", None), ("Bot", None), ("bo", "bo")]
+
+
+@pytest.mark.parametrize("successor", [Unloadable, Failing, Closed])
+def test_a_world_that_is_not_recovered_counts_its_last_comings_and_goings(driver, successor):
+    driver.compact()
+    driver.run(join("bo"))
+    driver.run(leave("ada"))
+    assert seats_in_result(driver, successor) == [("", None), ("Bot", None), ("bo", "bo")]
 
 
 def test_a_world_that_cannot_be_loaded_names_one_who_came_back_to_their_seat(driver):
-    def join_as(name, id):
-        return Join("m", id, [(player(name), Seat(name=name, player=name))])
-
-    driver.run(join_as("bo", 1))
+    driver.run(join("bo"))
     driver.shard.actors["m"].match.checkpoint()
     driver.run(leave("bo"))
-    driver.run(join_as("bo", 2))
+    driver.run(join("bo", 2))
     driver.compact()
-    world = World(driver.shard.actors["m"].record, driver.shard.id)
-    assert [seat.name for seat in world.past_seats()] == ["ada", "Bot", "bo"]
+    assert [name for name, _ in seats_in_result(driver, Unloadable)] == ["ada", "Bot", "bo"]
 
 
 def test_a_record_does_not_grow_with_those_who_have_been(driver):

@@ -232,7 +232,7 @@ class ShardRunner:
         for actor in shard.ended:
             how = actor.outcome and actor.outcome.aborted
             metrics.MATCHES_ENDED.labels(self.entry.game, how or "finished").inc()
-        entry = JournalEntry(at, clock, posts, REVISION) if posts else None
+        entry = JournalEntry(at, clock, posts, REVISION, shard.reseated) if posts else None
         self.committing = True
         return self._store.prepare(shard, entry, self._backlog.cursors, compact=compact, also=also)
 

@@ -26,6 +26,7 @@ from matchbus.bus.messages import (
 )
 from matchbus.bus.tolerant import decode_one
 from matchbus.logs import log
+from matchbus.native.matchmaking import PastSeat
 from matchbus.runtime.migration import with_tick_rate
 from matchbus.runtime.rules import Rules
 from matchbus.runtime.table import NEVER
@@ -69,6 +70,8 @@ class Shard:
         self.ended: list[Actor] = []
         self.finished: list[Finished | Roster] = []
         """For the lobby."""
+        self.reseated: dict[str, list[PastSeat]] = {}
+        """The seats of each world that someone joined or left in the last run."""
         self.changed: set[Actor] = set()
         """Since the last compaction."""
         self.wanting_bots: set[Actor] = set()
@@ -136,6 +139,7 @@ class Shard:
         """Apply `posts` at `at`, then advance to `clock`. The same calls give the same state."""
         actors, before_game = self.actors, self.before_game
         touched: dict[Actor, None] = {}
+        self.reseated = {}
         for raw in posts:
             try:
                 post = _decode_post(raw)
@@ -244,8 +248,9 @@ class Shard:
                 self.updates[gateway].append(actor.signal(at, control))
             case Abort():
                 actor.abort(control.code, control.reason)
-        if isinstance(actor, World):
-            self.finished += actor.take_news()
+        if isinstance(actor, World) and (news := actor.take_news()):
+            self.finished += news
+            self.reseated[actor.id] = actor.record.seats
         return actor
 
     def _answer_for_absent(self, gateway: str, control: Control) -> None:

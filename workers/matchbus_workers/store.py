@@ -184,7 +184,7 @@ class ShardStore:
                 finished.event_count = actor.match.event_count
                 finished.digest = actor.match.digest if record.revision else None
             if isinstance(actor, World):
-                finished.seats = actor.past_seats()
+                finished.seats = record.seats
                 finished.roster = actor.match.roster if actor.earnings else None
             shard.finished.append(finished)
         shard.changed.difference_update(shard.ended)
@@ -267,6 +267,10 @@ async def rebuild(shard: Shard, stored: Stored) -> None:
         await _pause(shard)
     shard.finished.clear()
     shard.resume(stored.head.digests)
+    # A world that has not come back ends for those who were in it, however far it got this time.
+    seats = {match: seats for entry in stored.journal for match, seats in entry.reseated.items()}
+    for actor in shard.ended:
+        actor.record.seats = seats.get(actor.id, actor.record.seats)
     shard.commands = 0
 
 

@@ -4,6 +4,7 @@ from msgspec import Struct, field
 
 from matchbus.bus.messages import FORMAT_VERSION, Rejection, Start
 from matchbus.model import Player
+from matchbus.native.matchmaking import PastSeat
 from matchbus.runtime.recorder import Recorded
 from matchbus.runtime.records import Checkpoint, Input, Outcome, Presence
 from matchbus_workers.budget import Usage
@@ -42,6 +43,8 @@ class JournalEntry(Struct, array_like=True):
     posts: list[bytes]
     revision: int = 0
     """Of the matches that start in it."""
+    reseated: dict[str, list[PastSeat]] = {}
+    """The `Record.seats` that it gave each world, for a successor that cannot run it again."""
 
 
 class Link(Struct, array_like=True):
@@ -109,6 +112,8 @@ class Record(Struct, kw_only=True):
     recorded: Recorded = field(default_factory=Recorded)
     stays: dict[int, Stay] | None = None
     """By seat."""
+    seats: list[PastSeat] = []
+    """Of a drop-in match, as its result is to list them."""
     signals: dict[bytes, int] = {}
     """The checksum of each of the latest that the game accepted, by key."""
     unreadable: bool = False

@@ -9,7 +9,7 @@ from matchbus.bus.messages import Finished, Join, MatchUpdate, PresenceChange, R
 from matchbus.model import RoomSeat
 from matchbus.native.matchmaking import PastSeat
 from matchbus.runtime.records import Outcome
-from matchbus.runtime.vacancies import find_seats, with_seat
+from matchbus.runtime.vacancies import find_seats
 from matchbus_workers.actor import GAME_FAULTS, Actor
 from matchbus_workers.budget import Usage
 from matchbus_workers.stored import Link, Record, Stay
@@ -25,6 +25,7 @@ class World(Actor):
             players = enumerate(record.start.players)
             record.stays = {seat: Stay(player, 0, 0) for seat, player in players if player}
         self._stays, self._shard = record.stays, shard
+        record.seats = record.seats or self._past_seats(record.start.setup.seats)
         self._news: list[Finished | Roster] = []
         super().__init__(record, recovering=recovering)
 
@@ -119,15 +120,15 @@ class World(Actor):
             start=replace(start, setup=replace(start.setup, map=b"null")),
             outcome=LEFT,
             time=self._match_time(clock),
-            seats=[each for each in self.past_seats() if each.player == stay.player.id],
+            seats=[each for each in self.record.seats if each.player == stay.player.id],
             leaver=stay.player.id,
             earnings=earnings,
             roster=self.match.roster if earnings else None,
         )
 
-    def past_seats(self) -> list[PastSeat]:
+    def _past_seats(self, roster: list[Seat]) -> list[PastSeat]:
         seats = []
-        for number, seat in enumerate(self.match.roster if self.loaded else self._stored_roster()):
+        for number, seat in enumerate(roster):
             stay = self._stays.get(number)
             player, joined = (stay.player.id, stay.since / 1000) if stay else (None, 0)
             seats.append(
@@ -135,18 +136,8 @@ class World(Actor):
             )
         return seats
 
-    def _stored_roster(self) -> list[Seat]:
-        """The checkpoint's seats may be older than the stays."""
-        checkpoint = self.record.checkpoint
-        seats = (checkpoint and checkpoint.seats) or self.record.start.setup.seats
-        roster = [seat if seat.bot else replace(seat, vacant=True) for seat in seats]
-        for number, stay in self._stays.items():
-            same = number < len(seats) and seats[number].player == stay.player.id
-            seat = replace(seats[number], vacant=False) if same else Seat(name=stay.player.name)
-            roster = with_seat(roster, number, seat)
-        return roster
-
     def _report(self, join: int = 0, refusal: tuple[str, str] | None = None) -> None:
+        self.record.seats = self._past_seats(self.match.roster)
         seats: list[RoomSeat | None] = []
         for number, seat in enumerate(self.match.roster):
             player = stay.player if (stay := self._stays.get(number)) else None
