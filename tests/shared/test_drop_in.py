@@ -4,7 +4,7 @@ import pytest
 
 from matchbus import Refused, Seat, Seating, Ticket
 from matchbus.testing import Playtest, check_determinism, check_secrets
-from tests.support.meadow import Close, Meadow, Noted, Pick, TendedMeadow
+from tests.support.meadow import Autopilot, Close, Meadow, Noted, Pick, TendedMeadow
 from tests.support.tally import Tally
 
 
@@ -90,3 +90,39 @@ def test_the_checks_have_players_come_and_go():
 
     with pytest.raises(AssertionError, match="Newcomer"):
         check_secrets(Meadow, newcomers, player=picker)
+
+
+def test_a_bot_that_stood_in_for_a_player_goes_when_they_leave():
+    play = Playtest(Autopilot, 2)
+    play.drop(1)
+    play.leave(1)
+    assert play.play_bots() == []
+
+
+def test_a_game_can_keep_a_vacant_seat_playing():
+    class Haunted(TendedMeadow):
+        def left(self, baskets, table, seat):
+            table.ask_bot(seat, "plain")
+
+    play = Playtest(Haunted, 2)
+    play.leave(1)
+    assert play.play_bots() == [Noted(1, "picked")]
+
+
+def test_a_bot_does_not_move_for_a_player_who_is_back():
+    play = Playtest(Autopilot)
+    play.drop(0)
+    play.resume(0)
+    assert play.play_bots() == []
+
+
+def test_a_refusal_that_cancels_a_bot_fails_the_test():
+    class Careless(Autopilot):
+        def joined(self, baskets, table, seat):
+            table.cancel_bot(0)
+            raise Refused("closed")
+
+    play = Playtest(Careless)
+    play.drop(0)
+    with pytest.raises(AssertionError, match="changed the requests for bots"):
+        play.join()

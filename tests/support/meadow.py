@@ -82,6 +82,14 @@ class TendedMeadow(Meadow):
         return Pick()
 
 
+class Autopilot(TendedMeadow):
+    def presence(self, baskets, table, seat, here):
+        if here:
+            table.cancel_bot(seat)
+        else:
+            table.ask_bot(seat, "plain")
+
+
 class WalledMeadow(Meadow):
     observers = False
 

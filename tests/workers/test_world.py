@@ -22,7 +22,7 @@ from matchbus.runtime.records import Setup
 from matchbus.runtime.rules import Rules
 from matchbus.runtime.table import visible
 from matchbus_workers.store import ShardStore
-from tests.support.meadow import Pick, TendedMeadow
+from tests.support.meadow import Autopilot, Pick, TendedMeadow
 from tests.workers.test_shard import CONNECTIONS, Driver
 
 
@@ -98,6 +98,16 @@ def test_a_player_who_stands_and_sits_again_counts_on(driver):
 def test_a_bot_s_late_move_does_not_reach_the_player_who_took_over(driver):
     driver.run(join("bo", seat=1), BotMove("m", 1, 1, msgspec.json.encode(Pick())))
     assert (state(driver).names[1], state(driver).picked[1]) == ("bo", 0)
+
+
+@pytest.mark.parametrize("presence", ["here", "left"])
+def test_a_stand_in_s_late_move_is_dropped(driver, presence):
+    driver.fail_over(Rules("tended", Autopilot))
+    driver.run(PresenceChange("m", "ada", "away", 1, 1))
+    assert 0 in driver.shard.actors["m"].wanted_bots()
+    late = BotMove("m", 0, 1, msgspec.json.encode(Pick()))
+    driver.run(PresenceChange("m", "ada", presence, 2, 2), late)
+    assert not state(driver).picked.get(0)
 
 
 def test_a_refused_player_leaves_the_bot_as_it_was(driver):

@@ -100,6 +100,10 @@ class Table(ABC, Generic[OptionsT_co]):
         """
 
     @abstractmethod
+    def cancel_bot(self, seat: int) -> None:
+        """Withdraw the seat's `ask_bot`, if it is open. A move that is on its way is dropped."""
+
+    @abstractmethod
     def log(self, *values: object, **fields: object) -> None:
         """Write a line to the worker's log, with the match's id. It is silent in a re-run."""
 

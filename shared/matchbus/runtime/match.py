@@ -210,6 +210,8 @@ class Match(MatchTable):
                 if self.drop_in:
                     vacant = msgspec.structs.replace(self.roster[seat], vacant=True)
                     self._set_roster(with_seat(self.roster, seat, vacant))
+                    # A bot that stood in would ask for the view of a seat that `left` has cleared.
+                    self.cancel_bot(seat)
                 self.rules.game.left(self.state, self, seat)
             else:
                 self.rules.game.presence(self.state, self, seat, presence == "here")

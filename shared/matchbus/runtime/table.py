@@ -174,6 +174,9 @@ class MatchTable(Table[Any]):
             )
             self.bots_asked[seat] = self.bots_asked.get(seat, 0) + 1
 
+    def cancel_bot(self, seat: int) -> None:
+        self.bot_requests.pop(seat, None)
+
     def log(self, *values: object, **fields: object) -> None:
         if self.on_log:
             self.on_log(" ".join(map(str, values)), fields)

@@ -72,7 +72,7 @@ def _standing(match: Match) -> dict[str, bytes]:
         "the timers": {name: match.time_left(name) for name in match.rules.timers},
         "table.random": hash(match.random.getstate()[1]),
         "the ticking": match.ticking,
-        "the requests for bots": match.bots_asked,
+        "the requests for bots": (match.bots_asked, match.bot_requests),
         "the outcome": match.outcome,
     }
     return {what: sorted_json(part) for what, part in parts.items()}
