@@ -51,6 +51,9 @@ class Connection:
         self._last_id = 0
         self._waiting: dict[int, asyncio.Future[msgspec.Raw]] = {}
         self._greeting_id = 0
+        self._not_leaving = asyncio.Lock()
+        """Held until a leave is answered, which ends the match. A command of it that came after
+        a request to join the same world again would pass for the new stay's."""
         self._missed_end: tuple[Match, Outcome] | None = None
         """A match that ended while the connection was down, until its final view is fetched."""
         self._unseen: str | None = None
@@ -85,7 +88,10 @@ class Connection:
 
     async def request(self, request: Request, result: type[T]) -> T:
         """Send any request. Raises Refused, or Disconnected if its answer is lost."""
-        await self.until(lambda: self._resuming is None)
+        async with self._not_leaving:
+            await self.until(lambda: self._resuming is None)
+            if _leaves_room(request):
+                return msgspec.json.decode(await self._call(request), type=result)
         return msgspec.json.decode(await self._call(request), type=result)
 
     async def until(self, condition: Callable[[], T | None]) -> T:
@@ -293,3 +299,9 @@ class Connection:
         if self.match:
             self.match.end(self._error)
         self._changed.set()
+
+
+def _leaves_room(request: Request) -> bool:
+    if isinstance(request, requests.RoomEntry):
+        return request.leave
+    return isinstance(request, requests.LeaveRoom)

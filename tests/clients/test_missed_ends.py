@@ -1,4 +1,4 @@
-"""Matches that end while the Python client is away, with the test as its server."""
+"""Matches that end while the Python client is away or leaving, with the test as its server."""
 
 import asyncio
 from unittest.mock import Mock
@@ -87,3 +87,18 @@ async def test_entering_a_room_that_is_lost_at_once_does_not_hang(client):
     joining = await begin(client.join_room("r1"))
     await push(client, pushes.Room(room().view), reply(client), pushes.RoomLeft("kicked"))
     assert joining.exception().code == "not_in_room"
+
+
+@pytest.mark.parametrize("for_another", [False, True])
+async def test_no_command_of_one_stay_follows_the_request_for_the_next(client, for_another):
+    await push(client, pushes.Room(room(match=MATCH).view), snapshot("m1"))
+    await begin(client.join_room("r2", leave=True) if for_another else client.leave_room())
+    leaving = reply(client)
+    await begin(client.join_room("r1", leave=for_another))
+    await begin(client.say("I am back"))
+    client.match.play({"type": "pick"})
+    await push(client, pushes.RoomLeft("left"), leaving)
+    await push(client, pushes.Room(room(match=MATCH).view), reply(client))
+    sent = [msgspec.json.decode(call.args[0]) for call in client._transport.send.call_args_list]
+    assert [message["type"] for message in sent[1:]] == ["play", "join_room", "say"]
+    await client.close()
