@@ -14,7 +14,7 @@ from matchbus.runtime.recording import Keyframe, Segment, pack_segment, play_bac
 from matchbus.runtime.records import SEALED, Outcome
 from matchbus.runtime.replay import Replay, rerun
 from matchbus.runtime.rules import Rules
-from matchbus_workers import actor
+from matchbus_workers import hosted_match
 from tests.support.relay import BrokenRelay2, Course, Relay, Relay2, Run, StrictRelay, Track
 from tests.workers.test_shard import Driver
 
@@ -215,7 +215,7 @@ def test_the_game_s_log_names_the_match_and_is_silent_in_a_recovery(driver, monk
         def info(self, event, match, text, **rest):
             lines.append((match, text))
 
-    monkeypatch.setattr(actor, "game_log", Log())
+    monkeypatch.setattr(hosted_match, "game_log", Log())
     driver.play("ada", Run())
     driver.fail_over()
     driver.play("ada", Run())

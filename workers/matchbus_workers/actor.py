@@ -1,65 +1,41 @@
-"""One match in a shard: its game, who is attached to it, and what they are owed."""
+"""The players of one match in a shard: who is attached, what they send, and what they are owed."""
 
-from bisect import bisect
 from collections.abc import Collection, Container, Iterable
-from itertools import accumulate
-from zlib import crc32
 
 from matchbus import Refused
 from matchbus.bus.messages import (
     Attach,
-    BotFailed,
-    BotMove,
     FinalViews,
-    LogChunk,
     MatchUpdate,
     Patches,
     PresenceChange,
     Rejection,
     SeatSnapshot,
-    Signal,
     encode,
 )
-from matchbus.logs import game_log, log, log_line
-from matchbus.runtime.match import Match
-from matchbus.runtime.recorder import Recorder
-from matchbus.runtime.records import GAME_ERROR, MAX_BOT_FAILURES, Outcome
+from matchbus.logs import log
+from matchbus.runtime.records import GAME_ERROR
 from matchbus.runtime.rules import Rules
 from matchbus.runtime.table import NEVER
-from matchbus.runtime.values import MAX_VALUE_BYTES
 from matchbus_workers.attachments import Attachments
-from matchbus_workers.budget import ALWAYS_ALLOWED, ENTRY_BYTES, MAX_LOG_BYTES, Usage, may_send
+from matchbus_workers.budget import ALWAYS_ALLOWED, ENTRY_BYTES, Usage, may_send
+from matchbus_workers.hosted_match import DIVERGED, GAME_FAULTS, HostedMatch
 from matchbus_workers.snapshots import take_final_views, take_snapshot
-from matchbus_workers.stored import KEPT_SIGNALS, Link, Record
+from matchbus_workers.stored import Link, Record
 from matchbus_workers.view_sync import ViewSync
 
-MAX_EVENTS_OF_A_FAULT = 1000
 MAX_FINAL_BYTES = 256 * 1024
 """Of one match's final views."""
-GAME_FAULTS = BaseException
-"""Signals reach a worker through its loop, so even a KeyboardInterrupt is the game's own."""
-DIVERGED = Outcome(
-    aborted="diverged", reason="The server could not bring this match back as it was."
-)
 
 _NO_EVENTS: list[bytes] = []
 _NO_AUDIENCES: dict[int, int] = {}
 
 
-class Actor:
-    """Times are on the shard's clock. A fault in the game ends this match and goes no further."""
-
-    match: Match
+class Actor(HostedMatch):
+    """Call `run` after any other call, to pass on what came of it."""
 
     def __init__(self, record: Record, *, recovering: bool = False) -> None:
-        """While `recovering`, it runs again what its players have been shown."""
-        self._recovering = recovering
-        self._recorder = Recorder(record.recorded)
-        self.id = record.start.match
-        self.record = record
-        self.due = NEVER
-        self.aborted: Outcome | None = None
-        self.loaded = False
+        super().__init__(record, recovering=recovering)
         self.final = b""
         """Once it has ended: the encoded `MatchUpdate` for whoever missed the end, if any."""
         self.earnings: dict[int, bytes] = {}
@@ -71,107 +47,19 @@ class Actor:
         self._index_links()
         record.usage = record.usage or [Usage() for _ in record.start.players]
         if not record.revision:
-            self._recorder.give_up()
             record.quitters = record.quitters or record.seats_left()
         if record.awaited:
             self._owed_snapshots.update(self._attached.links)
 
-    @property
-    def outcome(self) -> Outcome | None:
-        return self.aborted or self.match.outcome
-
     def load(self, rules: Rules) -> None:
-        """Start the game, or bring it back to where the record left it."""
-        record = self.record
-        try:
-            setup, strict = record.start.setup, record.revision > 0
-            on_log = None if self._recovering else self._log
-            self.match = match = Match(
-                rules, setup, record.checkpoint, strict=strict, on_log=on_log
-            )
-            for entry in record.tail:
-                match.replay((entry,))
-                match.take_events()
-            match.advance(record.time)
-            match.take_events()
-            match.inputs.clear()
-            self.loaded = True
-            self._sync = ViewSync(match) if rules.game.sync_rate else None
-        except GAME_FAULTS:
-            self._fail()
-        if self.loaded and self._recorder.wants_keyframe:
-            self._record_view()
+        super().load(rules)
+        if self.loaded and rules.game.sync_rate:
+            self._sync = ViewSync(self.match)
 
     def resume(self, digests: Container[int] | None) -> None:
-        """End a recovery. `digests` hold that of what was shown, if anything was run again."""
-        self._recovering = False
-        if self.aborted:
-            return
-        match = self.match
-        match.on_log = self._log
-        if digests is not None and match.digest not in digests:
-            self._diverge()
-        elif match.migrated_from is not None:
-            try:
-                match.finish_migration()
-            except GAME_FAULTS:
-                self._fail()
-                return
-            self._record_view()
+        super().resume(digests)
+        if not self.aborted and self.match.migrated_from is not None:
             self._owed_snapshots.update(self._attached.links)
-
-    def seal(self) -> None:
-        """Leave the next owner nothing to run again, since its rules may be others."""
-        try:
-            if not self.outcome:
-                self.match.seal(bare=self.match.at_checkpoint)
-        except GAME_FAULTS:
-            self._fail()
-
-    def _diverge(self) -> None:
-        log.error(
-            "match diverged",
-            match=self.id,
-            game=self.record.start.setup.game,
-            why="Running it again did not give what its players saw. The rules have changed, or "
-            "they are not deterministic.",
-        )
-        self.aborted, self.due = DIVERGED, NEVER
-        self.match.take_events()
-        self._recorder.discard()
-
-    def _log(self, text: str, fields: dict[str, object]) -> None:
-        game, time = self.record.start.setup.game, self.match.now if self.loaded else 0
-        game_log.info("table.log", match=self.id, game=game, at=time, text=log_line(text, fields))
-
-    def _record_view(self) -> None:
-        try:
-            self._recorder.add_keyframe(self.match)
-        except GAME_FAULTS:
-            # A game need not have a view for observers until one comes.
-            self._recorder.give_up()
-
-    def abort(self, code: str, reason: str) -> None:
-        if not (self.aborted or (self.loaded and self.match.outcome)):
-            self.aborted = Outcome(aborted=code, reason=reason)
-            self.due = NEVER
-
-    def _fail(self) -> None:
-        log.exception("game failed", match=self.id, game=self.record.start.setup.game)
-        self.aborted = GAME_ERROR
-        self.due = NEVER
-        if self.loaded:
-            # An endless loop can emit more than a client may leave unread.
-            events = self.match.events
-            del events[MAX_EVENTS_OF_A_FAULT:]
-            del events[bisect(list(accumulate(map(len, events))), MAX_VALUE_BYTES) :]
-
-    def advance(self, clock: int) -> None:
-        if self.aborted is None:
-            try:
-                self.match.advance(clock - self.record.offset)
-            except GAME_FAULTS:
-                self._fail()
 
     def play(self, clock: int, connection: int, number: int, local: int, command: bytes) -> None:
         link = self._attached.links.get(connection)
@@ -214,44 +102,6 @@ class Actor:
     def _check_budget(self, own: Link, usage: Usage, time: int) -> None:
         if not may_send(usage, self.record.usage, self._rivals(own), time):
             raise Refused("too_fast", "You have sent this match too much. Wait a little.")
-
-    def play_for_bot(self, clock: int, move: BotMove) -> None:
-        self.advance(clock)
-        if self.wanted_bots().get(move.seat) != move.request:
-            return
-        try:
-            self.match.play((self._match_time(clock), move.seat, move.command))
-        except Refused as refusal:
-            log.debug("bot move refused", match=self.id, code=refusal.code)
-        except GAME_FAULTS:
-            self._fail()
-        self.record.bot_failures.pop(move.seat, None)
-
-    def signal(self, clock: int, signal: Signal) -> MatchUpdate:
-        """Returns the answer."""
-        answer, seen = MatchUpdate(self.id, 0, 0, 0, [], {}, {}), self.record.signals
-        try:
-            if signal.key not in seen:
-                if self.aborted:
-                    raise Refused("match_over", "The match is over.")
-                self.match.signal(self._match_time(clock), signal.body)
-                seen[signal.key] = crc32(signal.body)
-                if len(seen) > KEPT_SIGNALS:
-                    del seen[next(iter(seen))]
-            elif seen[signal.key] != crc32(signal.body):
-                raise Refused("key_reused", "That key was used for a different `signal`.")
-        except Refused as refusal:
-            answer.rejections = {0: [Rejection(0, str(refusal.code), str(refusal.reason))]}
-        except GAME_FAULTS:
-            self._fail()
-            answer.rejections = {0: [Rejection(0, "game_error", "The game hit an error.")]}
-        return answer
-
-    def note_bot_failure(self, failure: BotFailed) -> None:
-        failures = self.record.bot_failures
-        failures[failure.seat] = failures.get(failure.seat, 0) + 1
-        if failures[failure.seat] >= MAX_BOT_FAILURES:
-            self.abort("game_error", "A bot could not move, and the game has ended.")
 
     def attach(self, gateway: str, attach: Attach, next_start: int) -> None:
         """`next_start` is when the clock starts if this is the last player awaited."""
@@ -316,10 +166,6 @@ class Actor:
             record.awaited.remove(player)
             if not record.awaited:
                 record.offset = min(record.offset, next_start)
-
-    def _match_time(self, clock: int) -> int:
-        time = clock - self.record.offset
-        return time if time > 0 else 0
 
     def _seated(self) -> set[str]:
         return {player.id for player in self.record.start.players if player}
@@ -416,19 +262,6 @@ class Actor:
                 self._fail()
         return {}
 
-    def _is_rewarded(self) -> bool:
-        """A world has no proper end to wait for, so what was earned in it always counts."""
-        if self.aborted is None:
-            return True
-        return self.loaded and self.match.drop_in and self.aborted not in (GAME_ERROR, DIVERGED)
-
-    def _earnings_of(self, seats: Iterable[int]) -> dict[int, bytes]:
-        try:
-            return self.match.earnings(seats)
-        except GAME_FAULTS:
-            self._fail()
-            return {}
-
     def _take_snapshots(self) -> dict[str, dict[int, SeatSnapshot]]:
         snapshots: dict[str, dict[int, SeatSnapshot]] = {}
         views: dict[int | None, bytes] = {}
@@ -458,41 +291,9 @@ class Actor:
         self.final = encoded
         return final
 
-    def wanted_bots(self) -> dict[int, int]:
-        """The number of each open request for a bot's move, by seat."""
-        if self.outcome:
-            return {}
-        return {seat: self.match.bots_asked[seat] for seat in self.match.bot_requests}
-
-    def view(self, seat: int | None) -> bytes:
-        if self.aborted is None:
-            try:
-                return self.match.view(seat)
-            except GAME_FAULTS:
-                self._fail()
-        return b"null"
-
     def announce(self, clock: int, updates: dict[str, list[MatchUpdate]]) -> None:
         """Tell each gateway where the match stands, so that one at another point resyncs."""
         if not self.outcome:
             seq, time = self.match.event_count, self._match_time(clock)
             for gateway in self._attached.gateways:
                 updates[gateway].append(MatchUpdate(self.id, seq, seq, time, [], {}, {}))
-
-    def save(self) -> bytes:
-        """Bring the record up to date, and return a `LogChunk` of what is not yet logged."""
-        record = self.record
-        if not self.loaded:
-            return b""
-        match = self.match
-        record.checkpoint, record.tail, record.time = match.latest, match.tail, match.time
-        chunk = LogChunk(record.inputs_logged, match.inputs, self._recorder.take())
-        match.inputs = []
-        record.inputs_logged += len(chunk.inputs)
-        encoded = encode(chunk) if chunk.inputs or chunk.segment else b""
-        if chunk.inputs:
-            record.bytes_logged += len(encoded)
-            record.bytes_logged -= len(chunk.segment[1].content) if chunk.segment else 0
-        if record.bytes_logged <= MAX_LOG_BYTES:
-            return encoded
-        return encode(LogChunk(0, [], chunk.segment)) if chunk.segment else b""

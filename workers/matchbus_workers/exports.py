@@ -13,7 +13,7 @@ from matchbus.bus.connection import REDIS_ERRORS, Bus
 from matchbus.bus.messages import encode
 from matchbus.logs import log
 from matchbus.runtime.records import Checkpoint, Input, Setup
-from matchbus_workers.actor import GAME_FAULTS
+from matchbus_workers.hosted_match import GAME_FAULTS
 from matchbus_workers.orders import ExportMatches, to_owner
 from matchbus_workers.shard import Shard
 from matchbus_workers.store import decode_record

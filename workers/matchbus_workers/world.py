@@ -10,8 +10,9 @@ from matchbus.model import RoomSeat
 from matchbus.native.matchmaking import PastSeat
 from matchbus.runtime.records import Outcome
 from matchbus.runtime.vacancies import find_seats
-from matchbus_workers.actor import GAME_FAULTS, Actor
+from matchbus_workers.actor import Actor
 from matchbus_workers.budget import Usage
+from matchbus_workers.hosted_match import GAME_FAULTS
 from matchbus_workers.stored import Link, Record, Stay
 
 LEFT = Outcome(aborted="left", reason="The player left while the match went on.")
