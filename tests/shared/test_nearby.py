@@ -83,3 +83,21 @@ def test_other_collections_are_searched_as_in_the_test_kit():
         assert len(nearby.find(values, 0, 0, 5)) == 2
         del spots[1]
         assert nearby.find(values, 0, 0, 5) == [spots[0]]
+
+
+def test_the_values_of_a_dict_are_sorted_once_for_all_views():
+    reads = []
+
+    class Watched:
+        y = 0
+
+        @property
+        def x(self):
+            reads.append(self)
+            return 0
+
+    things, nearby = {id: Watched() for id in range(5)}, Nearby()
+    with nearby.while_nothing_moves():
+        for _ in range(3):
+            assert nearby.find(things.values(), 0, 0, 1) == list(things.values())
+    assert len(reads) == len(things)

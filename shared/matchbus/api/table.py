@@ -1,7 +1,7 @@
 """A game's only window on the world."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from random import Random
 from typing import Generic, Protocol
 
@@ -65,10 +65,10 @@ class Table(ABC, Generic[OptionsT_co]):
         """A new copy of what `Game.make_loadout` returned for the seat. No client is sent it."""
 
     @abstractmethod
-    def near(self, items: Sequence[PlacedT], x: float, y: float, reach: float) -> list[PlacedT]:
+    def near(self, items: Iterable[PlacedT], x: float, y: float, reach: float) -> list[PlacedT]:
         """The items whose `x` and `y` are both less than `reach` from the point's, in their order.
 
-        With view sync, a list of the state's is sorted once for all the players' views.
+        With view sync, a list or a dict's `values()` is sorted once for all the players' views.
         """
 
     @abstractmethod

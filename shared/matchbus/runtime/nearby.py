@@ -1,7 +1,7 @@
 """Finds what is near a point, for `Table.near`."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, ValuesView
 from contextlib import contextmanager
 from math import inf
 from operator import itemgetter
@@ -12,10 +12,12 @@ from matchbus.api.table import PlacedT
 BLOCK: Final = 256
 """An index among so many items is a byte, so `bytes.translate` can strike out the distant."""
 _INDEXES: Final = bytes(range(BLOCK))
-_SORTED_KINDS: Final = (list, tuple)
+_SORTED_KINDS: Final = (list, tuple, ValuesView)
 
 _Block = tuple[list[Any], bytes, bytes, Sequence[float], bytes, Sequence[float]]
 """Items and their indexes. Then, for `x` and for `y`, the indexes and the values, sorted."""
+_Key = tuple[int, int]
+"""The id of the first item, and the count. A dict's `values()` is a new object at each call."""
 
 
 def _sort(values: list[float], order: bytes) -> tuple[bytes, Sequence[float]]:
@@ -27,29 +29,30 @@ def _sort(values: list[float], order: bytes) -> tuple[bytes, Sequence[float]]:
 
 class Nearby:
     def __init__(self) -> None:
-        self._sorted: dict[int, tuple[object, list[_Block], object]] | None = None
-        """By the id of a sequence: a copy of it, its blocks, and itself, to keep it alive."""
-        self._orders: dict[tuple[int, int, int], tuple[bytes, bytes]] = {}
-        """By `x` and by `y`, for each block's sequence, start and size."""
+        self._sorted: dict[_Key, tuple[list[Any], list[_Block]]] | None = None
+        """A copy of each collection, and its blocks."""
+        self._orders: dict[_Key, tuple[bytes, bytes]] = {}
+        """Each block's indexes by `x` and by `y`."""
         self._last_orders = self._orders
         """Things move little between rounds, so sorting is quicker from the last order."""
 
     @contextmanager
     def while_nothing_moves(self) -> Iterator[None]:
-        """Within this, each sequence is sorted once for all who search it."""
+        """Within this, each collection is sorted once for all who search it."""
         self._sorted, self._orders, self._last_orders = {}, {}, self._orders
         try:
             yield
         finally:
             self._sorted = None
 
-    def find(self, items: Sequence[PlacedT], x: float, y: float, reach: float) -> list[PlacedT]:
+    def find(self, items: Iterable[PlacedT], x: float, y: float, reach: float) -> list[PlacedT]:
         left, right, low, high = x - reach, x + reach, y - reach, y + reach
-        if self._sorted is None or not isinstance(items, _SORTED_KINDS):
+        if self._sorted is None or not (isinstance(items, _SORTED_KINDS) and items):
             return [item for item in items if left < item.x < right and low < item.y < high]
-        # A view may change a list of its own between two searches.
-        if (entry := self._sorted.get(id(items))) is None or entry[0] != items:
-            entry = self._sorted[id(items)] = items[:], list(self._blocks_of(items)), items
+        listed = items if type(items) is list else list(items)
+        key = id(listed[0]), len(listed)
+        if (entry := self._sorted.get(key)) is None or entry[0] != listed:
+            entry = self._sorted[key] = listed[:], list(self._blocks_of(listed))
         return [
             part[index]
             for part, indexes, by_x, xs, by_y, ys in entry[1]
@@ -62,11 +65,10 @@ class Nearby:
             )
         ]
 
-    def _blocks_of(self, items: Sequence[PlacedT]) -> Iterator[_Block]:
-        listed = list(items)
+    def _blocks_of(self, listed: list[PlacedT]) -> Iterator[_Block]:
         for start in range(0, len(listed), BLOCK):
             part = listed[start : start + BLOCK]
-            key, indexes = (id(items), start, len(part)), _INDEXES[: len(part)]
+            key, indexes = (id(part[0]), len(part)), _INDEXES[: len(part)]
             by_x, by_y = self._last_orders.get(key, (indexes, indexes))
             by_x, xs = _sort([item.x for item in part], by_x)
             by_y, ys = _sort([item.y for item in part], by_y)

@@ -122,7 +122,7 @@ class MatchTable(Table[Any]):
     def loadout(self, seat: int, kind: type[LoadoutT]) -> LoadoutT:
         return msgspec.json.decode(self.roster[seat].loadout or b"null", type=kind)
 
-    def near(self, items: Sequence[PlacedT], x: float, y: float, reach: float) -> list[PlacedT]:
+    def near(self, items: Iterable[PlacedT], x: float, y: float, reach: float) -> list[PlacedT]:
         return self.nearby.find(items, x, y, reach)
 
     def emit(self, event: Message, to: int | Collection[int] | None = None) -> None:
