@@ -117,6 +117,8 @@ def _describe(replay: Replay) -> str:
     except (ValueError, OverflowError, OSError):
         ended = "undated"
     names = msgspec.json.encode([seat.name for seat in replay.setup.seats]).decode()
+    if replay.setup.seating:
+        names = "drop-in"  # Its ranks are not those of the players it began with.
     result = f"cut short ({outcome.aborted})" if outcome.aborted else f"ranks {outcome.ranks}"
     line = (
         f"{replay.match}  {ended}  {replay.setup.game} v{replay.setup.version}  "

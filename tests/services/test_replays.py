@@ -9,12 +9,13 @@ import pytest
 from click.testing import CliRunner
 from msgspec.structs import replace
 
-from matchbus import Refused
+from matchbus import Refused, Seating
 from matchbus.bus.messages import LogChunk, encode
 from matchbus.native.replays import GetReplayPage, ReplayPage
 from matchbus.runtime.records import Outcome
 from matchbus.runtime.replay import MAX_BYTES, pack, unpack
 from matchbus_cli.main import main
+from matchbus_cli.replay import _describe
 from matchbus_games.blokus import Blokus
 from matchbus_games.blokus.messages import PlaceRandom
 from matchbus_services.jobs.recording import stitch
@@ -190,6 +191,15 @@ async def test_list_export_and_verify(stack, blokus, tmp_path, monkeypatch):
     assert f"ranks {blokus.outcome.ranks}" in verified.stderr
     lines = [msgspec.json.decode(line) for line in verified.stdout.splitlines()]
     assert [line["event"]["type"] for line in lines] == ["placed"] * blokus.event_count
+
+
+async def test_a_world_s_ranks_are_not_listed_beside_those_who_began_it(blokus):
+    world = replace(
+        blokus, setup=replace(blokus.setup, seating=Seating(fewest=1, most=4, drop_in=True))
+    )
+    name = blokus.setup.seats[0].name
+    assert name in _describe(blokus)
+    assert name not in _describe(world)
 
 
 BAD_FILES = {
