@@ -20,13 +20,15 @@ from matchbus_cli.admin.live import end_match
 from matchbus_cli.inspect import inspect
 from matchbus_cli.migrate import migrate
 from matchbus_client import Client, Refused
-from matchbus_services.correspondence.matches import STEP_PROCESSES
+from matchbus_services.correspondence.matches import BOT_PROCESSES, STEP_PROCESSES
+from matchbus_services.correspondence.service import WAKES_AT_ONCE
 from matchbus_services.storage import correspondence as storage
 from matchbus_services.storage import replays
 from matchbus_services.storage.database import DAY_MS, now_ms
 from matchbus_services.storage.stored_match import IDLE_MS, LISTED_AFTER_END_MS, StoredMatch
 from tests.support import postal
 from tests.support.database import new_database, open_database
+from tests.support.gate import closed
 from tests.support.postal import GAMES, Count, View
 from tests.support.sleeping import age, load
 from tests.support.stack import Stack, eventually
@@ -46,7 +48,8 @@ def webhook():
 @pytest.fixture(scope="module")
 def stack(webhook):
     settings = {"turn_webhook_url": webhook.url, "webhook_secret": "sesame"}
-    with Stack(settings, games=GAMES | {"wagered": "tests.support.postal:Wagered"}) as running:
+    games = {name.lower(): f"tests.support.postal:{name}" for name in ("Wagered", "Secret")}
+    with Stack(settings, games=GAMES | games) as running:
         yield running
 
 
@@ -311,15 +314,46 @@ async def test_a_match_that_hangs_holds_up_no_other_however_many_ask_for_it(
     gate = tmp_path / "gate"
     (stuck, _), (healthy, _) = await begin(*pair, gate=str(gate)), await begin(*pair)
     crowd = [await guest(stack.gateway.ws_url) for _ in range(STEP_PROCESSES)]
-    gate.touch()
-    looks = asyncio.gather(*(client.correspondence(stuck.id) for client in crowd))
-    try:
+    with closed(gate):
+        looks = asyncio.gather(*(client.correspondence(stuck.id) for client in crowd))
         counts = [f"*wakes*{client.player.id}*" for client in crowd]
         await eventually(lambda: all(map(stack.redis.keys, counts)), "the requests")
         await asyncio.wait_for(healthy.play(Count()), 10)
-    finally:
-        gate.unlink()
     assert [match.view(View).counts for match in await looks] == [[0, 0]] * len(crowd)
+
+
+async def test_many_matches_that_hang_hold_up_no_other_s_moves_or_clock(stack, pair, tmp_path):
+    gate = tmp_path / "gate"
+    first, _ = await begin(*pair, gate=str(gate))
+    stuck = [f"stuck{number}" for number in range(WAKES_AT_ONCE // 2 + 1)]
+    model = load(stack, first.id)
+    model.started_at -= DAY_MS
+    with closed(gate) as stopped:
+        with stack.database.write() as connection:
+            for model.start.match in stuck:
+                storage.add_match(connection, model, now_ms())
+        await begin(*pair)  # It has the timers looked at now.
+        await eventually(lambda: stopped() >= STEP_PROCESSES, "the hangs")
+        healthy, _ = await asyncio.wait_for(begin(*pair, goal=1, turn_seconds=0.5), 30)
+        await eventually(lambda: load(stack, healthy.id).outcome, "its clock", seconds=30)
+    await eventually(lambda: all(load(stack, id).turn == [1] for id in stuck), "their clocks")
+
+
+async def test_bots_that_hang_hold_up_none_of_another_game(pair, tmp_path):
+    ada, gate = pair[0], tmp_path / "gate"
+
+    async def move_against_a_bot(game, **options):
+        await ada.create_room(game, options, bots=["easy"], start=True)
+        await (match := await ada.next_correspondence()).play(Count())
+        return match
+
+    with closed(gate) as stopped:
+        stuck = [
+            await move_against_a_bot("postal", bot_gate=str(gate)) for _ in range(BOT_PROCESSES)
+        ]
+        await eventually(lambda: stopped() == BOT_PROCESSES, "the hangs")
+        assert await asyncio.wait_for((await move_against_a_bot("wagered")).next_turn(), 30)
+    assert all([await match.next_turn() for match in stuck])
 
 
 async def test_a_games_fault_ends_only_its_own_match(stack, pair):

@@ -1,13 +1,12 @@
 """A small correspondence game, with a secret for each seat and ways to go wrong."""
 
 import os
-import time
-from pathlib import Path
 from typing import Literal
 
 import msgspec
 
 from matchbus import Game, Message, Options, Refused, Seating, command, timer
+from tests.support.gate import wait_at
 
 GAMES = {"postal": "tests.support.postal:Postal"}
 
@@ -17,7 +16,8 @@ class PostalOptions(Options, frozen=True):
     turn_seconds: float = 86_400
     bot_fails: bool = False
     gate: str = ""
-    """`view` hangs while this file exists."""
+    """`view` and the clock hang while this file exists."""
+    bot_gate: str = ""
 
 
 class Count(Message):
@@ -43,6 +43,7 @@ class View(msgspec.Struct):
     counts: list[int]
     card: int | None
     bot_fails: bool
+    bot_gate: str = ""
 
 
 class Postal(Game[State, PostalOptions]):
@@ -57,10 +58,9 @@ class Postal(Game[State, PostalOptions]):
         return State([0, 0], table.random.sample(range(10**9), 2))
 
     def view(self, state, table, seat) -> View:
-        while table.options.gate and Path(table.options.gate).exists():
-            time.sleep(0.01)
+        wait_at(table.options.gate)
         card = None if seat is None else state.cards[seat]
-        return View(state.counts, card, table.options.bot_fails)
+        return View(state.counts, card, table.options.bot_fails, table.options.bot_gate)
 
     def waiting_for(self, state, table):
         return [state.turn]
@@ -78,10 +78,12 @@ class Postal(Game[State, PostalOptions]):
 
     @timer
     def clock(self, state, table):
+        wait_at(table.options.gate)
         self._count(state, table, by_clock=True)
 
     def think(self, view, seat, level, random):
         assert not view.bot_fails
+        wait_at(view.bot_gate)
         return Count()
 
     def _count(self, state, table, by_clock):
@@ -120,6 +122,10 @@ class Wagered(Postal):
 
     def apply_rewards(self, profile, result):
         profile.coins += result.earnings
+
+
+class Secret(Postal):
+    observers = False
 
 
 class Tenfold(Postal):

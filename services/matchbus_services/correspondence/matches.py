@@ -33,7 +33,9 @@ MAX_CONFLICTS: Final = 8
 BUSY_SECONDS: Final = 3
 """How long a step waits for those before it in the same match."""
 STEP_PROCESSES: Final = 4
+QUICK_STEP_SECONDS: Final = 0.5
 BOT_PROCESSES: Final = 2
+QUICK_BOT_SECONDS: Final = 5
 UNREADABLE_RETRY_MS: Final = 60_000
 
 TOO_MANY: Final = Outcome(
@@ -76,8 +78,8 @@ class Matches:
         }
         node.process.games |= games
         self._games = list(games)
-        self._steppers = GameProcesses(self._games, STEP_PROCESSES)
-        self._thinkers = GameProcesses(self._games, BOT_PROCESSES)
+        self._steppers = GameProcesses(self._games, STEP_PROCESSES, QUICK_STEP_SECONDS)
+        self._thinkers = GameProcesses(self._games, BOT_PROCESSES, QUICK_BOT_SECONDS)
         self._next_bot: dict[str, Think | None] = {}
         """Of each match whose bots this process is playing."""
         self._locks = WeakValueDictionary[str, asyncio.Lock]()
@@ -176,7 +178,7 @@ class Matches:
         game = step.setup.game
         with metrics.JOB_TIME.labels("wake_match").time():
             missing = Unreadable("The game is not installed, or has no correspondence play.")
-            answer = await self._steppers.run(step) if game in self._games else missing
+            answer = await self._steppers.run(game, step) if game in self._games else missing
         failed = isinstance(answer, Failed | Unreadable)
         metrics.JOBS.labels("wake_match", "failed" if failed else "done").inc()
         match answer:
@@ -257,7 +259,7 @@ class Matches:
         error = ""
         for _ in range(MAX_BOT_FAILURES):
             with metrics.JOB_TIME.labels("think").time():
-                answer = await self._thinkers.run(think)
+                answer = await self._thinkers.run(think.game, think)
             try:
                 if isinstance(answer, Thought):
                     metrics.JOBS.labels("think", "done").inc()

@@ -29,6 +29,9 @@ from matchbus_services.storage.threads import DatabaseThreads
 POLL_MS: Final = 5000
 """How soon a replica finds the timers that one which has died was watching."""
 WAKES_AT_ONCE: Final = 16
+SLOW_WAKE_MS: Final = 1000
+"""A wake that takes longer may have hung, and from then on counts only towards MAX_WAKES."""
+MAX_WAKES: Final = 128
 STARTING_SECONDS: Final = 5
 WAKES: Final = RateLimit("wakes", 200, "You are asking too much. Wait a few seconds.")
 
@@ -49,7 +52,8 @@ class CorrespondenceService:
         self.matches = Matches(node, self._database, formats)
         self.matches.on_due = self._poll_by
         self._queries = QueryRunner(node, self._fill_in)
-        self._waking = 0
+        self._waking: list[int] = []
+        """When each wake in hand began."""
         self._next_poll = 0
         self._sooner = asyncio.Event()
 
@@ -159,16 +163,21 @@ class CorrespondenceService:
         if due_at is None or self.matches.has_newer_replica():
             return
         await self.matches.warm_up()
-        if due_at > now_ms():
+        now = now_ms()
+        recent = sum(now - began < SLOW_WAKE_MS for began in self._waking)
+        room = min(WAKES_AT_ONCE - recent, MAX_WAKES - len(self._waking))
+        if due_at > now:
             self._poll_by(due_at)
-        elif (room := WAKES_AT_ONCE - self._waking) >= WAKES_AT_ONCE // 2:
+        elif room < WAKES_AT_ONCE // 2:
+            self._poll_by(now + SLOW_WAKE_MS)
+        else:
             # One may have fallen due again before its last wake has quite returned.
             for id in await self._database.write(storage.take_due, room):
-                self._waking += 1
-                self._node.spawn(self._wake(id))
+                self._waking.append(now)
+                self._node.spawn(self._wake(id, now))
             self._poll_by(now_ms() + 10)
 
-    async def _wake(self, id: str) -> None:
+    async def _wake(self, id: str, began: int) -> None:
         """A match that this fails to wake falls due again."""
         try:
             with suppress(DatabaseUnavailable, Refused):
@@ -176,5 +185,5 @@ class CorrespondenceService:
         except Exception:
             log.exception("job failed", job="wake_match", match=id)
         finally:
-            self._waking -= 1
+            self._waking.remove(began)
             self._poll_by(now_ms())
