@@ -7,6 +7,7 @@ from msgspec import Meta, Struct
 
 from matchbus import Message, Options, Refused, Table, signal
 from tests.support import meadow, postal, race
+from tests.support.gate import wait_at
 from tests.support.stack import PATIENCE, Stack
 from tests.support.tally import Added, Count
 
@@ -19,6 +20,10 @@ class Stable(Struct):
     lame: bool = False
 
 
+class Tack(Options, frozen=True):
+    gate: str = ""
+
+
 class Tailwind(Message):
     amount: int
 
@@ -26,7 +31,8 @@ class Tailwind(Message):
 class Derby(race.Race):
     profile_type = Stable
 
-    def make_loadout(self, profile: Stable, request: Options):
+    def make_loadout(self, profile: Stable, request: Tack):
+        wait_at(request.gate)
         if profile.lame:
             raise Refused("lame", "Your horse is lame.")
         return profile.coins

@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import msgspec
-from sqlalchemy import Connection
 
 from matchbus import Refused
 from matchbus.bus.connection import REDIS_ERRORS
@@ -43,10 +42,6 @@ def make_loadout(rules: Rules, stored: profiles.StoredProfile, request: str = ""
     except Exception:
         log.exception("loadout failed", game=rules.name)
         raise Refused("game_error", "The game failed to make that loadout.") from None
-
-
-def read_loadout(connection: Connection, rules: Rules, player: str) -> bytes:
-    return make_loadout(rules, profiles.read_profile(connection, player, rules.name))
 
 
 class LoadoutThreads:

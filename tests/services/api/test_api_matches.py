@@ -11,9 +11,11 @@ from matchbus.runtime.match import Match
 from matchbus.runtime.replay import unpack
 from matchbus.testing import Playtest
 from matchbus_client import Refused
+from matchbus_services.api.app import THREADS
 from matchbus_services.storage import tables
 from tests.support.backend import Derby, Tailwind
 from tests.support.database import stored_replay
+from tests.support.gate import closed
 from tests.support.stack import eventually
 from tests.support.tally import Add, Added
 
@@ -119,6 +121,23 @@ async def test_a_match_is_ended_with_a_reason(stack, api, account, key):
     for method, path in (("POST", "end"), ("PUT", "signals/late"), ("GET", "state")):
         refusal = await api.call(method, f"/matches/{key}/{path}", {}, (409,))
         assert refusal["code"] == "match_over"
+
+
+async def test_a_loadout_that_hangs_leaves_the_database_to_other_requests(
+    stack, api, account, key, tmp_path
+):
+    stack.expect_errors("loadout failed")  # On a slow machine, one may reach its limit.
+    ann, gate = await account(), tmp_path / "gate"
+    await ann.set_loadout("derby", {"gate": str(gate)})
+    with closed(gate) as stopped:
+        orders = [
+            asyncio.create_task(api.create(key, [ann.player], (200, 422, 503), game="derby"))
+            for _ in range(2 * THREADS)
+        ]
+        await eventually(lambda: stopped() >= 2, "the hangs")
+        await api.read(f"/players/{ann.player.id}")
+        assert not any(order.done() for order in orders)
+    await asyncio.gather(*orders)
 
 
 async def test_a_bad_match_names_its_field_and_spends_no_key(api, account, key):
