@@ -12,6 +12,7 @@ import pytest
 from click.testing import CliRunner
 
 from matchbus.native.correspondence import CorrespondenceUpdate, PlayCorrespondence
+from matchbus.native.replays import GetReplay, ReplayInfo
 from matchbus.runtime.catalog import installed_games
 from matchbus.runtime.replay import rerun, unpack
 from matchbus.runtime.rules import Rules
@@ -27,7 +28,7 @@ from matchbus_services.storage import replays
 from matchbus_services.storage.database import DAY_MS, now_ms
 from matchbus_services.storage.stored_match import IDLE_MS, LISTED_AFTER_END_MS, StoredMatch
 from tests.support import postal
-from tests.support.database import new_database, open_database
+from tests.support.database import new_database, open_database, store_replay, stored_replay
 from tests.support.gate import closed
 from tests.support.postal import GAMES, Count, View
 from tests.support.sleeping import age, load
@@ -354,6 +355,24 @@ async def test_bots_that_hang_hold_up_none_of_another_game(pair, tmp_path):
         await eventually(lambda: stopped() == BOT_PROCESSES, "the hangs")
         assert await asyncio.wait_for((await move_against_a_bot("wagered")).next_turn(), 30)
     assert all([await match.next_turn() for match in stuck])
+
+
+async def test_a_replay_that_hangs_holds_up_none_of_another_game(stack, pair, tmp_path):
+    ada, gate = pair[0], tmp_path / "gate"
+    stuck, _ = await begin(*pair, goal=1, gate=str(gate))
+    healthy, _ = await begin(*pair, "wagered", goal=1)
+    for match in (stuck, healthy):
+        await match.play(Count())
+    copies = [f"again{number}" for number in range(replays.MAX_ORDERED)]
+    for id in copies:
+        store_replay(stack.database, id, stored_replay(stack.database, stuck.id))
+    with closed(gate) as stopped:
+        watching = asyncio.create_task(ada.replay(stuck.id))
+        await eventually(stopped, "the hang")
+        for id in copies:
+            assert await code_of(ada.request(GetReplay(id), ReplayInfo)) == "replay_not_ready"
+        assert (await asyncio.wait_for(ada.replay(healthy.id, 0), 10)).outcome == healthy.outcome
+    assert (await watching).outcome == (await ada.replay(copies[0])).outcome == stuck.outcome
 
 
 async def test_a_games_fault_ends_only_its_own_match(stack, pair):

@@ -1,9 +1,10 @@
 """Replays of a game that has changed since the match, or that hangs."""
 
+import threading
+
 import msgspec
 import pytest
 from click.testing import CliRunner
-from dramatiq.middleware import TimeLimitExceeded
 
 from matchbus import Seat
 from matchbus.runtime.catalog import installed_games
@@ -14,7 +15,7 @@ from matchbus.runtime.replay import Replay, pack
 from matchbus.runtime.rules import Rules
 from matchbus.settings import Settings
 from matchbus_cli.main import main
-from matchbus_services.jobs.rendering import render
+from matchbus_services.jobs import rendering
 from matchbus_services.storage import replays
 from tests.support.database import new_database, open_database, store_replay
 from tests.support.tally import Add, Tally
@@ -54,7 +55,7 @@ def refusal_of(tmp_path):
     def rendered(replay, seat=None):
         with open_database(new_database(tmp_path)) as database:
             store_replay(database, "m", pack(replay))
-            render(Settings(), database, "m", seat)
+            rendering.render(Settings(), database, "m", seat)
             with database.read() as connection:
                 found = replays.find_rendered(connection, Settings(), "m", seat=seat)
         return None if found.page else found.code or "replay_not_ready"
@@ -74,17 +75,18 @@ def test_a_seat_s_view_of_a_match_that_runs_otherwise_is_refused_as_such(install
     assert refusal_of(diverging, 0) == "no_seat_view"
 
 
-def test_a_game_that_now_hangs_at_its_start_plays_from_its_recording(install, refusal_of):
-    def start(game, table):
-        raise TimeLimitExceeded  # As the job's limit does, after a minute.
-
-    install(start=start)
-    assert refusal_of(played()) is None
-
-
 def hang(*_):
     while True:
         pass
+
+
+@pytest.mark.parametrize("start", [hang, lambda *_: threading.Event().wait()])
+def test_a_game_that_now_hangs_at_its_start_plays_from_its_recording(
+    install, refusal_of, monkeypatch, start
+):
+    monkeypatch.setattr(rendering, "RUN_SECONDS", 0.5)
+    install(start=start)
+    assert refusal_of(played()) is None
 
 
 @pytest.mark.parametrize("command", ["verify", "inspect"])

@@ -1,5 +1,6 @@
 """The dramatiq actors. Each names a row that says what is to be done, so it may run twice."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -47,7 +48,8 @@ def make_actors(settings: Settings, database: Database) -> Actors:
             dead_message_ttl=60_000,
         )
 
-    @dramatiq.actor(broker=new_broker(), queue_name="replays")
+    # It limits its runs itself, and so can save a refusal.
+    @dramatiq.actor(broker=new_broker(), queue_name="replays", time_limit=math.inf)
     def render_replay(match: str, seat: int | None = None) -> None:
         with _measured("render_replay", match):
             rendering.render(settings, database, match, seat)

@@ -4,13 +4,14 @@ It runs the match again, which gives each event its exact time. Where the instal
 that, it uses what the worker recorded.
 """
 
+import math
+import threading
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import msgspec
-from dramatiq.middleware import TimeLimitExceeded
 
 from matchbus import Refused
 from matchbus.api.seating import Seat, without_loadouts
@@ -27,6 +28,7 @@ from matchbus.settings import Settings
 from matchbus.sync.diff import Text, make_patch
 from matchbus_services.storage import replays
 from matchbus_services.storage.database import Database, lock_results
+from matchbus_services.time_limit import TooSlow, call_with_limit
 
 PAGE_BYTES = 32 * 1024
 """A page ends with the update that takes its events and patches past this."""
@@ -35,6 +37,30 @@ MAX_PAGES = 4096
 RUN_SECONDS = 50
 UPDATE_BYTES = 40
 """The JSON around an update's events."""
+TURN_WAIT_SECONDS = 1
+
+Rendered = tuple[ReplayInfo, list[bytes]]
+
+_turns: dict[str, threading.Lock] = {}
+_turn_began: dict[str, float] = {}
+
+
+class _GameBusy(Exception):
+    pass
+
+
+@contextmanager
+def _turn_of(game: str) -> Iterator[None]:
+    """A game has one thread at a time, and none waits behind a run that may have hung."""
+    turn = _turns.setdefault(game, threading.Lock())
+    patience = _turn_began.get(game, 0) + TURN_WAIT_SECONDS - time.monotonic()
+    if not turn.acquire(timeout=max(patience, 0)):
+        raise _GameBusy
+    _turn_began[game] = time.monotonic()
+    try:
+        yield
+    finally:
+        turn.release()
 
 
 def render(settings: Settings, database: Database, match: str, seat: int | None) -> None:
@@ -44,7 +70,13 @@ def render(settings: Settings, database: Database, match: str, seat: int | None)
     if packed is None or found is None or found.info or found.code:
         return
     try:
-        info, pages = _run(unpack(packed), seat, replays.rendered_budget(settings))
+        replay = unpack(packed)
+        with _turn_of(replay.setup.game):
+            info, pages = _run(replay, seat, replays.rendered_budget(settings))
+    except _GameBusy:
+        # Whoever still wants it orders it again, and until then it takes no other's place.
+        with database.write() as connection:
+            replays.cancel_order(connection, match, seat)
     except Refused as refusal:
         log.warning("replay refused", match=match, why=str(refusal), exc_info=refusal.__cause__)
         with database.write() as connection:
@@ -57,7 +89,7 @@ def render(settings: Settings, database: Database, match: str, seat: int | None)
                 replays.save_rendered(connection, settings, match, encoded, pages, seat)
 
 
-def _run(replay: Replay, seat: int | None, room: int) -> tuple[ReplayInfo, list[bytes]]:
+def _run(replay: Replay, seat: int | None, room: int) -> Rendered:
     """Nothing is returned, and so nothing shown, unless the run ends as the match did."""
     rules = installed_games().get(replay.setup.game)
     if rules and not rules.shows_replays:
@@ -70,46 +102,44 @@ def _run(replay: Replay, seat: int | None, room: int) -> tuple[ReplayInfo, list[
         if failed:
             # What crashed or hung a worker would do the same here.
             raise Refused("replay_failed", "The game hit an error in this match.")
-        moments = rerun(replay, RUN_SECONDS)
-        with _in_time():
-            match = next(moments)
-        info, pages = _collect(replay, _pages(match, moments, seat), room, seat_views)
-        last = [VACANT if each.vacant else each for each in without_loadouts(match.roster)]
-        return msgspec.structs.replace(info, seats=last), pages
+        return _in_time(lambda: _run_again(replay, seat, room, seat_views))
     except Refused as refusal:
         if seat is not None:
             raise Refused("no_seat_view", refusal.reason) from refusal.__cause__
         if not replay.recording:
             raise
         log.info("replay plays from its recording", match=replay.match, why=refusal.code)
-    return _collect(replay, _recorded_pages(replay), room, 0)
+    return _in_time(lambda: _collect(replay, _recorded_pages(replay), room, 0))
+
+
+def _run_again(replay: Replay, seat: int | None, room: int, seat_views: int) -> Rendered:
+    moments = rerun(replay, math.inf)
+    match = next(moments)
+    info, pages = _collect(replay, _pages(match, moments, seat), room, seat_views)
+    last = [VACANT if each.vacant else each for each in without_loadouts(match.roster)]
+    return msgspec.structs.replace(info, seats=last), pages
 
 
 def _too_long() -> Refused:
     return Refused("replay_too_long", "This match is too long to watch.")
 
 
-@contextmanager
-def _in_time() -> Iterator[None]:
-    """A job that its time limit ended would save nothing, and so be ordered again and again."""
+def _in_time(work: Callable[[], Rendered]) -> Rendered:
     try:
-        yield
-    except TimeLimitExceeded:
-        raise _too_long() from None
+        return call_with_limit(work, seconds=RUN_SECONDS)
+    except TooSlow as error:
+        raise _too_long() from error
 
 
-def _collect(
-    replay: Replay, source: Iterator[ReplayPage], room: int, seat_views: int
-) -> tuple[ReplayInfo, list[bytes]]:
+def _collect(replay: Replay, source: Iterator[ReplayPage], room: int, seat_views: int) -> Rendered:
     times, pages = [], []
-    with _in_time():
-        for page in source:
-            encoded = msgspec.json.encode(page)
-            times.append(page.time)
-            pages.append(zlib.compress(encoded, 1))
-            room -= len(pages[-1])
-            if room < 0 or len(pages) > MAX_PAGES or len(encoded) > MAX_PAGE_BYTES:
-                raise _too_long()
+    for page in source:
+        encoded = msgspec.json.encode(page)
+        times.append(page.time)
+        pages.append(zlib.compress(encoded, 1))
+        room -= len(pages[-1])
+        if room < 0 or len(pages) > MAX_PAGES or len(encoded) > MAX_PAGE_BYTES:
+            raise _too_long()
     info = ReplayInfo(
         match=replay.match,
         game=replay.setup.game,

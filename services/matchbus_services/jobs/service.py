@@ -43,8 +43,8 @@ class Jobs:
 
     async def serve(self) -> None:
         node = self._node
-        installed_games()
-        workers = [self._start_worker(self._actors.render_replay, 1)]
+        # Each game may hang in one thread, and a further one turns its other replays away.
+        workers = [self._start_worker(self._actors.render_replay, len(installed_games()) + 1)]
         if self._targets:
             workers.append(self._start_worker(self._actors.post, POSTING_THREADS))
             node.spawn(self._retry_posts())

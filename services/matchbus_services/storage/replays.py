@@ -206,6 +206,10 @@ def order_rendering(connection: Connection, match: str, seat: int | None = None)
     return True
 
 
+def cancel_order(connection: Connection, match: str, seat: int | None) -> None:
+    connection.execute(delete(rendered_replays).filter_by(**_key(match, seat), size=0))
+
+
 def drop_expired_renderings(connection: Connection) -> None:
     expired = _KEYS.where(rendered_replays.c.expires_at <= now_ms()).limit(10_000)
     _drop_renderings(connection, [row._asdict() for row in connection.execute(expired)])
