@@ -5,6 +5,7 @@ import hmac
 import io
 import itertools
 import json
+import zlib
 
 import msgspec
 import psutil
@@ -16,6 +17,7 @@ from matchbus.native.replays import GetReplay, ReplayInfo
 from matchbus.runtime.catalog import installed_games
 from matchbus.runtime.replay import rerun, unpack
 from matchbus.runtime.rules import Rules
+from matchbus.settings import Settings
 from matchbus_cli.admin import backups
 from matchbus_cli.admin.live import end_match
 from matchbus_cli.inspect import inspect
@@ -224,6 +226,21 @@ async def test_loadouts_and_rewards_work_and_a_game_may_keep_observers_out(stack
         await match.play(Count())
     profiles = [await client.profile("wagered", postal.Purse) for client in pair]
     assert [profile.coins for profile in profiles] == [15, 10]
+
+
+async def test_pages_that_were_rendered_are_refused_once_the_game_forbids_them(stack, pair):
+    ada = pair[0]
+    first, _ = await begin(*pair, goal=1)
+    await first.play(Count())
+    info = await ada.replay(first.id)
+    for game, seat, code in (("postal", 0, "no_seat_view"), ("secret", None, "no_replays")):
+        # As an earlier release of that game would have left them.
+        left = msgspec.json.encode(msgspec.structs.replace(info, game=game))
+        with stack.database.write() as connection:
+            pages = [zlib.compress(b'{"seq":0,"time":0,"view":0,"updates":[]}')]
+            replays.save_rendered(connection, Settings(), first.id, left, pages, seat)
+        assert await code_of(ada.replay(first.id, seat)) == code
+        assert await code_of(ada.replay_page(first.id, 0, seat)) == code
 
 
 async def test_a_deleted_account_leaves_its_matches_and_its_name_goes(stack, pair):

@@ -89,15 +89,22 @@ def render(settings: Settings, database: Database, match: str, seat: int | None)
                 replays.save_rendered(connection, settings, match, encoded, pages, seat)
 
 
-def _run(replay: Replay, seat: int | None, room: int) -> Rendered:
-    """Nothing is returned, and so nothing shown, unless the run ends as the match did."""
-    rules = installed_games().get(replay.setup.game)
+def check_shown(game: str, seat: int | None) -> None:
+    """Raises Refused if the game as it is now forbids that view, whatever it allowed before."""
+    rules = installed_games().get(game)
     if rules and not rules.shows_replays:
         raise Refused("no_replays", "This game's matches cannot be watched.")
+    if seat is not None and not (rules and rules.game.replay_seats):
+        raise _no_seat_view()
+
+
+def _run(replay: Replay, seat: int | None, room: int) -> Rendered:
+    """Nothing is returned, and so nothing shown, unless the run ends as the match did."""
+    check_shown(replay.setup.game, seat)
     failed = replay.outcome.aborted == "game_error"
     seat_views = 0 if failed else _seat_views(replay)
     if seat is not None and seat >= seat_views:
-        raise Refused("no_seat_view", "This replay cannot be shown from that seat.")
+        raise _no_seat_view()
     try:
         if failed:
             # What crashed or hung a worker would do the same here.
@@ -118,6 +125,10 @@ def _run_again(replay: Replay, seat: int | None, room: int, seat_views: int) -> 
     info, pages = _collect(replay, _pages(match, moments, seat), room, seat_views)
     last = [VACANT if each.vacant else each for each in without_loadouts(match.roster)]
     return msgspec.structs.replace(info, seats=last), pages
+
+
+def _no_seat_view() -> Refused:
+    return Refused("no_seat_view", "This replay cannot be shown from that seat.")
 
 
 def _too_long() -> Refused:

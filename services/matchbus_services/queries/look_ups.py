@@ -12,12 +12,13 @@ from matchbus.bus.directory import MAX_FOUND, Directory
 from matchbus.bus.queries import LookUp
 from matchbus.model import queue_name
 from matchbus.native.matchmaking import GetHistory, GetLeaderboard, HistoryEntry
-from matchbus.native.replays import GetReplay, GetReplayPage
+from matchbus.native.replays import GetReplay, GetReplayPage, ReplayInfo
 from matchbus.native.requests import FindPlayers, ListGames
 from matchbus.node import Node
 from matchbus.settings import Settings
 from matchbus_services.games import Games
 from matchbus_services.jobs.actors import make_actors
+from matchbus_services.jobs.rendering import check_shown
 from matchbus_services.rate_limits import RateLimit
 from matchbus_services.storage import ratings, replays, results
 from matchbus_services.storage.database import Database
@@ -31,6 +32,7 @@ REPLAY_BYTES = RateLimit(
 _decode = msgspec.json.Decoder(
     ListGames | FindPlayers | GetLeaderboard | GetHistory | GetReplay | GetReplayPage
 ).decode
+_decode_info = msgspec.json.Decoder(ReplayInfo).decode
 _decode_history = msgspec.json.Decoder(list[HistoryEntry]).decode
 
 
@@ -94,9 +96,10 @@ class LookUps:
             await self._require_replay_soon(match, just_finished)
         elif rendered.code:
             raise Refused(rendered.code, rendered.reason)
-        elif rendered.info and isinstance(request, GetReplay):
-            return rendered.info
         elif rendered.info:
+            check_shown(_decode_info(rendered.info).game, seat)
+            if isinstance(request, GetReplay):
+                return rendered.info
             if rendered.page is None:
                 raise Refused("no_such_page", "The replay has no such page.")
             return zlib.decompress(rendered.page)
