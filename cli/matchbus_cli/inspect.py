@@ -46,10 +46,14 @@ def inspect(
     """Print the state of a running or finished MATCH as JSON. It holds the match's secrets."""
     if (seat is not None) + observer + sample > 1:
         raise click.UsageError("Give one of --seat, --observer and --sample.")
-    history = _find(match, redis_url, database_url, data_dir)
+    history, known_from = _find(match, redis_url, database_url, data_dir)
     time = history.time if at is None else round(at * 1000)
     if time > history.time:
         raise click.ClickException(f"The match has lasted only {history.time / 1000:g} s.")
+    if time < known_from:
+        raise click.ClickException(
+            "This match was too large to keep, or part was lost. Leave out --at to see it as it is."
+        )
 
     def look(found: Match) -> bytes:
         if seat is not None and seat >= len(found.seats):
@@ -68,7 +72,8 @@ def inspect(
         raise click.ClickException("The game hit an error. Try an earlier --at.") from None
 
 
-def _find(match: str, redis_url: str, database_url: str, data_dir: Path) -> History:
+def _find(match: str, redis_url: str, database_url: str, data_dir: Path) -> tuple[History, int]:
+    """With the time from which it is whole."""
     missing = click.ClickException(
         "No match with that id is running or has a replay. "
         "`matchbus status` and `matchbus replay list` show the ids."
@@ -77,8 +82,8 @@ def _find(match: str, redis_url: str, database_url: str, data_dir: Path) -> Hist
         raise missing
     # A finished or sleeping match needs only the database, and a live one only Redis.
     try:
-        if history := operate(redis_url, data_dir, lambda bus: _running(bus, match)):
-            return history
+        if running := operate(redis_url, data_dir, lambda bus: _running(bus, match)):
+            return running
     except click.ClickException as error:
         missing = error
     try:
@@ -90,23 +95,25 @@ def _find(match: str, redis_url: str, database_url: str, data_dir: Path) -> Hist
             asleep = correspondence.find_match(connection, match)
             packed = replays.find_replay(connection, match)
         if asleep and asleep.checkpoint:
-            return _up_to(asleep.checkpoint, asleep.setup, asleep.inputs)
+            return _up_to(asleep.checkpoint, asleep.setup, asleep.inputs), 0
         if packed:
             replay = unpack(packed)
             digest = None if replay.outcome.aborted == "game_error" else replay.digest
-            return History(replay.setup, inputs_of(replay), replay.time, digest)
+            return History(replay.setup, inputs_of(replay), replay.time, digest), 0
     raise missing
 
 
-async def _running(bus: Bus, match: str) -> History | None:
+async def _running(bus: Bus, match: str) -> tuple[History, int] | None:
     address = await Directory(bus).match(match)
     if not (isinstance(address, MatchAddress) and address.shard):
         return None
     for live in await fetch(bus, address.shard, match):
         log = keys.match_log(address.shard, match)
         chunks = await bus.shared(keys.shard_tag(address.shard)).call("LRANGE", log, 0, -1)
-        logged = stitch(chunks, live.inputs_logged) or []
-        return _up_to(live.checkpoint, live.setup, [*logged, *live.later_inputs])
+        logged = stitch(chunks, live.inputs_logged)
+        if logged is None:
+            return _up_to(live.checkpoint, live.setup, []), live.checkpoint.time
+        return _up_to(live.checkpoint, live.setup, [*logged, *live.later_inputs]), 0
     return None
 
 

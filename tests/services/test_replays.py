@@ -12,8 +12,10 @@ from msgspec.structs import replace
 from matchbus import Refused, Seating
 from matchbus.bus.messages import LogChunk, encode
 from matchbus.native.replays import GetReplayPage, ReplayPage
+from matchbus.runtime.catalog import installed_games
 from matchbus.runtime.records import Outcome
 from matchbus.runtime.replay import MAX_BYTES, pack, unpack
+from matchbus.runtime.rules import Rules
 from matchbus_cli.main import main
 from matchbus_cli.replay import _describe
 from matchbus_games.blokus import Blokus
@@ -23,7 +25,7 @@ from matchbus_services.storage import tables
 from matchbus_services.storage.database import lock_results
 from tests.support.database import rows_of, store_replay, stored_replay
 from tests.support.stack import eventually
-from tests.support.tally import Add, Explode, Whisper
+from tests.support.tally import Add, Explode, Tally, Whisper
 
 pytestmark = pytest.mark.database
 
@@ -95,6 +97,20 @@ async def test_a_replay_asked_for_before_anyone_has_recorded_the_match_is_awaite
         early = await refusal_of(client.request(GetReplayPage(match.id, 0), ReplayPage))
     assert early.code == "replay_not_ready"
     assert (await client.replay(match.id)).outcome == outcome
+
+
+async def test_inspect_says_that_a_log_is_lost_and_still_shows_the_latest(
+    stack, guest, monkeypatch
+):
+    monkeypatch.setitem(installed_games(), "tally", Rules("tally", Tally))
+    _, (match,) = await start(stack, guest, "tally")
+    await match.play(Add())
+    stack.redis.delete(*await eventually(lambda: stack.redis.keys(f"*log:{match.id}")))
+    places = "--redis-url", stack.redis_url, "--database-url", stack.database_url
+    latest = await asyncio.to_thread(matchbus, "inspect", match.id, *places)
+    assert msgspec.json.decode(latest.stdout) == {"total": 1}
+    earlier = await asyncio.to_thread(matchbus, "inspect", match.id, "--at", 0, *places)
+    assert "part was lost" in earlier.stderr
 
 
 async def test_a_ticking_match_replays_as_it_was_seen(stack, guest):
