@@ -108,27 +108,24 @@ class Matches:
     async def wake(self, id: str) -> None:
         """Do what has fallen due."""
         async with self._alone(id):
-            await self._wake(id)
-
-    async def _wake(self, id: str) -> None:
-        match = await self._load(id)
-        if match.outcome:
-            # It may have ended since it was taken.
-            if match.due_at(now := now_ms()) <= now:
-                await self._database.write(storage.delete_match, match)
-            return
-        try:
-            match, stepped, now = await self._change(match, pass_time)
-            if match.outcome or (stepped and stepped.changed):
+            match = await self._load(id)
+            if match.outcome:
+                # It may have ended since it was taken.
+                if match.due_at(now := now_ms()) <= now:
+                    await self._database.write(storage.delete_match, match)
                 return
-            self._want_bot(id, stepped)
-            due_at = match.due_at(now)
-        except Refused as refusal:
-            if refusal.code != "no_version":
-                raise
-            due_at = now_ms() + UNREADABLE_RETRY_MS
-        await self._database.write(storage.set_due, match, due_at)
-        self.on_due(due_at)
+            try:
+                match, stepped, now = await self._change(match, pass_time)
+                if match.outcome or (stepped and stepped.changed):
+                    return
+                self._want_bot(id, stepped)
+                due_at = match.due_at(now)
+            except Refused as refusal:
+                if refusal.code != "no_version":
+                    raise
+                due_at = now_ms() + UNREADABLE_RETRY_MS
+            await self._database.write(storage.set_due, match, due_at)
+            self.on_due(due_at)
 
     async def change(self, id: str, plan: Planner) -> Changed:
         async with self._alone(id):

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import dramatiq
@@ -49,10 +49,14 @@ class Jobs:
             workers.append(self._start_worker(self._actors.post, POSTING_THREADS))
             node.spawn(self._retry_posts())
         await node.join()
-        for work in (node.registry.keep_beating(), self._watch(), self._delete_expired()):
+        for work in (
+            node.registry.keep_beating(),
+            self._watch(),
+            _repeat(self._delete_expired, 60),
+        ):
             node.spawn(work)
         if any(rules.profiles for rules in installed_games().values()):
-            node.spawn(self._retry_rewards())
+            node.spawn(_repeat(self._apply_owed_rewards, 10))
         readers = [
             node.spawn(ResultsReader(node, tag, self._record, self._open_match).run())
             for tag in node.bus.tags
@@ -95,14 +99,8 @@ class Jobs:
             await sleep_until_next(1)
 
     def _apply_owed_rewards(self) -> bool:
-        with suppress(DatabaseUnavailable), self._database.write() as connection:
+        with self._database.write() as connection:
             return rewards.apply_owed(connection, installed_games(), now_ms())
-        return False
-
-    async def _retry_rewards(self) -> None:
-        while True:
-            more = await asyncio.to_thread(self._apply_owed_rewards)
-            await asyncio.sleep(0.1 if more else 10)
 
     async def _watch(self) -> None:
         bus, database = self._node.bus, DatabaseThreads(self._database, 1)
@@ -123,9 +121,14 @@ class Jobs:
                 await bus.back_off(error)
             await sleep_until_next(5 if self._health.up else 1)
 
-    async def _delete_expired(self) -> None:
-        while True:
-            more = False
-            with suppress(DatabaseUnavailable):
-                more = await asyncio.to_thread(delete_expired, self._database, self._node.settings)
-            await asyncio.sleep(0.1 if more else 60)
+    def _delete_expired(self) -> bool:
+        return delete_expired(self._database, self._node.settings)
+
+
+async def _repeat(batch: Callable[[], bool], seconds: float) -> None:
+    """`batch` runs in a thread, and returns whether there may be more to do."""
+    while True:
+        more = False
+        with suppress(DatabaseUnavailable):
+            more = await asyncio.to_thread(batch)
+        await asyncio.sleep(0.1 if more else seconds)

@@ -38,8 +38,8 @@ def row_of(match: StoredMatch, now: int) -> dict[str, Any]:
     }
 
 
-def find_match(connection: Connection, id: str) -> StoredMatch | None:
-    record = connection.scalar(_RECORD, {"id": id})
+def find_match(connection: Connection, id: str, *, lock: bool = False) -> StoredMatch | None:
+    record = connection.scalar(_RECORD.with_for_update() if lock else _RECORD, {"id": id})
     return StoredMatch.unpack(record) if record else None
 
 
@@ -81,14 +81,9 @@ def unseat(connection: Connection, match: str, left: Collection[str]) -> None:
     connection.execute(own.values(seated=False))
 
 
-def _lock_match(connection: Connection, id: str) -> StoredMatch | None:
-    record = connection.scalar(_RECORD.with_for_update(), {"id": id})
-    return StoredMatch.unpack(record) if record else None
-
-
 def order_end(connection: Connection, id: str, reason: str) -> bool:
     """It takes no more moves, and ends at its next wake. False if no such match is running."""
-    match = _lock_match(connection, id)
+    match = find_match(connection, id, lock=True)
     if match is None or match.outcome:
         return False
     match.ending = Outcome(aborted="ended_by_operator", reason=reason)
@@ -99,7 +94,7 @@ def erase_player(connection: Connection, player: str) -> None:
     """Their matches lose their name at once, and hear that they have left at the next wake."""
     own = players.c.player == player
     for id in connection.scalars(delete(players).where(own).returning(players.c.match)).all():
-        if match := _lock_match(connection, id):
+        if match := find_match(connection, id, lock=True):
             match.forget(player)
             replace_match(connection, match, now_ms())
 
