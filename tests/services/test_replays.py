@@ -25,7 +25,7 @@ from matchbus_services.storage import tables
 from matchbus_services.storage.database import lock_results
 from tests.support.database import rows_of, store_replay, stored_replay
 from tests.support.stack import eventually
-from tests.support.tally import Add, Explode, Tally, Whisper
+from tests.support.tally import Add, Explode, Remind, Tally, Whisper
 
 pytestmark = pytest.mark.database
 
@@ -104,8 +104,14 @@ async def test_inspect_says_that_a_log_is_lost_and_still_shows_the_latest(
 ):
     monkeypatch.setitem(installed_games(), "tally", Rules("tally", Tally))
     _, (match,) = await start(stack, guest, "tally")
+    await match.play(Remind(0.01))  # So that the match has a past.
+    async for event in match.events():
+        if event["what"] == "reminder":
+            break
     await match.play(Add())
-    stack.redis.delete(*await eventually(lambda: stack.redis.keys(f"*log:{match.id}")))
+    [log] = await eventually(lambda: stack.redis.keys(f"*log:{match.id}"))
+    await eventually(lambda: stitch(stack.redis.lrange(log, 0, -1), 1), "an input in the log")
+    stack.redis.delete(log)
     places = "--redis-url", stack.redis_url, "--database-url", stack.database_url
     latest = await asyncio.to_thread(matchbus, "inspect", match.id, *places)
     assert msgspec.json.decode(latest.stdout) == {"total": 1}
