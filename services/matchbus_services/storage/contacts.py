@@ -5,7 +5,9 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, delete, func, or_, select, update
 
 from matchbus import Refused
+from matchbus.model import is_outside
 from matchbus.native.social import Contact, Relation
+from matchbus.runtime.anonymous import DELETED_NAME
 from matchbus_services.storage import results
 from matchbus_services.storage.database import lock_results, upsert
 from matchbus_services.storage.tables import contacts
@@ -87,8 +89,12 @@ def keep_contacts(connection: Connection, player: str, name: str) -> None:
 
 
 def delete_contacts(connection: Connection, player: str) -> None:
-    either = or_(contacts.c.player == player, contacts.c.other == player)
-    connection.execute(delete(contacts).where(either))
+    """An outside id comes back with the next sign-in, so others' blocks of it stay."""
+    theirs = contacts.c.other == player
+    if is_outside(player):
+        connection.execute(update(contacts).where(theirs).values(name=DELETED_NAME))
+        theirs &= contacts.c.relation != "blocked"
+    connection.execute(delete(contacts).where(or_(contacts.c.player == player, theirs)))
 
 
 def _relation(connection: Connection, player: str, other: str) -> str | None:

@@ -267,3 +267,14 @@ def test_a_guest_is_not_given_an_account_that_a_sign_in_has_just_made(database):
         accounts.add_user(connection, user, "Ada")
         with pytest.raises(Refused, match="already_linked"):
             accounts.add_user(connection, user, "Ada", player("guest").id)
+
+
+def test_an_outside_id_that_comes_back_is_still_blocked(database):
+    pest, blocker, friend = (Named(one.id, one.name) for one in (player(), player(), player()))
+    with database.write() as connection:
+        contacts.block(connection, blocker, pest)
+        contacts.block(connection, pest, blocker)
+        contacts.add_friend(connection, friend, pest)
+        personal_data.erase(connection, pest.id)
+    kept = [row[:4] for row in rows_of(database, tables.contacts)]
+    assert kept == [(blocker.id, pest.id, "Deleted player", "blocked")]
