@@ -1,6 +1,7 @@
 """The database, for an event loop."""
 
 import asyncio
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
@@ -39,7 +40,7 @@ class DatabaseThreads:
         return await self._run(self._database.write, lambda c: query(c, *args, **kwargs))
 
     async def write_patiently(self, query: SqlCall[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """For a long write that needs a sequel, since one that has timed out may still commit."""
+        """For a write that may rightly take long, and so would never be done in time."""
         return await self._run(self._database.write, lambda c: query(c, *args, **kwargs), True)
 
     async def _run(
@@ -48,15 +49,24 @@ class DatabaseThreads:
         query: Callable[[Connection], T],
         patient: bool = False,
     ) -> T:
+        # The thread takes it to commit, or the caller to give up, so a refusal changes nothing.
+        decision = threading.Lock()
+
         def work() -> T:
             with connect() as connection:
-                return query(connection)
+                result = query(connection)
+                if not decision.acquire(blocking=False):
+                    raise DatabaseUnavailable("given up")
+                return result
 
         try:
             async with asyncio.timeout(None if patient else self._seconds):
-                return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+                job = self._threads.submit(work)
+                return await asyncio.wrap_future(job)
         except TimeoutError:
-            raise DatabaseUnavailable(f"no answer in {self._seconds} s") from None
+            if decision.acquire(blocking=False):
+                raise DatabaseUnavailable(f"no answer in {self._seconds} s") from None
+        return await asyncio.wrap_future(job)
 
 
 class DatabaseHealth:
