@@ -8,7 +8,7 @@ from matchbus import Refused
 from matchbus.model import is_outside
 from matchbus.native.social import Contact, Relation
 from matchbus.runtime.anonymous import DELETED_NAME
-from matchbus_services.storage import results
+from matchbus_services.storage import accounts, results
 from matchbus_services.storage.database import lock_results, upsert
 from matchbus_services.storage.tables import contacts
 
@@ -111,5 +111,8 @@ def _count(connection: Connection, player: str, *relations: Relation) -> int:
 def _set(connection: Connection, own: Named, other: Named, relation: Relation) -> None:
     results.require_undeleted(connection, own.id, other.id)
     expires_at = results.expiry_for(connection, [own.id, other.id])
-    row = {"player": own.id, "other": other.id, "name": other.name, "relation": relation}
+    # A guest may have made an account since their name was looked up.
+    account = accounts.account_of(connection, other.id)
+    name = account.player.name if account else other.name
+    row = {"player": own.id, "other": other.id, "name": name, "relation": relation}
     upsert(connection, contacts, [row | {"expires_at": expires_at}], "replace")
