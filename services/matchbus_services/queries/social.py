@@ -113,7 +113,7 @@ class Social:
         return room.started_at if room else None
 
     async def _other(self, own: Named, id: str, met: dict[str, str] | None = None) -> Named:
-        """A guest who has gone is still known by their chat, or as a contact."""
+        """One with no account here is known offline by a match, as a contact, or by chat."""
         if _checked(id) == own.id or id == results.DELETED:
             raise Refused("no_such_player", "That `player` must be someone else.")
         if met:
@@ -122,6 +122,8 @@ class Social:
             return Named(id, sessions[0].player.name)
         if account := await self._database.read(accounts.account_of, id):
             return Named(id, account.player.name)
+        if name := await self._database.read(results.last_name, id):
+            return Named(id, name)
         for contact in await self._database.read(contacts.list_contacts, own.id):
             if contact.player == id:
                 return Named(id, contact.name)

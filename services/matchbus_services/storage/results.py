@@ -178,6 +178,12 @@ def history(
     return f"[{','.join(connection.scalars(_HISTORY, page))}]".encode()
 
 
+def last_name(connection: Connection, player: str) -> str | None:
+    """As in the player's newest match."""
+    newest = decode_history(history(connection, player, 0, 1, public_only=False))
+    return next((s.name for past in newest for s in past.seats if s.player == player), None)
+
+
 _REWRITE = update(results).where(results.c.match == bindparam("id"))
 
 

@@ -99,6 +99,16 @@ async def test_a_block_stops_chat_invitations_and_requests_and_outlasts_a_sessio
     assert await pester(again) >= {"private", "room", Invitation, FriendNews}
 
 
+async def test_an_opponent_who_has_gone_can_be_blocked(guests):
+    ada, pest = await guests(2)
+    gone = pest.player
+    await duel(pest, ada)
+    await eventually(ada.history, "the result")
+    await pest.sign_out()
+    await ada.block(gone.id)
+    assert [(one.player, one.name) for one in await ada.contacts()] == [(gone.id, gone.name)]
+
+
 @pytest.mark.parametrize(("game", "mode"), [("race", "duel"), ("orchard", None)])
 async def test_a_queue_keeps_a_blocked_player_apart(guests, game, mode):
     ada, pest, *others = await guests(4)
