@@ -102,6 +102,11 @@ async def test_a_search_finds_both_spellings_of_an_accent(stack, guest):
         assert [each.player for each in found] == [client.player for client in both]
 
 
+async def test_a_guests_name_loses_its_outer_spaces(stack, guest):
+    client = await guest(stack.gateway.ws_url, " Padded ")
+    assert [each.player.name for each in await client.find_players("Padded")] == ["Padded"]
+
+
 async def test_guests_online_have_numbers_of_their_own_when_redis_loses_count(stack, guest):
     clients = [await guest(stack.gateway.ws_url) for _ in range(3)]
     stack.redis.decrby(keys.GUEST_NUMBERS, 3)
@@ -143,13 +148,13 @@ async def test_no_secret_reaches_redis_the_database_or_a_log(stack):
 
 async def test_guesses_are_limited(stack):
     async with Client(stack.gateway.ws_url) as client:
-        await client.sign_in("guarded", PASSWORD, register=True)
+        await client.sign_in("guarded one", PASSWORD, register=True)
         await client.sign_out()
         for guess in range(10):
             with pytest.raises(Refused, match="bad_credentials"):
-                await client.sign_in("guarded", f"guess number {guess}")
+                await client.sign_in(f"guarded{' ' * guess} one", f"guess number {guess}")
         with pytest.raises(Refused, match="too_many_attempts"):
-            await client.sign_in("guarded", PASSWORD)
+            await client.sign_in("guarded one", PASSWORD)
 
 
 async def test_a_token_ends_with_signing_out(stack, guest):

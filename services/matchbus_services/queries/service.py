@@ -112,7 +112,7 @@ class QueryService:
                 return await self._accounts.check(query, greeting)
             if self._memory.short:
                 raise Refused("server_full", "The server is short of memory. Try again later.")
-            return await self._guests.create(query, greeting.name)
+            return await self._guests.create(query, greeting.name.strip())
         identity = query.identity if isinstance(query, CheckIdentity) else await self._find(query)
         if identity.player.is_guest:
             return await self._guests.check(identity, query.address)

@@ -121,7 +121,7 @@ class AccountSignIn:
                 counted.append((PER_ADDRESS, address))
                 await PER_ADDRESS.spend(bus, address)
             if isinstance(request, SignIn):
-                name = accounts.name_key(request.name)
+                name = accounts.typed_key(request.name)
                 attacked = await PER_NAME.add(bus, name) >= PER_NAME.most
                 limit = UNDER_ATTACK if attacked else PER_NAME_AND_ADDRESS
                 counted += (PER_NAME, name), (limit, f"{name}:{address}")

@@ -24,7 +24,7 @@ from sqlalchemy import (
 from matchbus import Refused
 from matchbus.bus.lobby import Identity
 from matchbus.model import Name, Player
-from matchbus.names import check_name, skeletons
+from matchbus.names import check_name, search_key, skeletons
 from matchbus.sign_in import VerifiedUser
 from matchbus_services.storage.bans import find_ban
 from matchbus_services.storage.database import DAY_MS, count, now_ms, padded, upsert
@@ -34,6 +34,8 @@ from matchbus_services.storage.tables import accounts, credentials, deletions, t
 SESSION_ID_LENGTH = 16
 DELETION_MS = 7 * DAY_MS
 """As long as a result may wait."""
+# Curly apostrophes, the dotless i, the Persian yeh and kaf, and the selectors of an emoji's style.
+_KEYBOARDS = str.maketrans("\u2018\u2019\u0131\u06cc\u06a9", "''i\u064a\u0643", "\ufe0e\ufe0f")
 
 
 class Account(Struct, kw_only=True):
@@ -52,6 +54,11 @@ class Account(Struct, kw_only=True):
 def name_key(name: str) -> str:
     """Names that differ only in case, width or outer spaces sign in to one account."""
     return _sha256(unicodedata.normalize("NFKC", name).strip().casefold())[:32]
+
+
+def typed_key(name: str) -> str:
+    """Also the same for names that differ only by the keyboard that they were typed on."""
+    return name_key(" ".join(search_key(name).translate(_KEYBOARDS).split()))
 
 
 def _sha256(text: str) -> str:
@@ -84,7 +91,7 @@ _BY_USER = select(accounts).where(
     accounts.c.subject == bindparam("subject"), accounts.c.issuer == bindparam("issuer")
 )
 _NAME_COLUMNS = ("name_key", "skeleton", "caseless_skeleton")
-_ALIKE = select(*accounts.c[_NAME_COLUMNS]).where(
+_ALIKE = select(accounts).where(
     or_(*(accounts.c[column].in_(bindparam(column, expanding=True)) for column in _NAME_COLUMNS))
 )
 
@@ -102,7 +109,12 @@ def _account(row: Row[Any] | None) -> Account | None:
 
 
 def find_account(connection: Connection, name: str) -> Account | None:
-    return _account(connection.execute(_BY_NAME, {"name_key": name_key(name)}).first())
+    """An imported account may have a look-alike, so the exact name comes first."""
+    if row := connection.execute(_BY_NAME, {"name_key": name_key(name)}).first():
+        return _account(row)
+    alike = connection.execute(_ALIKE, {key: [value] for key, value in _name_columns(name).items()})
+    same = [row for row in alike if typed_key(row.name) == typed_key(name)]
+    return _account(same[0]) if len(same) == 1 else None
 
 
 def account_of(connection: Connection, player: str) -> Account | None:
@@ -131,7 +143,7 @@ def taken_names(connection: Connection, names: Iterable[str]) -> set[str]:
     asked = {name: _name_columns(name) for name in names}
     wanted = {column: padded(each[column] for each in asked.values()) for column in _NAME_COLUMNS}
     rows = connection.execute(_ALIKE, wanted).mappings() if asked else ()
-    found = {item for row in rows for item in row.items()}
+    found = {(column, row[column]) for row in rows for column in _NAME_COLUMNS}
     return {name for name, columns in asked.items() if not found.isdisjoint(columns.items())}
 
 
