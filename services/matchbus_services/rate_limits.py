@@ -1,5 +1,7 @@
 """How much one player or address may ask for."""
 
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import NamedTuple
 
 from matchbus import Refused
@@ -31,6 +33,18 @@ class RateLimit(NamedTuple):
         """Raises Refused if nothing is left."""
         if await self.add(bus, who, amount) >= self.most:
             raise Refused(self.code, self.reason)
+
+    @asynccontextmanager
+    async def spend_if_done(self, bus: Bus, who: str) -> AsyncIterator[None]:
+        """`spend`, given back if the block raises. Loopback, whose address is empty, is exempt."""
+        try:
+            if who:
+                await self.spend(bus, who)
+            yield
+        except Exception:
+            if who:
+                await self.add(bus, who, -1)
+            raise
 
 
 def hourly(name: str, most: int, reason: str) -> RateLimit:

@@ -19,6 +19,7 @@ from matchbus.settings import Settings
 from matchbus_client import Client, Refused
 from matchbus_services.queries.guests import Guests
 from matchbus_services.queries.sign_in import PER_NAME
+from matchbus_services.rate_limits import hourly
 from matchbus_services.storage import tables
 from matchbus_services.storage.accounts import name_key
 from matchbus_services.storage.bans import Ban, add_ban
@@ -221,6 +222,18 @@ async def test_strangers_cannot_lock_an_account_out_and_get_few_guesses(proxied)
     assert await guess("192.0.2.2", 3) == ["bad_credentials"] * 2 + ["too_many_attempts"]
     for address in ("198.51.100.1", "198.51.100.2") * 3:
         assert (await sign_in(address, PASSWORD))["player"] == owner
+
+
+async def test_only_accounts_that_are_made_count_against_an_address(proxied):
+    address, bus = "198.51.100.7", Bus(proxied.redis_url)
+    await hourly("accounts-from", 0, "").add(bus, address, Settings().max_accounts_per_address - 2)
+    await bus.close()
+    fields = {"type": "sign_in", "password": PASSWORD, "register": True}
+    answers = [
+        await greet(proxied, address, name=name, **fields)
+        for name in ("Polly", "P0lly", "Molly", "Dolly")
+    ]
+    assert [each for each in answers if isinstance(each, str)] == ["name_taken", "too_many"]
 
 
 async def test_resuming_does_not_lengthen_a_tokens_life(stack, guest):

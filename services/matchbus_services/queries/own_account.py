@@ -69,26 +69,26 @@ class OwnAccounts:
         guest, sign_in = query.identity.player, self._sign_in
         if not guest.is_guest:
             raise Refused("not_guest", "You have an account already.")
-        add: Callable[[Connection], Account]
         if isinstance(request, messages.LinkToken):
             user = await sign_in.with_allowed_name(await sign_in.tokens.verify(request.token))
+            return await self._upgrade(
+                query, lambda c: accounts.add_user(c, user, guest.name, guest.id)
+            )
+        async with sign_in.registering(request.name, request.password, query.address) as hashed:
+            return await self._upgrade(
+                query, lambda c: accounts.add_account(c, request.name, hashed, guest.id)
+            )
 
-            def add(connection: Connection) -> Account:
-                return accounts.add_user(connection, user, guest.name, guest.id)
-        else:
-            await sign_in.check_new_name(request.name)
-            hashed = await sign_in.hash_for_new_account(request.password, query.address)
-
-            def add(connection: Connection) -> Account:
-                return accounts.add_account(connection, request.name, hashed, guest.id)
-
+    async def _upgrade(
+        self, query: ManageAccount, add: Callable[[Connection], Account]
+    ) -> Identity:
         def link(connection: Connection) -> Identity:
             lock_results(connection)
             # The token stays, so a guest who missed the answer can resume and ask again.
             if known := accounts.find_token(connection, query.token):
                 return known
             account = add(connection)
-            identity = sign_in.issue(account.identity, short=not account.password_hash)
+            identity = self._sign_in.issue(account.identity, short=not account.password_hash)
             accounts.add_token(connection, query.token, identity)
             personal_data.keep_for_good(connection, account.player)
             return identity

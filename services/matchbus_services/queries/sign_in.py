@@ -79,10 +79,6 @@ class AccountSignIn:
             player=known.player, stamp=known.stamp, issued_at=now, expires_at=now + int(life)
         )
 
-    async def check_new_name(self, name: str) -> None:
-        check_name(name)
-        await self._filter.check_name(name)
-
     async def with_allowed_name(self, user: VerifiedUser) -> VerifiedUser:
         return replace(user, name=await self._filter.name_if_allowed(user.name))
 
@@ -95,14 +91,16 @@ class AccountSignIn:
             self._hashing_threads, password_fits, account.password_hash, password
         )
 
-    async def hash_for_new_account(self, password: str, address: str) -> str:
+    @asynccontextmanager
+    async def registering(self, name: str, password: str, address: str) -> AsyncIterator[str]:
+        """Gives the password's hash, for a block that makes the account."""
         self._require_passwords()
-        password_hash = await self.hash(password)
-        if address:
-            reason = "Too many accounts have been made from your address."
-            limit = hourly("accounts-from", self._settings.max_accounts_per_address, reason)
-            await limit.spend(self._node.bus, address)
-        return password_hash
+        check_name(name)
+        await self._filter.check_name(name)
+        reason = "Too many accounts have been made from your address."
+        limit = hourly("accounts-from", self._settings.max_accounts_per_address, reason)
+        async with limit.spend_if_done(self._node.bus, address):
+            yield await self.hash(password)
 
     def _require_passwords(self) -> None:
         if self._settings.account_api or self._settings.passwords == "off":
@@ -161,14 +159,10 @@ class AccountSignIn:
         self._require_passwords()
         account = await self._database.read(accounts.find_account, request.name)
         if account is None and request.register:
-            account = await self._register(request, address)
+            async with self.registering(request.name, request.password, address) as hashed:
+                account = await self._database.write(accounts.add_account, request.name, hashed)
         elif account is None or not await self.password_matches(account, request.password):
             if request.register:
                 raise Refused("name_taken", "An account of that name exists.")
             raise Refused("bad_credentials", "The name or the password is wrong.")
         return account.identity
-
-    async def _register(self, request: SignIn, address: str) -> accounts.Account:
-        await self.check_new_name(request.name)
-        password_hash = await self.hash_for_new_account(request.password, address)
-        return await self._database.write(accounts.add_account, request.name, password_hash)

@@ -82,11 +82,11 @@ class Social:
         if match and request.player not in met:
             raise Refused("no_such_match", "That player has no seat in that `match`.")
         other = await self._other(own, request.player, met)
-        await REPORTS.spend(self._bus, own.id)
-        if address:
-            await REPORTS_FROM.spend(self._bus, address)
-        chat = await chat_log.between(self._bus, own.id, other.id)
-        await self._database.write(reports.add_report, own, other, request.reason, match, chat, at)
+        bus = self._bus
+        async with REPORTS.spend_if_done(bus, own.id), REPORTS_FROM.spend_if_done(bus, address):
+            chat = await chat_log.between(bus, own.id, other.id)
+            report = (own, other, request.reason, match, chat, at)
+            await self._database.write(reports.add_report, *report)
 
     async def _players_of(self, asker: str, match: str) -> tuple[dict[str, str], int | None]:
         """Names by id, for a recorded or sleeping match, or for that of the asker's room.

@@ -20,6 +20,7 @@ from matchbus_services.jobs import rendering
 from matchbus_services.jobs.recording import EndedMatch, record
 from matchbus_services.profiles import rewards
 from matchbus_services.queries import own_account, social
+from matchbus_services.rate_limits import RateLimit
 from matchbus_services.storage import (
     accounts,
     contacts,
@@ -148,8 +149,8 @@ async def test_a_result_that_is_yet_to_lose_a_name_gives_it_to_no_report(databas
     with monkeypatch.context() as patch:
         patch.setattr(results, "is_deleted", lambda *_: False)
         record(database, Settings(), {}, [match])
-    for name in ("CHANGES", "REPORTS", "chat_log"):
-        monkeypatch.setattr(social, name, AsyncMock())
+    monkeypatch.setattr(RateLimit, "add", AsyncMock(return_value=0))
+    monkeypatch.setattr(social, "chat_log", AsyncMock())
     answering = social.Social(AsyncMock(), DatabaseThreads(database, 1, None))
     report = Report(player=gone.id, reason="Rude.", match=match.finished.match)
     with pytest.raises(Refused, match="deleted"):
