@@ -5,10 +5,15 @@ import json
 from contextlib import AsyncExitStack
 
 import pytest
+from msgspec.structs import replace
 
+from matchbus.bus.queries import token_hash
 from matchbus.runtime.anonymous import DELETED_NAME
+from matchbus.sign_in import VerifiedUser
 from matchbus_client import Client, Refused
-from matchbus_services.storage import tables
+from matchbus_services.auth.passwords import hash_password
+from matchbus_services.storage import accounts, tables
+from matchbus_services.storage.database import DAY_MS, now_ms
 from tests.support.database import rows_of, stored_replay
 from tests.support.issuer import MockIssuer
 from tests.support.race import GAMES, duel, quick_match
@@ -109,6 +114,27 @@ async def test_a_guest_becomes_an_account_in_the_middle_of_a_match(stack, connec
     assert kept == [None, None]
     await elsewhere.sign_out()
     assert (await connect("resume", guest.token)).player == player
+
+
+@pytest.mark.parametrize("kind", ["password", "token"])
+async def test_a_guest_who_missed_the_answer_may_ask_again_but_only_the_same(
+    stack, connect, issuer, kind
+):
+    name = next(names)
+    guest = await connect("sign_in_guest", name)
+    with stack.database.write() as connection:
+        if kind == "password":
+            made = accounts.add_account(connection, name, hash_password(PASSWORD), guest.player.id)
+        else:
+            user = VerifiedUser(issuer.settings["jwt_issuer"], name)
+            made = accounts.add_user(connection, user, name, guest.player.id)
+        identity = replace(made.identity, expires_at=now_ms() + DAY_MS)
+        accounts.add_token(connection, token_hash(guest.token), identity)
+    assert await code(guest.link_password(name, "another one")) == "not_guest"
+    assert await code(guest.link_password(next(names), PASSWORD)) == "not_guest"
+    assert await code(guest.link_token(issuer.token(next(names)))) == "not_guest"
+    secret = (name, PASSWORD) if kind == "password" else (issuer.token(name),)
+    assert await getattr(guest, f"link_{kind}")(*secret) == made.player
 
 
 async def test_sessions_are_listed_and_ended(connect):

@@ -69,11 +69,19 @@ class OwnAccounts:
         guest, sign_in = query.identity.player, self._sign_in
         if not guest.is_guest:
             raise Refused("not_guest", "You have an account already.")
+        made = await self._database.read(accounts.account_of, guest.id)
         if isinstance(request, messages.LinkToken):
             user = await sign_in.with_allowed_name(await sign_in.tokens.verify(request.token))
+            if made and (made.issuer, made.subject) != (user.issuer, user.subject):
+                raise _made_another(made)
             return await self._upgrade(
                 query, lambda c: accounts.add_user(c, user, guest.name, guest.id)
             )
+        if made and not (
+            accounts.typed_key(request.name) == accounts.typed_key(made.player.name)
+            and await sign_in.password_matches(made, request.password)
+        ):
+            raise _made_another(made)
         async with sign_in.registering(request.name, request.password, query.address) as hashed:
             return await self._upgrade(
                 query, lambda c: accounts.add_account(c, request.name, hashed, guest.id)
@@ -129,3 +137,8 @@ class OwnAccounts:
         if not await self._sign_in.password_matches(account, password):
             raise Refused("bad_credentials", "The `password` is wrong.")
         return True
+
+
+def _made_another(account: Account) -> Refused:
+    """For a guest who missed an answer, and now gives what would not sign in to their account."""
+    return Refused("not_guest", f"You have made the account {account.player.name}. Sign in to it.")
