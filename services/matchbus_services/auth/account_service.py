@@ -6,11 +6,11 @@ import msgspec
 
 from matchbus import Refused
 from matchbus.logs import log
-from matchbus.model import Name, Player
-from matchbus.names import check_name
+from matchbus.model import Player
 from matchbus.native.requests import SignInCredentials
 from matchbus.settings import Settings
 from matchbus_services import http
+from matchbus_services.storage.accounts import usable_name
 
 MAX_ID = 1_999_999_999
 REJECTIONS = (400, 401, 403, 422)
@@ -39,9 +39,5 @@ def check_credentials(settings: Settings, request: SignInCredentials) -> Player:
     except (http.RequestFailed, ValueError) as error:
         log.warning("account service failed", error=str(error))
         raise Refused("unavailable", "The account service is not answering.") from None
-    try:
-        name = msgspec.convert(str(account.get("pseudo") or "")[:32], Name)
-        check_name(name)
-    except (msgspec.ValidationError, Refused):
-        name = f"Player {number}"
+    name = usable_name(str(account.get("pseudo") or "")) or f"Player {number}"
     return Player(f"outside:{number}", number, name)

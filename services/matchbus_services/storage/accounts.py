@@ -163,7 +163,7 @@ def add_user(connection: Connection, user: VerifiedUser, name: str, guest: str =
         if guest:
             raise Refused("already_linked", "That user has an account. Sign in to it.")
         return account
-    wanted = _usable(user.name) or _usable(name)
+    wanted = usable_name(user.name) or usable_name(name)
     name, suffix = wanted or f"Player {number}", number
     while taken_names(connection, [name]):
         name = f"{wanted[:21].rstrip() or 'Player'} {suffix}"
@@ -172,7 +172,8 @@ def add_user(connection: Connection, user: VerifiedUser, name: str, guest: str =
     return _insert(connection, guest, number, name, **vouched)
 
 
-def _usable(name: str) -> str:
+def usable_name(name: str) -> str:
+    """What can be kept of a name that another service gives, which may be nothing."""
     with suppress(ValueError, Refused):
         check_name(short := convert(name.strip()[:32].rstrip(), Name))
         return str(short)
