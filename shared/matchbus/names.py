@@ -32,7 +32,9 @@ def _pattern(source: str) -> "regex.Pattern[str]":
 
 def search_key(name: str) -> str:
     """What a search compares, so that case and the spelling of an accent do not matter."""
-    return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", name).casefold())
+    folded = unicodedata.normalize("NFKC", name).casefold()
+    # Folding the Turkish dotted capital I leaves its dot behind.
+    return unicodedata.normalize("NFKC", folded.replace("i\u0307", "i"))
 
 
 def check_name(name: str) -> None:

@@ -12,6 +12,7 @@ SAME = {
     "Ann  Lee": "Ann Lee",
     "Mia\u2764\ufe0f": "Mia\u2764",
     "I\u015f\u0131k": "I\u015eIK",
+    "\u0130rem": "irem",
     "\u03a0\u03b1\u0390\u03c2": "\u03a0\u03b1\u0390\u03c2".upper(),
     "\u0639\u0644\u06cc": "\u0639\u0644\u064a",
     "\u0643\u0631\u0645": "\u06a9\u0631\u0645",
