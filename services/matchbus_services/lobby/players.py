@@ -188,6 +188,9 @@ def evict(tx: Transaction, order: lobby.Evict) -> None:
         return
     due = tx.now + EVICTION_MS
     tx.add(Eviction(id=subject, code=order.code, reason=order.reason, at=order.at, due=due))
+    recent = tx.get(RecentRestrictions, subject)
+    if recent and recent.order.read_at // 1000 <= order.at:
+        tx.delete(recent)  # Their next sign-in is newer, and a deletion has lifted their blocks.
     guests = (s.id for s in tx.all(PlayerSession) if s.player.is_guest and s.address == subject)
     for id in [subject] if is_player else guests:
         session = tx.get(PlayerSession, id)

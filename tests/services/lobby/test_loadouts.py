@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import msgspec
 
 from matchbus import Seating
-from matchbus.bus.lobby import Restrict, Restrictions
+from matchbus.bus.lobby import Evict, Restrict, Restrictions
 from matchbus.bus.messages import Start
 from matchbus.native.requests import CreateRoom, JoinRoom, Say
 from matchbus.runtime.records import Outcome
@@ -13,7 +13,7 @@ from matchbus.runtime.rules import Rules
 from matchbus.runtime.table import NEVER
 from matchbus_services.games import Games
 from matchbus_services.lobby import matches
-from matchbus_services.lobby.documents import PendingLoadouts, Room
+from matchbus_services.lobby.documents import PendingLoadouts, PlayerSession, Room
 from matchbus_services.lobby.messages import LoadoutsMade
 from tests.services.lobby.model import Model
 from tests.support.orchard import Orchard
@@ -82,3 +82,14 @@ def test_the_latest_mute_holds_over_older_news_and_a_sign_in_checked_before_it()
     model.post(player.id, Restrict(player.id, Restrictions(), read_at=1))
     model.settle()
     assert model.connect(player).ask(Say("hello")) == "muted"
+
+
+def test_one_who_returns_after_a_deletion_has_none_of_their_earlier_blocks():
+    model = Model()
+    player = model.connect("account").player
+    model.post(player.id, Restrict(player.id, Restrictions(("guest:x",)), model.now * 1000))
+    model.post_to_all(Evict(subject=player.id, code="deleted", reason="", at=model.now))
+    model.settle()
+    assert model.connect(player, checked_at=model.now + 1).signed_in
+    session = model.all(PlayerSession)[player.id]
+    assert session.identity.restrictions == Restrictions()
