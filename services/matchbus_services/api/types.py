@@ -2,7 +2,8 @@
 
 from typing import Annotated
 
-from litestar.params import Dependency, Parameter
+from litestar.di import NamedDependency
+from litestar.params import Parameter, SkipValidation
 from msgspec import Meta, Struct
 
 from matchbus.node import Node
@@ -10,10 +11,10 @@ from matchbus_services.admin.context import Admin
 from matchbus_services.admin.live import FetchCheckpoint
 from matchbus_services.games import Games
 
-AdminArg = Annotated[Admin, Dependency(skip_validation=True)]
-GamesArg = Annotated[Games, Dependency(skip_validation=True)]
-FetchArg = Annotated[FetchCheckpoint, Dependency(skip_validation=True)]
-NodeArg = Annotated[Node, Dependency(skip_validation=True)]
+AdminArg = NamedDependency[SkipValidation[Admin]]
+GamesArg = NamedDependency[SkipValidation[Games]]
+FetchArg = NamedDependency[SkipValidation[FetchCheckpoint]]
+NodeArg = NamedDependency[SkipValidation[Node]]
 
 _PRINTABLE = r"^[!-~]+(?![\s\S])"
 _NO_NUL = r"^[^\x00]*$"
