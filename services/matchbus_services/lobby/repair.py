@@ -46,8 +46,8 @@ def rejoin(tx: Transaction, belief: Rejoin) -> None:
 
 def roll_call(tx: Transaction, call: RollCall) -> None:
     players.drop_all(tx, call.gateway, but=set(call.connections))
-    pending = tx.get(PendingRepair, "") or tx.add(PendingRepair(id="", due=tx.now + REPAIR_MS))
-    pending.due = max(pending.due, tx.now)  # One whose step has failed needs a new timer.
+    if tx.get(PendingRepair, "") is None:
+        tx.add(PendingRepair(id="", due=tx.now + REPAIR_MS))
 
 
 def restate(tx: Transaction, pending: PendingRepair) -> None:

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Any, Final
 
 from matchbus import Refused
 from matchbus.bus import lobby
@@ -43,6 +43,9 @@ from matchbus_services.lobby.transaction import HOME, Effects, Facts, Partition,
 
 Handler = Callable[[Transaction, Any], None]
 
+RETRY_MS: Final = 5000
+"""After a timer's step has failed."""
+
 _WHEN_DUE: dict[type, Handler] = {
     PlayerSession: players.session_due,
     Room: rooms.room_due,
@@ -55,9 +58,14 @@ _WHEN_DUE: dict[type, Handler] = {
 
 
 def _due(tx: Transaction, due: Due) -> None:
-    """An earlier message of the same batch may have put the time off."""
-    if (document := tx.get(due.kind, due.id)) and 0 < document.due <= tx.now:
+    if document := _still_due(tx, due):
         _WHEN_DUE.get(due.kind, Transaction.delete)(tx, document)
+
+
+def _still_due(tx: Transaction, due: Due) -> Document | None:
+    """An earlier message of the same batch may have put the time off."""
+    document = tx.get(due.kind, due.id)
+    return document if document and 0 < document.due <= tx.now else None
 
 
 _HANDLERS: dict[type, Handler] = {
@@ -131,7 +139,7 @@ def apply(
 
 
 def _step(tx: Transaction, message: object) -> Transaction:
-    """Returns `tx`, or else a transaction that only refuses."""
+    """Returns `tx`, or else a transaction that only refuses, or sets a timer again."""
     partition, facts = tx.partition, tx.facts
     try:
         _HANDLERS[type(message)](tx, message)
@@ -153,7 +161,10 @@ def _step(tx: Transaction, message: object) -> Transaction:
         log.exception("lobby step failed", message=type(message).__name__)
         refusal = Refused("server_error", "The server failed to do that.")
     tx = Transaction(partition, facts)
-    _refuse(tx, message, refusal)
+    if not isinstance(message, Due):
+        _refuse(tx, message, refusal)
+    elif document := _still_due(tx, message):
+        document.due = tx.now + RETRY_MS
     return tx
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 from copy import copy, deepcopy
+from unittest.mock import Mock
 
 import pytest
 import structlog
@@ -14,7 +15,7 @@ from matchbus.native import requests
 from matchbus.native.matchmaking import JoinQueue, LeaveQueue
 from matchbus.native.requests import CreateRoom, Invite, JoinRoom, Kick, Rematch, StartMatch
 from matchbus_services.games import Games
-from matchbus_services.lobby import rooms
+from matchbus_services.lobby import rooms, rules
 from matchbus_services.lobby.documents import (
     Member,
     PendingRepair,
@@ -370,19 +371,19 @@ def test_a_shard_s_report_ends_what_only_one_side_knows(model):
     assert {post.match for _, post in model.posts if isinstance(post, Abort)} == {"stray"}
 
 
-def test_a_repair_that_fails_does_not_stop_the_next(model, monkeypatch):
-    table(model)
-    roll_call = lobby.RollCall("gateway-2", [])
-    with monkeypatch.context() as patch, structlog.testing.capture_logs():
-        patch.setattr(rooms, "recall_members", None)
-        model.post_to_all(roll_call)
-        model.settle()
-        model.wait(1)
-    model.wait(1)
-    model.post_to_all(roll_call)
+@pytest.mark.parametrize("fault", [KeyError("bug"), Refused("no_such_game")])
+def test_a_timer_whose_step_fails_comes_again(model, monkeypatch, fault):
+    player = model.connect()
+    player.ask(JoinQueue("race", timeout_seconds=1))
+    model.post_to_all(lobby.RollCall("gateway-2", []))
     model.settle()
-    model.wait(1)
-    assert not any(partition.documents[PendingRepair] for partition in model.partitions.values())
+    with monkeypatch.context() as patch, structlog.testing.capture_logs():
+        for kind in (QueueTicket, PendingRepair):
+            patch.setitem(rules._WHEN_DUE, kind, Mock(side_effect=fault))
+        model.wait(1)
+    assert player.queue.state == "waiting"
+    model.wait(rules.RETRY_MS / 1000)
+    assert (player.queue.state, model.all(PendingRepair)) == ("timed_out", {})
 
 
 def test_a_lineup_takes_all_of_its_tickets_or_none(model):
