@@ -14,7 +14,7 @@ from matchbus.bus.lobby import Evict, Route, to_every_partition
 from matchbus.bus.messages import to_partition
 from matchbus.bus.server import server_microseconds
 from matchbus_services.lobby.documents import Document, PlayerSession
-from matchbus_services.lobby.store import assemble, decode_document, field_name, grouped
+from matchbus_services.lobby.store import assemble, field_name, grouped
 from matchbus_services.lobby.transaction import DocumentT
 
 DELETED = Refused("bad_token", "Your account has been deleted.")
@@ -42,7 +42,9 @@ async def read_sessions(bus: Bus) -> list[PlayerSession]:
 async def find_sessions(bus: Bus, players: Iterable[str]) -> list[PlayerSession]:
     wanted = grouped((keys.partition_of(id), field_name(PlayerSession, id)) for id in players)
     found = await asyncio.gather(*(_read(bus, number, "HMGET", *names) for number, names in wanted))
-    return list(map(decode_document, filter(None, chain(*found))))
+    return [
+        each for each in assemble(filter(None, chain(*found))) if isinstance(each, PlayerSession)
+    ]
 
 
 async def read_document(

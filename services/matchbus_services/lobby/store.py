@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from matchbus.bus import fencing, keys
 from matchbus.bus.connection import Bus, Command
 from matchbus.bus.messages import NOTICES, Post, Tagged, encode, to_gateway, to_partition, to_shard
-from matchbus.bus.tolerant import decode_each
+from matchbus.bus.tolerant import decode_each, decode_one
 from matchbus_services.lobby import indexes
 from matchbus_services.lobby.documents import AnyDocument, Document, Member, Room
 from matchbus_services.lobby.messages import AnyMessage, Deliver
@@ -49,7 +49,7 @@ class StoredMember(Tagged):
 
 _decode_head = msgspec.msgpack.Decoder(PartitionHead).decode
 _decode_outbox = msgspec.msgpack.Decoder(tuple[int, dict[int, list[msgspec.Raw]]]).decode
-decode_document = msgspec.msgpack.Decoder(AnyDocument | StoredMember).decode
+_decode_document = decode_one(AnyDocument | StoredMember, "lobby")
 _decode_messages = decode_each(AnyMessage, "lobby")
 
 
@@ -232,9 +232,10 @@ def _write_members(key: str, id: str, before: Room | None, after: Room | None) -
 
 
 def assemble(stored: Iterable[bytes]) -> list[Document]:
-    decoded = list(map(decode_document, stored))
+    """What only another release can read is left out, and stays in Redis for that release."""
+    decoded = list(map(_decode_document, stored))
     rooms = {room.id: room for room in decoded if isinstance(room, Room)}
-    members = [each for each in decoded if isinstance(each, StoredMember)]
+    members = [each for each in decoded if isinstance(each, StoredMember) and each.room in rooms]
     for each in sorted(members, key=lambda each: each.member.claim):
         rooms[each.room].members[each.member.player.id] = each.member
     return [document for document in decoded if isinstance(document, Document)]

@@ -10,7 +10,7 @@ import structlog
 from matchbus import metrics
 from matchbus.bus import keys, lobby
 from matchbus.bus.connection import Bus
-from matchbus.bus.messages import LOST, Finished, ShardEntry, Start, to_partition
+from matchbus.bus.messages import LOST, Finished, ShardEntry, Start, encode, to_partition
 from matchbus.runtime.records import Setup
 from matchbus_services.lobby import rules
 from matchbus_services.lobby.documents import Eviction, PendingRepair, ShardListing, ShardMatches
@@ -156,6 +156,14 @@ async def test_a_lost_match_is_counted_once_though_its_batch_is_redone(bus, runn
     await post(bus, listing(7))
     await eventually(lambda: len(held(runner, ShardListing)) == 2)
     assert lost.get() == before + 1
+
+
+async def test_a_later_release_s_kind_of_document_is_left_for_that_release(bus):
+    redis, key = bus.shared(), keys.partition(HOME_TAG, 0).documents
+    await redis.call("HSET", key, "Novelty:1", encode({"type": "Novelty", "id": "1"}))
+    store = await claimed(bus, 0)
+    assert await store.commit(rules.apply(store.partitions, [(0, listing(1))], FACTS), FACTS.now)
+    assert await redis.call("HEXISTS", key, "Novelty:1")
 
 
 async def test_a_replica_that_returns_loads_only_what_has_changed(bus):
