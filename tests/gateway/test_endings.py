@@ -3,6 +3,7 @@
 import asyncio
 
 import pytest
+from structlog.testing import capture_logs
 
 from matchbus.bus import keys, lobby
 from matchbus.bus.lobby import MatchAddress
@@ -125,6 +126,16 @@ async def test_a_delayed_observer_watches_on_and_skips_to_the_end_for_the_next_m
     assert shown(delayed) == ["room"]
     await rig.notify(after(MATCH, 3, NEXT))
     assert shown(delayed) == ["public", "ended", "room"]
+
+
+async def test_a_fault_in_a_delayed_update_dismisses_those_who_would_miss_it(
+    rig, ada, delayed, monkeypatch
+):
+    monkeypatch.setattr(type(delayed.protocol), "on_snapshot", None)
+    with capture_logs():
+        delayed.protocol.match.feed._delayed._show_oldest()
+    (goodbye,) = delayed.messages()
+    assert (goodbye["type"], goodbye["retry"], shown(ada)) == ("goodbye", True, [])
 
 
 async def test_a_dismissal_does_not_wait(rig, ada):

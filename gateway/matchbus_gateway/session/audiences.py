@@ -2,12 +2,13 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Protocol
 
 from msgspec.structs import replace
 
 from matchbus.bus.messages import MatchUpdate, SeatSnapshot
+from matchbus.logs import log
 from matchbus.runtime.records import Outcome
 from matchbus_gateway.session.listener import Listener
 
@@ -22,6 +23,13 @@ class Follower(Protocol):
     def take_seats(self, snapshot: SeatSnapshot) -> None: ...
 
     def end(self, outcome: Outcome) -> None: ...
+
+
+def dismiss_after_fault(followers: Iterable[Follower], match: str) -> None:
+    """Any of them may have missed an update. They get a snapshot when they resume."""
+    log.exception("presenting a match failed", match=match)
+    for each in followers:
+        each.listener.connection.dismiss("server_error", "The server failed.", retry=True)
 
 
 class Audiences(dict[Callable[..., None], dict[int, Listener]]):
@@ -76,6 +84,12 @@ class DelayedObservers:
 
     def _show_oldest(self) -> None:
         update, follows_last = self._held.popleft()
+        try:
+            self._show(update, follows_last=follows_last)
+        except Exception:
+            dismiss_after_fault(self.followers.values(), update.match)
+
+    def _show(self, update: MatchUpdate, *, follows_last: bool) -> None:
         if not follows_last:
             self.audiences.clear()
         for present, audience in self.audiences.items():

@@ -11,12 +11,11 @@ from matchbus.bus.connection import REDIS_ERRORS
 from matchbus.bus.lobby import MatchAddress, RoomState
 from matchbus.bus.messages import LOST, Attach, Detach, MatchUpdate, SeatSnapshot
 from matchbus.bus.tolerant import decode_one
-from matchbus.logs import log
 from matchbus.model import seats_held
 from matchbus.node import Node
 from matchbus.runtime.records import Outcome
 from matchbus.runtime.table import seat_mask
-from matchbus_gateway.session.audiences import Audiences, DelayedObservers
+from matchbus_gateway.session.audiences import Audiences, DelayedObservers, dismiss_after_fault
 from matchbus_gateway.session.listener import Listener
 from matchbus_gateway.session.posting import ShardPoster
 from matchbus_gateway.session.snapshots import SnapshotRequests
@@ -249,9 +248,7 @@ class Feed:
             if update.outcome is not None:
                 self.show_end(*self.subscriptions.values())
         except Exception:
-            log.exception("presenting a match failed", match=self.match)
-            for each in self.subscriptions.values():
-                each.listener.connection.dismiss("server_error", "The server failed.", retry=True)
+            dismiss_after_fault(self.subscriptions.values(), self.match)
 
     def _resync(self, update: MatchUpdate) -> None:
         self._audiences.clear()
