@@ -6,14 +6,14 @@ one is seated twice, whatever the matchmakers send.
 
 import secrets
 from itertools import zip_longest
-from typing import Any, Final, Literal
+from typing import Any, Final
 
 from msgspec.structs import replace
 
 from matchbus import Refused, Seating
 from matchbus.bus.lobby import SeatLineup
 from matchbus.logs import warn_once
-from matchbus.native.matchmaking import JoinQueue, QueueStatus
+from matchbus.native.matchmaking import JoinQueue, QueueStatus, TicketState
 from matchbus.native.requests import CreateRoom
 from matchbus_services.lobby import backfill, correspondence, matches, rooms
 from matchbus_services.lobby.documents import Caller, Claim, Member, PartyMember, QueueTicket, Room
@@ -32,8 +32,6 @@ from matchbus_services.lobby.transaction import Transaction
 from matchbus_services.rate_limits import RateLimit
 
 STATUS_MS: Final = 5000
-
-TicketState = Literal["waiting", "matched", "cancelled", "timed_out"]
 
 
 def new_ticket(tx: Transaction, request: JoinQueue, own: Member, room: Room | None) -> QueueTicket:

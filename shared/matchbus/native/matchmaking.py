@@ -10,6 +10,7 @@ from matchbus.runtime.records import Outcome
 
 PageSize = Annotated[int, Meta(ge=1, le=100)]
 Offset = Annotated[int, Meta(ge=0, le=1_000_000)]
+TicketState = Literal["waiting", "matched", "cancelled", "timed_out"]
 
 
 class JoinQueue(Request):
@@ -49,7 +50,7 @@ class GetHistory(Request):
 class QueueStatus(Push):
     """After `matched`, the room and its match follow."""
 
-    state: Literal["waiting", "matched", "cancelled", "timed_out"]
+    state: TicketState
     game: str
     mode: str
     waited_seconds: float
