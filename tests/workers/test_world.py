@@ -42,21 +42,25 @@ def leave(name):
     return PresenceChange("m", name, "left", 0, 0)
 
 
-@pytest.fixture
-def driver():
+def world(bots):
     made = Driver(Rules("tended", TendedMeadow))
     setup = Setup(
         game="tended",
         version=1,
         seed="",
         options={},
-        seats=[Seat(name="ada"), Seat(name="Bot", bot="plain")],
+        seats=[Seat(name="ada"), *[Seat(name="Bot", bot="plain")] * bots],
         seating=Seating(fewest=1, most=3, drop_in=True),
     )
-    players = [player("ada"), None]
+    players = [player("ada"), *[None] * bots]
     start = Start(match="m", room="r", setup=setup, players=players, expected=[], mode=None)
     made.run(start, attach("ada"))
     return made
+
+
+@pytest.fixture
+def driver():
+    return world(bots=1)
 
 
 def state(driver):
@@ -116,6 +120,19 @@ def test_a_refused_player_leaves_the_bot_as_it_was(driver):
     assert (state(driver).names[1], state(driver).picked[1]) == ("Bot", 1)
 
 
+def test_a_party_that_is_refused_takes_no_bot_s_seat():
+    driver = world(bots=2)
+    driver.run(Join("m", 1, [*join("bo").party, *join("Wolf").party]))
+    roster = driver.shard.finished[-1]
+    assert roster.refusal[0] == "no_wolves"
+    assert [seat and seat.bot for seat in roster.seats] == [None, "plain", "plain"]
+    driver.fail_over()
+    driver.run(BotMove("m", 1, 1, msgspec.json.encode(Pick())))
+    assert (state(driver).names[1], state(driver).picked[1]) == ("Bot", 1)
+    driver.run(Join("m", 2, [*join("bo").party, *join("cy").party]))
+    assert state(driver).names == {0: "ada", 1: "bo", 2: "cy"}
+
+
 @pytest.mark.parametrize("compacted", range(5))
 def test_comings_and_goings_survive_a_failover(driver, compacted):
     steps = [join("bo"), join("Wolf", 2), leave("ada"), join("cy", 3), join("cy", 3)]
@@ -153,6 +170,7 @@ def seats_in_result(driver, successor):
     store = ShardStore(SimpleNamespace(tag="mb"), driver.shard.id, "worker", "group")
     store._save_endings(driver.shard)
     (finished,) = driver.shard.finished
+    assert all(seat.joined <= finished.time / 1000 for seat in finished.seats)
     return [(seat.name, seat.player) for seat in finished.seats]
 
 

@@ -185,6 +185,9 @@ class ShardStore:
                 finished.digest = actor.match.digest if record.revision else None
             if isinstance(actor, World):
                 finished.seats = record.seats
+                # A world that was not recovered may have stopped before its last join.
+                joins = [round(seat.joined * 1000) for seat in record.seats]
+                finished.time = max([finished.time, *joins])
                 finished.roster = actor.match.roster if actor.earnings else None
             shard.finished.append(finished)
         shard.changed.difference_update(shard.ended)

@@ -8,6 +8,7 @@ from matchbus import Refused, Seat
 from matchbus.bus.messages import Finished, Join, MatchUpdate, PresenceChange, Roster
 from matchbus.model import RoomSeat
 from matchbus.native.matchmaking import PastSeat
+from matchbus.runtime.match import Match
 from matchbus.runtime.records import Outcome
 from matchbus.runtime.vacancies import find_seats
 from matchbus_workers.actor import Actor
@@ -70,13 +71,11 @@ class World(Actor):
         numbers, team = find_seats(
             match.setup.seating, match.roster, len(party), number=join.seat, team=join.team
         )
-        for done, (number, (_, seat)) in enumerate(zip(numbers, party, strict=True)):
-            try:
-                match.join(time, number, replace(seat, team=team))
-            except Refused:
-                for taken in numbers[:done]:
-                    match.note_presence(time, taken, "left")
-                raise
+        seats = {n: replace(seat, team=team) for n, (_, seat) in zip(numbers, party, strict=True)}
+        if any(seat.bot for number, seat in enumerate(match.roster) if number in numbers[:-1]):
+            # Leaving again would not bring a bot back, so the game is asked on a copy first.
+            _join_all(Match(match.rules, match.setup, match.saved()), time, seats)
+        _join_all(match, time, seats)
         record.usage += [Usage() for _ in range(len(match.roster) - len(record.usage))]
         for number, (player, _) in zip(numbers, party, strict=True):
             self._stays[number] = Stay(player, join.id, time)
@@ -145,3 +144,14 @@ class World(Actor):
             shown = RoomSeat(player=player, bot=seat.bot, team=seat.team, choices=seat.choices)
             seats.append(shown if player or seat.bot else None)
         self._news.append(Roster(self.id, self.record.start.room, seats, join, refusal))
+
+
+def _join_all(match: Match, time: int, seats: dict[int, Seat]) -> None:
+    """If the game refuses one, those before it leave again."""
+    for done, (number, seat) in enumerate(seats.items()):
+        try:
+            match.join(time, number, seat)
+        except Refused:
+            for taken in list(seats)[:done]:
+                match.note_presence(time, taken, "left")
+            raise
