@@ -5,9 +5,11 @@ The libraries are imported on first use, since most processes only ever need `se
 
 import unicodedata
 from functools import cache
+from operator import eq
 from typing import TYPE_CHECKING
 
 from matchbus.api.errors import Refused
+from matchbus.runtime.anonymous import DELETED_NAME
 
 if TYPE_CHECKING:
     import regex
@@ -37,8 +39,16 @@ def search_key(name: str) -> str:
     return unicodedata.normalize("NFKC", folded.replace("i\u0307", "i"))
 
 
+def without_invisible(name: str) -> str:
+    """Drops what `check_name` refuses and no one sees, such as a right-to-left mark."""
+    return _pattern(f"(?!{_ALSO_ALLOWED}){_INVISIBLE}").sub("", name)
+
+
 def check_name(name: str) -> None:
-    """Raises Refused unless the name shows something, and is PRECIS free-form text (RFC 8264)."""
+    """Raises Refused unless the name shows something, and is PRECIS free-form text (RFC 8264).
+
+    Nor may it look like the name that a deleted player is given.
+    """
     import precis_i18n
 
     if not _pattern(_VISIBLE).search(_pattern(_INVISIBLE).sub("", name)):
@@ -49,6 +59,8 @@ def check_name(name: str) -> None:
     except UnicodeEncodeError as error:
         character = f"U+{ord(error.object[error.start]):04X}"
         raise Refused("bad_name", f"A name cannot have the character {character}.") from None
+    if any(map(eq, skeletons(name), skeletons(DELETED_NAME))):
+        raise Refused("bad_name", "That name stands for players who have been deleted.")
 
 
 def skeletons(name: str) -> tuple[str, str]:

@@ -50,3 +50,9 @@ def test_what_cannot_be_seen_is_refused(name):
 )
 def test_look_alikes_are_found(name, fake):
     assert look_alike(name, fake)
+
+
+@pytest.mark.parametrize("name", ["Deleted player", "deleted  PLAYER", "DeIeted plаyer"])
+def test_no_one_may_pass_for_a_deleted_player(name):
+    with pytest.raises(Refused, match="bad_name"):
+        check_name(name)

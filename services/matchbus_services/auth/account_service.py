@@ -7,6 +7,7 @@ import msgspec
 from matchbus import Refused
 from matchbus.logs import log
 from matchbus.model import Player
+from matchbus.names import without_invisible
 from matchbus.native.requests import SignInCredentials
 from matchbus.settings import Settings
 from matchbus_services import http
@@ -39,5 +40,5 @@ def check_credentials(settings: Settings, request: SignInCredentials) -> Player:
     except (http.RequestFailed, ValueError) as error:
         log.warning("account service failed", error=str(error))
         raise Refused("unavailable", "The account service is not answering.") from None
-    name = usable_name(str(account.get("pseudo") or "")) or f"Player {number}"
-    return Player(f"outside:{number}", number, name)
+    name = usable_name(without_invisible(str(account.get("pseudo") or "")))
+    return Player(f"outside:{number}", number, name or f"Player {number}")

@@ -4,6 +4,7 @@ import msgspec
 
 from matchbus import Refused
 from matchbus.hooks import Hook
+from matchbus.names import without_invisible
 from matchbus.settings import Settings
 from matchbus.sign_in import VerifiedUser
 
@@ -25,6 +26,10 @@ class TokenVerifier:
 
     async def verify(self, token: str) -> VerifiedUser:
         """Raises Refused."""
+        user = await self._user_of(token)
+        return msgspec.structs.replace(user, name=without_invisible(user.name))
+
+    async def _user_of(self, token: str) -> VerifiedUser:
         if self._hook and (user := await self._hook.call(token)):
             return user
         if self._issuer:
