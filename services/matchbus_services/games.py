@@ -13,7 +13,7 @@ import msgspec
 
 from matchbus import BadMap, Options, Refused, Seating
 from matchbus.logs import log, warn_once
-from matchbus.model import MAX_SEATS, GameInfo
+from matchbus.model import MAX_SEATS, GameInfo, queue_name
 from matchbus.runtime.catalog import installed_games
 from matchbus.runtime.correspondence import check_correspondence
 from matchbus.runtime.maps import load_maps, map_files, read_map
@@ -39,6 +39,9 @@ class RoomPlan:
 class Games:
     def __init__(self, maps_dir: Path | None, rules: dict[str, Rules] | None = None) -> None:
         self.rules = rules or installed_games()
+        self.queues = [
+            queue_name(name, mode) for name, each in self.rules.items() for mode in each.game.modes
+        ]
         self._maps_dir = maps_dir
         self._maps: dict[str, dict[str, Any]] = {}
         self._modes: dict[tuple[str, str], RoomPlan] = {}

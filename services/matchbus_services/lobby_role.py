@@ -14,6 +14,7 @@ async def serve(node: Node) -> None:
     games, memory = Games(node.settings.maps_dir), MemoryGauge(node.bus)
     queries = QueryService(node, games, memory)
     node.process.games = {name: rules.version for name, rules in games.rules.items()}
+    node.process.queues = games.queues
     node.registry.on_message = queries.receive
     await node.join()
     node.spawn(memory.watch())

@@ -110,16 +110,10 @@ def enqueue(tx: Transaction, order: Enqueue) -> None:
 def ticket_due(tx: Transaction, ticket: QueueTicket) -> None:
     if ticket.until <= tx.now:
         _end(tx, ticket, "timed_out")
-    elif _is_removed(tx, ticket):
-        _end(tx, ticket, "cancelled")
-    else:
+    elif ticket.ref.queue in tx.games.queues or ticket.ref.queue in tx.facts.queues_elsewhere:
         _remind(tx, ticket)
-
-
-def _is_removed(tx: Transaction, ticket: QueueTicket) -> bool:
-    """Whether a release has removed its game or mode since it joined the queue."""
-    rules = tx.games.rules.get(ticket.game)
-    return rules is None or ticket.mode not in rules.game.modes
+    else:  # A release has removed its game or its mode.
+        _end(tx, ticket, "cancelled")
 
 
 def _remind(tx: Transaction, ticket: QueueTicket, caller: Caller | None = None) -> None:
@@ -177,7 +171,7 @@ def withdraw(tx: Transaction, order: Withdraw) -> None:
 
 
 def seat_lineup(tx: Transaction, lineup: SeatLineup) -> None:
-    """If a ticket has gone or no server has room, the others go on waiting."""
+    """They go on waiting if one has gone, no server has room, or this release lacks the queue."""
     named = [id for team in lineup.teams for id in team]
     if not 0 < len(named) == len(set(named)):
         warn_once(f"a lineup of the queue {lineup.queue} cannot be seated: no ticket, or one twice")
@@ -187,7 +181,7 @@ def seat_lineup(tx: Transaction, lineup: SeatLineup) -> None:
     players = [each.member.player.id for ticket in tickets for each in ticket.party]
     if len(tickets) < len(named) or len(set(players)) < len(players):
         return
-    if _is_removed(tx, tickets[0]) or backfill.must_wait(tx, tickets):
+    if lineup.queue not in tx.games.queues or backfill.must_wait(tx, tickets):
         return
     # These matches count as running only once their rooms are open, a moment from now.
     tx.spend(RateLimit("lineups", free_places(tx, tickets[0].game), "", seconds=1), "")

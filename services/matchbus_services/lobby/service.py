@@ -45,6 +45,7 @@ class Lobby:
         self._gateways: list[Process] = []
         self._elsewhere: Counter[str] = Counter()
         """What the other replicas hold."""
+        self._queues_elsewhere: set[str] = set()
         self._replicas: list[str] = []
         self._share: set[int] = set()
         self._fenced = asyncio.Event()
@@ -115,6 +116,7 @@ class Lobby:
         self._elsewhere = Counter(
             matches=sum(each.load for each in others), rooms=sum(each.rooms for each in others)
         )
+        self._queues_elsewhere = {queue for each in others for queue in each.queues}
 
     async def _facts(self) -> Facts:
         if not self._placer.workers:
@@ -127,6 +129,7 @@ class Lobby:
             running_matches=lambda: self._elsewhere["matches"] + self._count("matches"),
             open_rooms=lambda: self._elsewhere["rooms"] + self._count("rooms"),
             gateways=self._gateways,
+            queues_elsewhere=self._queues_elsewhere,
             memory_short=self._memory.short,
         )
 

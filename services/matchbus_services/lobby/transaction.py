@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -44,6 +44,8 @@ class Facts:
     """In both, what other replicas hold is as old as their last heartbeat."""
     gateways: Sequence[Process] = ()
     """Those that take new players."""
+    queues_elsewhere: Container[str] = ()
+    """Those that the other replicas' games have, which in a deploy may be more."""
     memory_short: bool = False
     careful: bool = False
     """Whether to check that each step's results can be encoded, after a batch's could not."""

@@ -25,7 +25,7 @@ REST_SECONDS: Final = 0.02
 def _is_ours(node: Node, matcher: QueueMatcher) -> bool:
     """Sharing out the queues only saves work. Two replicas on one queue seat no one twice."""
     replicas = node.registry.alive("matchmaker")
-    able = [each.id for each in replicas if matcher.game in each.games and not each.draining]
+    able = [each.id for each in replicas if matcher.name in each.queues and not each.draining]
     return node.id == chosen_for(matcher.name, able or [node.id])
 
 
@@ -59,6 +59,7 @@ async def serve(node: Node) -> None:
             arrival.set()
 
     node.process.games = {name: rules.version for name, rules in games.rules.items()}
+    node.process.queues = games.queues
     node.registry.on_message = on_arrival
     await node.join(keys.QUEUE_ARRIVALS)
     for matcher in matchers:

@@ -49,6 +49,8 @@ class Process(msgspec.Struct, kw_only=True, omit_defaults=True):
     """The version of each game it has."""
     migrates: list[str] = []
     """The games whose matches it can take over from an earlier version."""
+    queues: list[str] = []
+    """Those that a lobby's or a matchmaker's games have."""
     shards: list[str] = []
     load: int = 0
     """A worker's or a lobby's matches, or a gateway's connections."""

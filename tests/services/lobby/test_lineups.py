@@ -1,5 +1,7 @@
 """Lineups that cannot be seated."""
 
+import dataclasses
+from types import SimpleNamespace
 from typing import ClassVar
 
 import pytest
@@ -13,6 +15,8 @@ from matchbus.native.matchmaking import JoinQueue
 from matchbus.runtime.rules import Rules
 from matchbus_services.games import Games
 from matchbus_services.lobby.documents import QueueTicket
+from matchbus_services.matchmaker.service import _is_ours
+from tests.services.lobby.model import GAMES, WORKER
 from tests.support.race import Race
 
 
@@ -64,6 +68,20 @@ def test_a_ticket_is_cancelled_once_a_release_has_removed_its_queue(
     assert [each.queue.state for each in players] == ["cancelled"] * 2
 
 
+@pytest.mark.parametrize(("name", "earlier"), [("race", NoTrios), ("another", Race)])
+def test_a_ticket_for_a_new_queue_outwaits_a_replica_that_lacks_it(model, name, earlier):
+    players = [model.connect() for _ in range(2)]
+    assert [each.ask(JoinQueue("race", "trio")) for each in players] == [None, None]
+    model.facts = dataclasses.replace(model.facts, queues_elsewhere=GAMES.queues)
+    old = Games(None, {name: Rules(name, earlier)})
+    for games, state in ((old, "waiting"), (GAMES, "matched")):
+        model.host(games)
+        model.wait(5)
+        model.pair_up()
+        model.settle()
+        assert [each.queue.state for each in players] == [state] * 2
+
+
 @pytest.mark.parametrize("times", [0, 2])
 def test_a_lineup_that_is_empty_or_repeats_a_ticket_is_logged(model, times):
     player = model.connect()
@@ -74,3 +92,11 @@ def test_a_lineup_that_is_empty_or_repeats_a_ticket_is_logged(model, times):
         model.settle()
     assert ["cannot be seated" in line["event"] for line in lines] == [True]
     assert player.queue.state == "waiting"
+
+
+def test_a_queue_goes_to_a_matchmaker_that_has_its_mode():
+    old = [replace(WORKER, id=f"old-{number}", queues=["race:duel"]) for number in range(50)]
+    new = replace(WORKER, id="new", queues=["race:duel", "race:trio"])
+    node = SimpleNamespace(id="new", registry=SimpleNamespace(alive=lambda _: [*old, new]))
+    assert _is_ours(node, SimpleNamespace(name="race:trio"))
+    assert not _is_ours(node, SimpleNamespace(name="race:duel"))
