@@ -6,6 +6,7 @@ import math
 import msgspec
 import pytest
 
+from matchbus.children.process import ChildProcess
 from matchbus_workers.bots import pool
 from matchbus_workers.bots.child import BotAnswer, BotTask
 from matchbus_workers.bots.stream import BotRequest
@@ -53,10 +54,10 @@ class Bots:
 
 @pytest.fixture
 async def bots(monkeypatch):
-    made = Bots()
-    monkeypatch.setattr(pool.ChildProcess, "start", made.start_process)
     monkeypatch.setattr(pool, "QUICK_SECONDS", 0.01)
     monkeypatch.setattr(pool, "SLOW_SECONDS", 0.2)
+    made = Bots()
+    monkeypatch.setattr(ChildProcess, "start", made.start_process)
     yield made
     for task in made.tasks:
         task.cancel()

@@ -85,7 +85,7 @@ class Matches:
         self._locks = WeakValueDictionary[str, asyncio.Lock]()
 
     async def warm_up(self) -> None:
-        await self._steppers.warm_up()
+        await self._steppers.pool.warm_up()
 
     def has_newer_replica(self) -> bool:
         """Gateways prefer such a one, and what it has migrated cannot wake here."""

@@ -60,7 +60,6 @@ class BotService:
             try:
                 if time.monotonic() >= next_upkeep:
                     next_upkeep = time.monotonic() + UPKEEP_SECONDS
-                    self._pool.stop_idle()
                     await self._stream.add(())
                     self.waiting = await self._stream.length()
                 for request in await self._stream.take(own):
