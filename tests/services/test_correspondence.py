@@ -15,7 +15,7 @@ from click.testing import CliRunner
 from matchbus.native.correspondence import CorrespondenceUpdate, PlayCorrespondence
 from matchbus.native.replays import GetReplay, ReplayInfo
 from matchbus.runtime.catalog import installed_games
-from matchbus.runtime.replay import rerun, unpack
+from matchbus.runtime.replay import pack, rerun, unpack
 from matchbus.runtime.rules import Rules
 from matchbus.settings import Settings
 from matchbus_cli.admin import backups
@@ -390,6 +390,19 @@ async def test_a_replay_that_hangs_holds_up_none_of_another_game(stack, pair, tm
             assert await code_of(ada.request(GetReplay(id), ReplayInfo)) == "replay_not_ready"
         assert (await asyncio.wait_for(ada.replay(healthy.id, 0), 10)).outcome == healthy.outcome
     assert (await watching).outcome == (await ada.replay(copies[0])).outcome == stuck.outcome
+
+
+async def test_a_game_that_dies_in_a_replay_costs_only_that_run(stack, pair):
+    ada, (jobs,) = pair[0], stack.all("jobs")
+    match, _ = await begin(*pair, goal=1)
+    await match.play(Count())
+    replay, fatal = unpack(stored_replay(stack.database, match.id)), Count("exit")
+    dying = msgspec.structs.replace(replay, inputs=[(0, 0, msgspec.json.encode(fatal))])
+    store_replay(stack.database, "recorded", pack(dying))
+    store_replay(stack.database, "bare", pack(msgspec.structs.replace(dying, recording=[])))
+    assert (await asyncio.wait_for(ada.replay("recorded"), 20)).outcome == match.outcome
+    assert await code_of(ada.replay("bare")) == "replay_failed"
+    assert jobs.popen.poll() is None
 
 
 async def test_a_games_fault_ends_only_its_own_match(stack, pair):

@@ -1,12 +1,14 @@
 """Replays of a game that has changed since the match, or that hangs."""
 
-import threading
+import asyncio
 
 import msgspec
+import psutil
 import pytest
 from click.testing import CliRunner
 
 from matchbus import Seat
+from matchbus.children import pool
 from matchbus.runtime.catalog import installed_games
 from matchbus.runtime.match import Match
 from matchbus.runtime.recorder import Recorded, Recorder
@@ -17,10 +19,12 @@ from matchbus.settings import Settings
 from matchbus_cli.main import main
 from matchbus_services.jobs import rendering
 from matchbus_services.storage import replays
+from tests.services.changed_tally import Blocking, Looping, Private, PrivateNext, Seated
 from tests.support.database import new_database, open_database, store_replay
+from tests.support.stack import eventually
 from tests.support.tally import Add, Tally
 
-pytestmark = pytest.mark.timeout(10)
+pytestmark = pytest.mark.timeout(60)
 
 
 def played():
@@ -42,56 +46,71 @@ def played():
 
 
 @pytest.fixture
-def install(monkeypatch):
-    def install(**changes):
-        changed = type("Changed", (Tally,), changes)
-        monkeypatch.setitem(installed_games(), "tally", Rules("tally", changed))
+def install(monkeypatch, tmp_path):
+    """For this process and its children."""
+
+    def install(game):
+        (info := tmp_path / "changed-0.dist-info").mkdir()
+        (info / "METADATA").write_text("Name: changed\nVersion: 0\n")
+        entry = f"tally = {game.__module__}:{game.__name__}"
+        (info / "entry_points.txt").write_text(f"[matchbus.games]\n{entry}\n")
+        monkeypatch.syspath_prepend(tmp_path)
+        monkeypatch.setitem(installed_games(), "tally", Rules("tally", game))
 
     return install
 
 
 @pytest.fixture
-def refusal_of(tmp_path):
-    def rendered(replay, seat=None):
+def refusal_of(tmp_path, monkeypatch):
+    monkeypatch.setattr(pool, "IDLE_SECONDS", 0.1)
+
+    async def rendered(replay, seat=None):
+        children = psutil.Process().children
+        before = set(children())
         with open_database(new_database(tmp_path)) as database:
             store_replay(database, "m", pack(replay))
-            rendering.render(Settings(), database, "m", seat)
+            await asyncio.to_thread(rendering.Renderer(Settings(), database).render, "m", seat)
             with database.read() as connection:
                 found = replays.find_rendered(connection, Settings(), "m", seat=seat)
-        return None if found.page else found.code or "replay_not_ready"
+        await eventually(lambda: set(children()) <= before, "the idle process to be stopped")
+        return None if found.page else f"{found.code}: {found.reason}"
 
     return rendered
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_a_game_that_has_since_forbidden_observers_shows_no_recording(install, refusal_of, version):
-    install(observers=False, version=version)
-    assert refusal_of(played()) == "no_replays"
+@pytest.mark.parametrize("game", [Private, PrivateNext])
+async def test_a_game_that_has_since_forbidden_observers_shows_no_recording(
+    install, refusal_of, game
+):
+    install(game)
+    assert "no_replays" in await refusal_of(played())
 
 
-def test_a_seat_s_view_of_a_match_that_runs_otherwise_is_refused_as_such(install, refusal_of):
-    install(replay_seats=True)
+async def test_a_seat_s_view_of_a_match_that_runs_otherwise_is_refused_as_such(install, refusal_of):
+    install(Seated)
     diverging = msgspec.structs.replace(played(), outcome=Outcome(ranks=[2]))
-    assert refusal_of(diverging, 0) == "no_seat_view"
+    assert "no_seat_view: Running this match again" in await refusal_of(diverging, 0)
 
 
-def hang(*_):
-    while True:
-        pass
-
-
-@pytest.mark.parametrize("start", [hang, lambda *_: threading.Event().wait()])
-def test_a_game_that_now_hangs_at_its_start_plays_from_its_recording(
-    install, refusal_of, monkeypatch, start
+async def test_a_game_that_now_loops_at_its_start_plays_from_its_recording(
+    install, refusal_of, monkeypatch
 ):
     monkeypatch.setattr(rendering, "RUN_SECONDS", 0.5)
-    install(start=start)
-    assert refusal_of(played()) is None
+    install(Looping)
+    assert await refusal_of(played()) is None
+
+
+async def test_a_game_that_now_blocks_and_has_no_recording_is_refused(
+    install, refusal_of, monkeypatch
+):
+    monkeypatch.setattr(rendering, "RUN_SECONDS", 0.1)
+    install(Blocking)
+    assert "replay_too_long" in await refusal_of(msgspec.structs.replace(played(), recording=[]))
 
 
 @pytest.mark.parametrize("command", ["verify", "inspect"])
 def test_a_command_gives_up_on_a_game_that_hangs_and_says_where(install, tmp_path, command):
-    install(start=hang)
+    install(Looping)
     url, file = new_database(tmp_path), tmp_path / "m.replay"
     file.write_bytes(pack(played()))
     with open_database(url) as database:
@@ -103,4 +122,4 @@ def test_a_command_gives_up_on_a_game_that_hangs_and_says_where(install, tmp_pat
     result = CliRunner().invoke(main, [*words[command], "--max-seconds=0.2"])
     assert result.exit_code == 1
     assert "takes over 0.2 s" in result.stderr
-    assert "in hang" in result.stderr
+    assert "in start" in result.stderr

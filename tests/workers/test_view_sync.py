@@ -24,7 +24,7 @@ from matchbus.sync.format import apply_patch, read_message, varint
 from matchbus.sync.vectors import changed, random_value
 from matchbus.testing import check_determinism, check_secrets
 from matchbus_services.jobs.recording import stitch_recording
-from matchbus_services.jobs.rendering import PAGE_BYTES, _PageWriter, _recorded_pages
+from matchbus_services.jobs.replay_pages import PAGE_BYTES, _PageWriter, _recorded_pages
 from tests.shared.sync.test_format import decoders
 from tests.support.drift import Closed, Current, Drift, Late, Move, Shout, Sight, Stop
 from tests.workers.test_shard import CONNECTIONS, Driver, attach, leave

@@ -37,7 +37,7 @@ class _Broker(RedisBroker):
 
 def make_actors(settings: Settings, database: Database) -> Actors:
     """A job that is lost or fails is sent again from its row, so a stale message is dropped."""
-    client = sync_client(settings.redis_url)
+    client, renderer = sync_client(settings.redis_url), rendering.Renderer(settings, database)
 
     def new_broker() -> _Broker:
         """Each queue has a worker of its own, and dramatiq expects one worker on a broker."""
@@ -52,7 +52,7 @@ def make_actors(settings: Settings, database: Database) -> Actors:
     @dramatiq.actor(broker=new_broker(), queue_name="replays", time_limit=math.inf)
     def render_replay(match: str, seat: int | None = None) -> None:
         with _measured("render_replay", match):
-            rendering.render(settings, database, match, seat)
+            renderer.render(match, seat)
 
     @dramatiq.actor(broker=new_broker(), queue_name="outbound")
     def post(match: str, target: str, number: int) -> None:

@@ -1,5 +1,6 @@
 """A deletion that is slow, or that meets other changes to the same player."""
 
+import asyncio
 from types import SimpleNamespace
 from unittest.mock import AsyncMock
 
@@ -16,8 +17,9 @@ from matchbus.runtime.records import JOIN
 from matchbus.runtime.replay import unpack
 from matchbus.settings import Settings
 from matchbus.sign_in import VerifiedUser
-from matchbus_services.jobs import rendering
 from matchbus_services.jobs.recording import EndedMatch, record
+from matchbus_services.jobs.rendering import Renderer
+from matchbus_services.jobs.replay_pages import Rendered
 from matchbus_services.profiles import rewards
 from matchbus_services.queries import own_account, social
 from matchbus_services.rate_limits import RateLimit
@@ -247,17 +249,19 @@ def test_no_id_is_kept_for_a_world_whose_result_has_expired(database, monkeypatc
     assert [row.player for row in rows_of(database, tables.deletions)] == [gone.id]
 
 
-def test_a_replay_that_was_being_prepared_is_not_kept_with_the_name(database, pair, monkeypatch):
+async def test_a_replay_that_was_being_prepared_is_not_kept_with_the_name(
+    database, pair, monkeypatch
+):
     match = ended(pair)
     record(database, Settings(), {}, [match])
 
-    def run_during_deletion(replay, seat, room):
+    async def run_during_deletion(_, replay, task):
         with database.write() as connection:
             personal_data.erase(connection, pair[0].id)
-        return [seat.name for seat in replay.setup.seats], [b"page"]
+        return Rendered(encode(replay.setup.seats), [b"page"])
 
-    monkeypatch.setattr(rendering, "_run", run_during_deletion)
-    rendering.render(Settings(), database, match.finished.match, None)
+    monkeypatch.setattr(Renderer, "_run", run_during_deletion)
+    await asyncio.to_thread(Renderer(Settings(), database).render, match.finished.match, None)
     assert "Zebedee" not in repr(rows_of(database, tables.rendered_replays))
     assert "Zebedee" not in repr(unpack(stored_replay(database, match.finished.match)))
 
