@@ -1,5 +1,6 @@
-"""A game that hangs outside a match holds up a lobby or a matchmaker once, and briefly."""
+"""A game that hangs outside a match holds up a lobby, a matchmaker or the API briefly at most."""
 
+import asyncio
 from types import SimpleNamespace
 
 import msgspec
@@ -12,6 +13,9 @@ from matchbus.runtime.rules import Rules
 from matchbus_services import time_limit
 from matchbus_services.games import Games
 from matchbus_services.matchmaker.passes import QueueMatcher
+from matchbus_services.profiles import threads
+from matchbus_services.storage.profiles import StoredProfile
+from tests.support.gate import closed, wait_at
 from tests.support.race import Race
 from tests.support.tally import Add, TallyOptions
 
@@ -142,3 +146,37 @@ def test_a_map_on_which_the_game_hangs_is_skipped_and_a_changed_one_is_read(game
     (tmp_path / "a.txt").write_text("dale")
     mapped.refresh()
     assert b'"maps":["a.txt","b.txt"]' in mapped.infos
+
+
+class Satchel(msgspec.Struct):
+    gate: str = ""
+
+    def __post_init__(self):
+        wait_at(self.gate)
+
+
+class Laden(Race):
+    profile_type = Satchel
+
+
+async def test_a_profile_whose_own_check_hangs_is_refused(monkeypatch, tmp_path):
+    monkeypatch.setattr(time_limit, "LIMIT_SECONDS", 0.1)
+    rules, calls, given = (
+        Rules("laden", Laden),
+        threads.ProfileThreads(),
+        {"gate": str(tmp_path / "gate")},
+    )
+    with closed(tmp_path / "gate"):
+        refusals = await asyncio.gather(
+            calls.read(rules, "ada", msgspec.json.encode(given).decode()),
+            calls.check(rules, given, StoredProfile()),
+            return_exceptions=True,
+        )
+    assert [refusal.code for refusal in refusals] == ["game_error"] * 2
+
+
+async def test_a_call_that_waits_too_long_is_refused_with_its_caller_s_code(monkeypatch, tmp_path):
+    monkeypatch.setattr(threads, "WAIT_SECONDS", 0.01)
+    calls, given = threads.ProfileThreads("timeout"), {"gate": str(tmp_path / "gate")}
+    with closed(tmp_path / "gate"), pytest.raises(threads.GameBusy, match="timeout"):
+        await calls.check(Rules("laden", Laden), given, StoredProfile())

@@ -25,13 +25,10 @@ from matchbus_services.lobby.documents import Member, Receipt, Room
 from matchbus_services.lobby.matches import check_table, why_table_is_unrated
 from matchbus_services.lobby.messages import OpenReserved
 from matchbus_services.lobby.seats import fit_seats, seat_bot, seat_player
-from matchbus_services.profiles.loadouts import LoadoutThreads
 from matchbus_services.storage import audit, bans, match_keys, profiles, results
 from matchbus_services.storage.match_keys import MatchKey
 
 PlayerId = Annotated[str, Meta(max_length=64, pattern=r"^[!-~]+(?![\s\S])")]
-
-_loadouts = LoadoutThreads()
 
 
 class NewSeat(Struct, forbid_unknown_fields=True):
@@ -181,10 +178,7 @@ async def _check_loadout(admin: Admin, rules: Rules, player: Player) -> None:
     """The lobby makes the real one, but by then the key would be spent."""
     if rules.profiles:
         stored = await admin.database.read(profiles.read_profile, player.id, rules.name)
-        try:
-            await _loadouts.make(rules, stored)
-        except TimeoutError:
-            raise Refused("timeout", "The game is slow to make loadouts. Try again.") from None
+        await players.profile_threads.make_loadout(rules, stored)
 
 
 def _rated_mode(games: Games, room: Room, asked: str | None) -> str:

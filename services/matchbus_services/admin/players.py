@@ -3,7 +3,6 @@
 import asyncio
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 from sqlalchemy import Connection
 
@@ -17,8 +16,11 @@ from matchbus_services.admin.context import Admin
 from matchbus_services.auth.passwords import hash_password
 from matchbus_services.lobby.client import DELETED, evict, find_sessions
 from matchbus_services.lobby.documents import PlayerSession
+from matchbus_services.profiles.threads import ProfileThreads
 from matchbus_services.storage import accounts, bans, mutes, personal_data, profiles
 from matchbus_services.storage.ratings import QueueRating, ratings_of
+
+profile_threads = ProfileThreads(busy_code="timeout")
 
 
 class PlayerDetails(Struct, kw_only=True):
@@ -92,24 +94,25 @@ async def export(admin: Admin, id: str, offset: int) -> Export:
     return await admin.database.snapshot(personal_data.export, id, player, offset)
 
 
-def _profile(rules: Rules, stored: profiles.StoredProfile) -> Profile:
-    with_defaults = profiles.rules_of(rules).read(stored.data)
-    return Profile(stored.version, msgspec.to_builtins(with_defaults, str_keys=True))
-
-
 async def read_profile(admin: Admin, id: str, rules: Rules) -> Profile:
     await require(admin, id)
-    return _profile(rules, await admin.database.read(profiles.read_profile, id, rules.name))
+    stored = await admin.database.read(profiles.read_profile, id, rules.name)
+    return Profile(stored.version, await profile_threads.read(rules, id, stored.data))
 
 
 async def replace_profile(admin: Admin, id: str, rules: Rules, new: Profile) -> Profile:
+    """The game's code runs before the write, so no result waits for it."""
     await require(admin, id)
+    stored = await admin.database.read(profiles.read_profile, id, rules.name)
+    data = await profile_threads.check(rules, new.profile, stored)
+    profiles.require_version(stored, new.version)  # `data` keeps unknown fields of this one.
+    replaced = Profile(new.version + 1, await profile_threads.read(rules, id, data))
 
-    def replace(connection: Connection) -> profiles.StoredProfile:
-        return profiles.replace_profile(connection, rules, id, new.profile, new.version)
+    def replace(connection: Connection) -> None:
+        profiles.replace_profile(connection, id, rules.name, data, new.version)
 
-    details = {"game": rules.name, "version": new.version + 1}
-    return _profile(rules, await admin.change("replace_profile", id, replace, **details))
+    await admin.change("replace_profile", id, replace, game=rules.name, version=replaced.version)
+    return replaced
 
 
 async def reset_password(admin: Admin, name: str, password: str) -> None:

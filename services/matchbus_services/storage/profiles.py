@@ -52,18 +52,19 @@ def write_profile(connection: Connection, player: str, game: str, profile: Store
     upsert(connection, profiles, [row], "replace")
 
 
-def replace_profile(
-    connection: Connection, rules: Rules, player: str, data: object, version: int
-) -> StoredProfile:
-    """Raises Refused for data of the wrong type, or if the profile is no longer at `version`."""
-    lock_results(connection)
-    stored = read_profile(connection, player, rules.name)
-    checked = rules_of(rules).check(data, stored.data)
+def require_version(stored: StoredProfile, version: int) -> None:
     if stored.version != version:
         raise Refused("version_conflict", f"The profile's `version` is now {stored.version}.")
-    stored = stored._replace(version=version + 1, data=checked)
-    write_profile(connection, player, rules.name, stored)
-    return stored
+
+
+def replace_profile(
+    connection: Connection, player: str, game: str, data: str, version: int
+) -> None:
+    """`data` has been checked. Raises Refused if the profile is no longer at `version`."""
+    lock_results(connection)
+    stored = read_profile(connection, player, game)
+    require_version(stored, version)
+    write_profile(connection, player, game, stored._replace(version=version + 1, data=data))
 
 
 def save_request(connection: Connection, player: str, game: str, request: str) -> None:

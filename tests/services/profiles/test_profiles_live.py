@@ -10,11 +10,10 @@ from matchbus import Refused
 from matchbus.model import RoomSettings
 from matchbus.runtime.anonymous import players_of
 from matchbus.runtime.replay import unpack
-from matchbus.runtime.rules import Rules
 from matchbus_services.storage import profiles, tables
 from tests.support.database import rows_of, stored_replay
 from tests.support.meadow import Baskets, Close, Pick
-from tests.support.orchard import Orchard, Pantry
+from tests.support.orchard import Pantry
 from tests.support.stack import eventually
 
 pytestmark = pytest.mark.database
@@ -31,8 +30,8 @@ async def profile_at(client, game, kind, version):
 def set_apples(stack, client, apples):
     with stack.database.write() as connection:
         version = profiles.read_profile(connection, client.player.id, "orchard").version
-        rules, data = Rules("orchard", Orchard), {"apples": apples}
-        profiles.replace_profile(connection, rules, client.player.id, data, version)
+        data = f'{{"apples": {apples}}}'
+        profiles.replace_profile(connection, client.player.id, "orchard", data, version)
 
 
 async def test_a_deck_is_owned_private_and_paid_for(guests, stack):

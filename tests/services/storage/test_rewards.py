@@ -1,5 +1,6 @@
 """Rewards in a result's transaction, a profile's version, and the replays that reports keep."""
 
+import asyncio
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +16,7 @@ from matchbus.settings import Settings
 from matchbus_services import time_limit
 from matchbus_services.jobs import recording
 from matchbus_services.profiles import rewards
-from matchbus_services.profiles.loadouts import make_loadout
+from matchbus_services.profiles.threads import ProfileThreads
 from matchbus_services.storage import profiles, replays, reports, tables
 from matchbus_services.storage.contacts import Named
 from matchbus_services.storage.database import DAY_MS, now_ms
@@ -99,12 +100,18 @@ def test_a_game_that_hangs_is_stopped_and_its_other_rewards_come_later(database,
         hurried.setattr(time_limit, "LIMIT_SECONDS", 0.2)
         recording.record(database, Settings(), {}, [picked([ada], n) for n in (13, 5)])
         with pytest.raises(Refused, match="game_error"):
-            make_loadout(games["made-up"], profiles.StoredProfile())
+            asyncio.run(ProfileThreads().make_loadout(games["made-up"], profiles.StoredProfile()))
     assert Endless.stopped.wait(30)
     assert (len(rows_of(database, tables.results)), apples(database, ada)) == (2, 0)
     with database.write() as connection:
         rewards.apply_owed(connection, games, now_ms() + rewards.PAUSE_MS)
     assert (apples(database, ada), len(rows_of(database, tables.owed_rewards))) == (5, 1)
+
+
+def put(database, rules, who, given, version):
+    data = rules.profiles.check(given, stored(database, who).data)
+    with database.write() as connection:
+        profiles.replace_profile(connection, who.id, rules.name, data, version)
 
 
 def test_a_replaced_profile_takes_number_keys_and_keeps_a_newer_versions_fields(database):
@@ -115,9 +122,8 @@ def test_a_replaced_profile_takes_number_keys_and_keeps_a_newer_versions_fields(
         profile_type = Album
 
     ada, older = player(), Rules("made-up", Older)
-    with database.write() as connection:
-        profiles.replace_profile(connection, RULES, ada.id, {"apples": 4}, 0)
-        profiles.replace_profile(connection, older, ada.id, {"copies": {"7": 2}}, 1)
+    put(database, RULES, ada, {"apples": 4}, 0)
+    put(database, older, ada, {"copies": {"7": 2}}, 1)
     assert older.profiles.read(stored(database, ada).data) == Album({7: 2})
     assert apples(database, ada) == 4
 
@@ -214,12 +220,7 @@ def test_a_repaired_profile_keeps_nothing_of_a_nested_fault(spoilt):
 
 def test_a_profile_is_replaced_only_at_its_version_and_by_its_type(database):
     ada = player()
-
-    def put(data, version):
-        with database.write() as connection:
-            profiles.replace_profile(connection, RULES, ada.id, data, version)
-
-    put({"apples": 1}, 0)
+    put(database, RULES, ada, {"apples": 1}, 0)
     for data, version, refusal in [
         ({"apples": 2}, 0, "version_conflict"),
         ({"apples": "2"}, 1, "apples"),
@@ -227,7 +228,7 @@ def test_a_profile_is_replaced_only_at_its_version_and_by_its_type(database):
         ({"visits": [["x" * 70_000, True]]}, 1, "bad_profile"),
     ]:
         with pytest.raises(Refused, match=refusal):
-            put(data, version)
+            put(database, RULES, ada, data, version)
     assert (apples(database, ada), stored(database, ada).version) == (1, 1)
 
 

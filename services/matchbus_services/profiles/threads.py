@@ -1,0 +1,91 @@
+"""Runs a game's code for profiles and loadouts, under a time limit and off the event loop.
+
+Even reading a profile is such code, since its type may have a `__post_init__`.
+"""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import msgspec
+
+from matchbus import Refused
+from matchbus.logs import log
+from matchbus.runtime.rules import Rules, known_fields
+from matchbus.runtime.values import sendable_refusal
+from matchbus_services.storage.profiles import StoredProfile, rules_of
+from matchbus_services.time_limit import call_with_limit
+
+WAIT_SECONDS = 3
+"""For one call, with its wait for a thread."""
+
+T = TypeVar("T")
+
+
+class GameBusy(Refused):
+    """The game's threads are taken."""
+
+
+class ProfileThreads:
+    """Each game has its own, so that one which hangs holds up no other game and no query.
+
+    Each method raises Refused, also for a game's fault.
+    """
+
+    def __init__(self, busy_code: str = "unavailable") -> None:
+        self._busy_code = busy_code
+        self._threads = defaultdict[str, ThreadPoolExecutor](lambda: ThreadPoolExecutor(2))
+
+    async def read(self, rules: Rules, player: str, data: str) -> Any:
+        """The stored profile with its defaults, as JSON data."""
+        own = rules_of(rules)
+        return await self._call(
+            rules,
+            lambda: msgspec.to_builtins(own.read(data), str_keys=True),
+            "read that profile",
+            "profile unreadable",
+            player=player,
+        )
+
+    async def check(self, rules: Rules, given: object, stored: StoredProfile) -> str:
+        """What to store for a profile from outside."""
+        own = rules_of(rules)
+        return await self._call(
+            rules,
+            lambda: own.check(given, stored.data),
+            "check that profile",
+            "profile check failed",
+        )
+
+    async def make_loadout(self, rules: Rules, stored: StoredProfile, request: str = "") -> bytes:
+        """For the saved request, unless another is given."""
+        own = rules_of(rules)
+        if own.request_type and not request:
+            # Another version of the game may have accepted it.
+            saved = known_fields(msgspec.json.decode(stored.request), own.request_type)
+            request = msgspec.json.encode(saved).decode()
+        return await self._call(
+            rules, lambda: own.loadout(stored.data, request), "make that loadout", "loadout failed"
+        )
+
+    async def _call(
+        self, rules: Rules, work: Callable[[], T], purpose: str, event: str, **details: str
+    ) -> T:
+        """If `work` fails, the refusal names its `purpose`, and the log has `event`."""
+
+        def limited() -> T:
+            try:
+                return call_with_limit(work)
+            except Refused as refusal:
+                raise sendable_refusal(refusal) from None
+            except Exception:
+                log.exception(event, game=rules.name, **details)
+                raise Refused("game_error", f"The game failed to {purpose}.") from None
+
+        done = asyncio.wrap_future(self._threads[rules.name].submit(limited))
+        try:
+            return await asyncio.wait_for(done, WAIT_SECONDS)
+        except TimeoutError:
+            raise GameBusy(self._busy_code, f"The game is slow to {purpose}. Try again.") from None
