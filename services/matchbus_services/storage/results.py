@@ -95,7 +95,8 @@ def require_undeleted(connection: Connection, *players: str, named_at: int | Non
 def note_running_worlds(connection: Connection, worlds: set[str]) -> None:
     """For those that players have just left. A world's end may be recorded before their parts."""
     running = worlds - find_records(connection, list(worlds)).keys() if worlds else ()
-    upsert(connection, running_worlds, [{"match": world} for world in running], "keep")
+    rows = [{"match": world, "expires_at": now_ms() + WORLD_MS} for world in running]
+    upsert(connection, running_worlds, rows, "replace")
 
 
 def note_deleted_leaver(connection: Connection, worlds: Collection[str], player: str) -> None:

@@ -13,7 +13,7 @@ from sqlalchemy import (
     Text,
 )
 
-REVISION = "0005"
+REVISION = "0006"
 """Of the newest migration. They sort in the order in which they apply."""
 
 metadata = MetaData()
@@ -56,7 +56,13 @@ deletions = Table(
 )
 
 # Drop-in matches that a player has left, and whose end has not been recorded.
-running_worlds = Table("running_worlds", metadata, Column("match", Key, primary_key=True))
+# A row expires too, since a world that Redis loses has no end.
+running_worlds = Table(
+    "running_worlds",
+    metadata,
+    Column("match", Key, primary_key=True),
+    Column("expires_at", BigInteger, nullable=False, index=True),
+)
 
 
 def _secrets_table(name: str) -> Table:

@@ -249,6 +249,25 @@ def test_no_id_is_kept_for_a_world_whose_result_has_expired(database, monkeypatc
     assert [row.player for row in rows_of(database, tables.deletions)] == [gone.id]
 
 
+def test_a_world_that_never_ends_is_forgotten_a_year_after_its_last_leaver(database, monkeypatch):
+    world, began = ended([None]), now_ms()
+
+    def kept_on(day):
+        monkeypatch.setattr("time.time", lambda: (began + day * DAY_MS) / 1000)
+        delete_expired(database, Settings())
+        return [row.match for row in rows_of(database, tables.running_worlds)]
+
+    for day in (300, 600):
+        gone = player()
+        seats = [PastSeat(gone.name, gone.id, None, None)]
+        part = replace(
+            world.finished, match=f"{world.start.match}.{day}", seats=seats, leaver=gone.id
+        )
+        record(database, Settings(), {}, [world._replace(finished=part)])
+        assert kept_on(day) == [world.start.match]
+    assert kept_on(700) == []
+
+
 async def test_a_replay_that_was_being_prepared_is_not_kept_with_the_name(
     database, pair, monkeypatch
 ):
