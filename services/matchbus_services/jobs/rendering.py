@@ -12,6 +12,7 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager
 
 import msgspec
+from msgspec.structs import replace
 
 from matchbus import Refused
 from matchbus.children.pool import ProcessPool
@@ -75,15 +76,12 @@ class Renderer:
             packed = replays.find_replay(connection, match)
         if packed is None or found is None or found.info or found.code:
             return
+        task = RenderTask(packed, seat, replays.rendered_budget(settings))
         try:
-            replay, task = (
-                unpack(packed),
-                RenderTask(packed, seat, replays.rendered_budget(settings)),
-            )
+            replay = unpack(packed)
             with _turn_of(replay.setup.game):
-                made = asyncio.run_coroutine_threadsafe(
-                    self._run(replay, task), self._loop
-                ).result()
+                run = asyncio.run_coroutine_threadsafe(self._run(replay, task), self._loop)
+                made = run.result()
         except (_GameBusy, CancelledError):
             # Whoever still wants it orders it again, and until then it takes no other's place.
             with database.write() as connection:
@@ -95,25 +93,21 @@ class Renderer:
         else:
             with database.write() as connection:
                 lock_results(connection)
-                if (
-                    replays.find_replay(connection, match) == packed
-                ):  # Else it may have lost a name.
+                # A replay that has changed meanwhile has lost a deleted player's name.
+                if replays.find_replay(connection, match) == packed:
                     replays.save_rendered(connection, settings, match, made.info, made.pages, seat)
 
     async def _run(self, replay: Replay, task: RenderTask) -> Rendered:
         check_shown(replay.setup.game, task.seat)
+        answer: Rendered | Declined
         if replay.outcome.aborted == "game_error":
             # What crashed or hung a worker would do the same here.
-            answer: Rendered | Declined = Declined(
-                "replay_failed", "The game hit an error in this match."
-            )
+            answer = Declined("replay_failed", "The game hit an error in this match.")
         else:
             answer = await self._ask(replay.match, task)
         if isinstance(answer, Declined) and task.seat is None and replay.recording:
             log.info("replay plays from its recording", match=replay.match, why=answer.code)
-            answer = await self._ask(
-                replay.match, msgspec.structs.replace(task, from_recording=True)
-            )
+            answer = await self._ask(replay.match, replace(task, from_recording=True))
         if isinstance(answer, Declined):
             raise Refused(answer.code if task.seat is None else "no_seat_view", answer.reason)
         return answer

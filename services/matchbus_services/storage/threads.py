@@ -49,7 +49,8 @@ class DatabaseThreads:
         query: Callable[[Connection], T],
         patient: bool = False,
     ) -> T:
-        # The thread takes it to commit, or the caller to give up, so a refusal changes nothing.
+        # The thread takes it to commit, or the caller to give up. So a refused write is not
+        # stored, unless the database fell silent during its commit.
         decision = threading.Lock()
 
         def work() -> T:
