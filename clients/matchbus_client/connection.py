@@ -51,9 +51,10 @@ class Connection:
         self._last_id = 0
         self._waiting: dict[int, asyncio.Future[msgspec.Raw]] = {}
         self._greeting_id = 0
-        self._not_leaving = asyncio.Lock()
-        """Held until a leave is answered, which ends the match. A command of it that came after
-        a request to join the same world again would pass for the new stay's."""
+        self._in_order = asyncio.Lock()
+        self._leave_id = 0
+        """Requests wait for this one's answer, which ends the match. A command of it that came
+        after a request to join the same world again would pass for the new stay's."""
         self._missed_end: tuple[Match, Outcome] | None = None
         """A match that ended while the connection was down, until its final view is fetched."""
         self._unseen: str | None = None
@@ -88,10 +89,8 @@ class Connection:
 
     async def request(self, request: Request, result: type[T]) -> T:
         """Send any request. Raises Refused, or Disconnected if its answer is lost."""
-        async with self._not_leaving:
-            await self.until(lambda: self._resuming is None)
-            if _leaves_room(request):
-                return msgspec.json.decode(await self._call(request), type=result)
+        async with self._in_order:
+            await self.until(lambda: self._resuming is None and self._leave_id not in self._waiting)
         return msgspec.json.decode(await self._call(request), type=result)
 
     async def until(self, condition: Callable[[], T | None]) -> T:
@@ -117,6 +116,8 @@ class Connection:
         request.id = self._last_id = self._last_id + 1
         if isinstance(request, requests.Greeting | account.AccountChange):
             self._greeting_id = request.id
+        if _leaves_room(request):
+            self._leave_id = request.id
         self._send(request)
         answer = self._waiting[request.id] = asyncio.get_running_loop().create_future()
         result: msgspec.Raw = await answer
@@ -304,4 +305,4 @@ class Connection:
 def _leaves_room(request: Request) -> bool:
     if isinstance(request, requests.RoomEntry):
         return request.leave
-    return isinstance(request, requests.LeaveRoom)
+    return isinstance(request, requests.LeaveRoom | requests.SignOut | account.DeleteAccount)

@@ -7,6 +7,7 @@ using System.Text;
 using System.Threading;
 using System.Threading.Tasks;
 using Matchbus.Protocol;
+using Newtonsoft.Json.Linq;
 
 namespace Matchbus
 {
@@ -31,6 +32,7 @@ namespace Matchbus
         Link link;
         int attempts, failures;
         double pauseMs;
+        bool isLeaving;
 
         /// <param name="urls">Such as <c>ws://127.0.0.1:8081/v1/ws</c>. Several are tried in turn.</param>
         public Client(params string[] urls)
@@ -77,19 +79,23 @@ namespace Matchbus
         public Task<TResult> SendAsync<TResult>(Request<TResult> request)
         {
             var done = new TaskCompletionSource<TResult>();
+            var message = Json.ToObject(request); // The caller may change it before it is sent.
+            var leaves = request is LeaveRoomRequest || SignsOut(request) || (bool?)message["leave"] == true;
             Action<TResult, RefusedException> answer = (result, refusal) =>
             {
+                if (leaves) isLeaving = false;
                 if (refusal == null) callbacks.Add(() => done.SetResult(result));
                 else callbacks.Add(() => done.SetException(refusal));
             };
             Action send = () =>
             {
-                if (State == ClientState.Open) Call(request, answer);
+                isLeaving = leaves;
+                if (State == ClientState.Open) Call(request, answer, message);
                 else answer(default(TResult), RefusedException.Disconnected());
             };
             if (State == ClientState.Closed) done.SetException(RefusedException.Disconnected());
-            else if (State == ClientState.Connecting) heldRequests.Enqueue(send);
-            else send();
+            else heldRequests.Enqueue(send);
+            SendHeld();
             return done.Task;
         }
 
@@ -107,6 +113,7 @@ namespace Matchbus
             {
                 if (isText) ReceiveText(data);
                 else ReceivePatch(data);
+                SendHeld();
                 callbacks.Run();
             }
             if (link == polled && (hasClosed || !polled.KeepAlive(trip => Latency = trip))) Drop();
@@ -135,6 +142,7 @@ namespace Matchbus
         {
             SetState(ClientState.Closed);
             Drop();
+            SendHeld();
             Match?.End(null, refusal: RefusedException.Disconnected());
         }
 
@@ -175,13 +183,23 @@ namespace Matchbus
             });
         }
 
-        internal void Call<TResult>(Request<TResult> request, Action<TResult, RefusedException> answer)
+        /// <summary>
+        /// Requests wait for the answer to a leave, which ends the match. A command of it that came after
+        /// a request to join the same world again would pass for the new stay's.
+        /// </summary>
+        void SendHeld()
         {
-            link.Call(request, (json, refusal) =>
+            while (heldRequests.Count > 0 && State != ClientState.Connecting && !isLeaving) heldRequests.Dequeue()();
+        }
+
+        static bool SignsOut(object request) => request is SignOutRequest || request is DeleteAccountRequest;
+
+        internal void Call<TResult>(Request<TResult> request, Action<TResult, RefusedException> answer, JObject message = null)
+        {
+            link.Call(message ?? Json.ToObject(request), (json, refusal) =>
             {
                 var result = Json.Convert<TResult>(json);
-                var signsOut = request is SignOutRequest || request is DeleteAccountRequest;
-                if (refusal == null && (signsOut || result is Welcome)) SetPlayer(result as Welcome);
+                if (refusal == null && (SignsOut(request) || result is Welcome)) SetPlayer(result as Welcome);
                 answer(result, refusal);
             });
         }
@@ -267,7 +285,7 @@ namespace Matchbus
             if (state == State) return;
             State = state;
             callbacks.Add(() => StateChanged?.Invoke(state));
-            while (heldRequests.Count > 0) heldRequests.Dequeue()();
+            SendHeld();
         }
 
         void Announce(IPush push) => callbacks.Add(() => PushReceived?.Invoke(push));

@@ -40,9 +40,8 @@ namespace Matchbus
             return true;
         }
 
-        public void Call(object request, Action<JToken, RefusedException> answer)
+        public void Call(JObject message, Action<JToken, RefusedException> answer)
         {
-            var message = Json.ToObject(request);
             message["id"] = ++lastId;
             var text = Json.Write(message);
             if (Encoding.UTF8.GetByteCount(text) > Client.MaxMessageBytes)
@@ -69,7 +68,7 @@ namespace Matchbus
             var trip = Stopwatch.StartNew();
             if (hasOpened)
             {
-                Call(new PingRequest(), (result, refusal) =>
+                Call(Json.ToObject(new PingRequest()), (result, refusal) =>
                 {
                     if (refusal == null) measured(trip.Elapsed);
                 });

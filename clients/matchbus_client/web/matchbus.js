@@ -15,6 +15,7 @@ const PING_MS = 2000;
 const UNANSWERED_PINGS = 5;
 const FINAL_VIEW_RETRY_MS = 500;
 const CHANGES_PLAYER = /^(sign_|link_|resume$|change_password$|delete_account$)/;
+const LEAVES = ["leave_room", "sign_out", "delete_account"];
 const FINAL_REFUSALS = ["bad_token", "banned", "replaced", "bad_version"];
 
 /**
@@ -39,6 +40,9 @@ export class Client {
   #socket = null;
   /** @type {Map<number, Waiter>} */
   #waiting = new Map();
+  /** @type {(Waiter & {type: string, given: any})[]} */
+  #held = [];
+  #leaving = false;
   #lastId = 0;
   #failures = 0;
   #silence = 0;
@@ -70,13 +74,11 @@ export class Client {
    * @param {Fields<Type, Game>} fields
    * @returns {Promise<Requests[Type]["result"]>}
    */
-  async request(type, ...fields) {
-    const given = copy(fields[0] ?? {});
-    if (this.state === "connecting") {
-      await new Promise((resolve) => this.on("state", resolve, { once: true }));
-    }
-    if (this.state !== "open") throw disconnected();
-    return this.#call(type, given);
+  request(type, ...fields) {
+    return new Promise((resolve, reject) => {
+      this.#held.push({ type, given: copy(fields[0] ?? {}), resolve, reject });
+      this.#sendHeld();
+    });
   }
 
   /** Drop the connection for good. The player keeps their place for a while. */
@@ -147,6 +149,27 @@ export class Client {
       this.latency = this.latency ? (this.latency + trip) / 2 : trip;
     };
     this.#call("ping").then(measure, () => {});
+  }
+
+  /**
+   * Requests wait for the answer to a leave, which ends the match. A command of it that came after
+   * a request to join the same world again would pass for the new stay's.
+   */
+  #sendHeld() {
+    while (this.state !== "connecting" && !this.#leaving) {
+      const next = this.#held.shift();
+      if (!next) return;
+      const { type, given, resolve, reject } = next;
+      this.#leaving = LEAVES.includes(type) || given.leave === true;
+      const answer =
+        this.state === "open" ? this.#call(type, given) : Promise.reject(disconnected());
+      const settled = answer.then(resolve, reject);
+      if (!this.#leaving) continue;
+      settled.then(() => {
+        this.#leaving = false;
+        this.#sendHeld();
+      });
+    }
   }
 
   /** @param {string} type @param {object} [fields] */
@@ -238,6 +261,7 @@ export class Client {
   #setState(state) {
     if (state === this.state) return;
     this.state = state;
+    this.#sendHeld();
     this.#emit("state", state);
   }
 

@@ -24,6 +24,7 @@ class Middleman:
         self.accepting = asyncio.Event()
         self.accepting.set()
         self._sockets = []
+        self._held = []
 
     def sent_of_type(self, type):
         return [message for message in map(json.loads, self.sent) if message["type"] == type]
@@ -34,6 +35,21 @@ class Middleman:
 
     def lose_pushes(self):
         self.tamper = lambda message: None
+
+    def hold_pushes(self):
+        self.tamper = self._held.append
+
+    async def release_pushes(self):
+        while self._held:
+            await self._sockets[-2].send(self._held.pop(0))
+        self.tamper = lambda message: message
+
+    async def is_all_answered(self):
+        """Whether the server has answered each request that the client has sent."""
+        await (await self._sockets[-2].ping())
+        asked = {message.get("id") for message in map(json.loads, self.sent)} - {None}
+        answers = self.pushed_of_type("reply") + self.pushed_of_type("refusal")
+        return asked <= {answer.get("id") for answer in answers}
 
     def cut(self):
         """Both ends lose their socket with no close frame."""

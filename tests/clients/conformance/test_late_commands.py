@@ -1,9 +1,11 @@
 """A command applies only to the match, and the stay in a world, that it was made for."""
 
 import asyncio
+from contextlib import suppress
 
 import pytest
 
+from matchbus import Refused
 from matchbus_client import Client
 from tests.clients.conformance.steps import assert_total, begin, refusal, sign_in
 from tests.support import tally
@@ -47,13 +49,54 @@ async def test_a_late_command_does_not_enter_a_world_that_was_visited_before(for
         await client.request("create_room", game="meadow", start=True)
         await client.until(lambda: len(client.seen["views"]) == 2)
         link.lose_pushes()
-        lost = [client.request("leave_room"), client.request("join_room", room=world)]
+        lost = client.request("join_room", room=world, leave=True)
         await client.until(lambda: len(link.pushed_of_type("snapshot")) == 3)
         late = [client.play("pick") for _ in range(3)]
         await client.until(lambda: len(link.pushed_of_type("snapshot")) == 4, "the gap's snapshot")
         link.cut()
-        await asyncio.gather(*map(refusal, lost + late))
+        await asyncio.gather(*map(refusal, [lost, *late]))
         await client.until(lambda: len(client.seen["views"]) == 3)
         assert client.view["picked"] == {"0": 0}
+
+    await for_each_client(scenario)
+
+
+@pytest.mark.parametrize("way", ["leave_room", "create_room", "sign_out"])
+async def test_a_late_command_does_not_enter_the_next_stay_in_a_world(for_each_client, way):
+    async def scenario(client, link):
+        await begin(client, link.url, "meadow")
+        world = (await client.order("state"))["room"]
+        link.hold_pushes()
+        fields = {"game": "tally", "leave": True} if way == "create_room" else {}
+        asked = [client.request(way, **fields)]
+        if way == "sign_out":
+            asked.append(client.request("sign_in_guest", name=client.name))
+        asked.append(client.request("join_room", room=world, leave=way == "create_room"))
+        await client.order("state")
+        await client.until(link.is_all_answered)
+        late = client.play("close")  # The client has yet to hear that it has left.
+        await client.until(lambda: link.sent_of_type("play"))
+        await link.release_pushes()
+        await asyncio.gather(refusal(late), *asked)
+        await client.until(lambda: len(client.seen["views"]) > 1, "the new stay")
+        await client.play("pick")
+        await client.until(lambda: "picked" in [each["what"] for each in client.seen["event"]])
+
+    await for_each_client(scenario)
+
+
+async def test_a_request_that_waits_for_a_leave_outlasts_its_refusal_or_loss(for_each_client):
+    async def scenario(client, link):
+        await begin(client, link.url, "meadow")
+        link.faults["leave_room"] = ["unavailable", None]
+        refused, behind = client.request("leave_room"), client.request("list_games")
+        assert await refusal(refused) == "unavailable"
+        await behind
+        lost, behind = client.request("leave_room"), client.request("list_games")
+        assert await refusal(lost) == "disconnected"
+        with suppress(Refused):  # Only Python waits for the next connection.
+            await behind
+        await client.play("pick")
+        await client.request("leave_room")
 
     await for_each_client(scenario)

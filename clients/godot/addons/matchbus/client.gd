@@ -82,12 +82,14 @@ func follow_correspondence(id: String):
 ## Sends any request, and returns its answer.gd. The named methods call this.
 func request(type: String, fields: Dictionary = {}):
 	var answer = Answer.new(_signals)
-	var waiter = {"type": type, "answer": answer}
+	var leaves = type == "leave_room" or type in SIGN_OUTS or fields.get("leave")
+	var waiter = {"type": type, "answer": answer, "leaves": leaves}
 	var message = fields.duplicate()
 	message["type"] = type
 	var json = _writer.write(message, answer)
 	if json != "":
-		_send_when_open(json, waiter)
+		_held_requests.append([json, waiter])
+		_send_held()
 	return answer
 
 
@@ -153,13 +155,16 @@ func _emit_signals():
 		next[0].emit_signal(next[1], next[2])
 
 
-func _send_when_open(json, waiter):
-	if state == State.OPEN:
-		_link.send_request(json, waiter)
-	elif state == State.CONNECTING:
-		_held_requests.append([json, waiter])
-	else:
-		waiter.answer.refuse_disconnected()
+## Requests wait for the answer to a leave, which ends the match. A command of it that came after
+## a request to join the same world again would pass for the new stay's.
+func _send_held():
+	while _held_requests.size() > 0 and state != State.CONNECTING:
+		if state != State.OPEN:
+			_held_requests.pop_front()[1].answer.refuse_disconnected()
+		elif _link.is_leaving():
+			return
+		else:
+			_link.callv("send_request", _held_requests.pop_front())
 
 
 ## A request of the client's own. Its answer goes to the method `then`, with `arguments`.
@@ -205,6 +210,7 @@ func _receive(data):
 			latency = _link.latency
 			if waiter != null:
 				_answered(waiter, push)
+				_send_held()
 		"probe":
 			_link.send('{"type":"caught_up"}')
 		"correspondence_update":
@@ -307,6 +313,4 @@ func _set_state(new_state):
 		return
 	state = new_state
 	_signals.append([self, "state_changed", state])
-	while _held_requests.size() > 0 and state != State.CONNECTING:
-		var held = _held_requests.pop_front()
-		_send_when_open(held[0], held[1])
+	_send_held()

@@ -11,6 +11,7 @@ var _engine
 var _socket
 var _waiting = {}
 var _last_id = 0
+var _leave_id = 0
 var _announced = false
 var _pinged_at
 ## Counts pings and not time, so that a stall of the game is not taken for silence.
@@ -58,7 +59,13 @@ func send(text):
 func send_request(json, waiter):
 	_last_id += 1
 	_waiting[_last_id] = waiter
+	if waiter.get("leaves"):
+		_leave_id = _last_id
 	send('{"id":%d,%s' % [_last_id, json.trim_prefix("{")])
+
+
+func is_leaving():
+	return _waiting.has(_leave_id)
 
 
 func take(id):
