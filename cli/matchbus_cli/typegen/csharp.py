@@ -55,7 +55,7 @@ def game(rules: Rules) -> str:
     arguments = ", ".join(map(_type, (shapes.commands, shapes.events, shapes.view)))
     members = [
         f"public const string Game = {json.dumps(rules.name)};",
-        f"public {name}Match(Match match) : base(match, Game) {{ }}",
+        f"public {name}Match(global::Matchbus.Match match) : base(match, Game) {{ }}",
     ]
     match = _block(f"public sealed class {name}Match : Match<{arguments}>", members)
     return _Writer(shapes, f"Matchbus.Games.{name}", settings).file(match)

@@ -1,6 +1,7 @@
 """GDScript classes, in the part of the language that Godot 3 and Godot 4 share."""
 
 import json
+import re
 from textwrap import indent
 from typing import Any
 
@@ -263,7 +264,9 @@ def _function(head: str, body: list[str]) -> str:
 
 
 def _literal(value: Any) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    # Godot 3 cannot read an escaped emoji, and `indent` would take these three for line ends.
+    text = json.dumps(value, ensure_ascii=False)
+    return re.sub("[\x85\u2028\u2029]", lambda found: json.dumps(found[0])[1:-1], text)
 
 
 def _comment(text: str) -> str:

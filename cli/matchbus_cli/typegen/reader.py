@@ -127,6 +127,8 @@ class Reader:
                 record.array_like = kind.array_like
                 record.omits_defaults = cls.__struct_config__.omit_defaults
             record.fields = [self._field(each, cls, docs) for each in kind.fields]
+            if record.array_like:
+                _require_unskippable(record.fields)
         known: Record = self._named[kind.cls]
         return known
 
@@ -135,6 +137,14 @@ class Reader:
         extra = getattr(field.type, "extra_json_schema", None) or {}
         doc = docs.get(field.name) or extra.get("description", "")
         return Field(field.name, field.encode_name, shape, field.required, _default_of(field), doc)
+
+
+def _require_unskippable(fields: list[Field]) -> None:
+    """An array can leave out only its end, so a client must give what it has no default for."""
+    must_give = False
+    for field in reversed(fields[:-1]):
+        must_give = must_give or field.default is msgspec.NODEFAULT
+        field.required = field.required or must_give
 
 
 def _spelt(number: int) -> str:

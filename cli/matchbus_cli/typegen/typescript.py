@@ -6,7 +6,7 @@ import re
 import msgspec
 
 from matchbus.runtime.rules import Rules
-from matchbus_cli.typegen.names import pascal
+from matchbus_cli.typegen.names import Scope, pascal
 from matchbus_cli.typegen.shapes import (
     Choice,
     Field,
@@ -28,9 +28,9 @@ PLAIN = {Plain.ANY: "any", Plain.NULL: "null", Plain.BOOL: "boolean", Plain.STRI
 
 
 def game(rules: Rules) -> str:
-    name = pascal(rules.name)
+    name = Scope([*RESERVED, "Command", "Event"]).claim(pascal(rules.name))
     shapes = read_game(rules, [*RESERVED, name])
-    writer = _Writer(shapes)
+    writer = _Writer(shapes, name)
     members = [
         f"name: {json.dumps(shapes.name)}",
         "command: Command",
@@ -63,19 +63,26 @@ class _Writer:
     So a record that goes both ways may need a second declaration, whose name ends in `Input`.
     """
 
-    def __init__(self, shapes: GameShapes | ProtocolShapes) -> None:
+    def __init__(self, shapes: GameShapes | ProtocolShapes, *taken: str) -> None:
         self._notice = shapes.notice
         self._sent, self._received = shapes.sent, shapes.received
+        self._all = list(dict.fromkeys([*self._received, *self._sent]))
+        scope = Scope([*taken, *(s.name for s in self._all if isinstance(s, Choice | Record))])
+        self._inputs = {
+            shape: scope.claim(f"{shape.name}Input")
+            for shape in self._sent
+            if isinstance(shape, Record) and shape in self._received and _has_defaults(shape)
+        }
 
     def module(self, *endings: str) -> str:
         parts = [f"// {self._notice}"]
-        for shape in dict.fromkeys([*self._received, *self._sent]):
+        for shape in self._all:
             if isinstance(shape, Choice):
                 values = " | ".join(map(json.dumps, shape.members.values()))
                 parts.append(f"export type {shape.name} = {values};")
             elif isinstance(shape, Record):
                 parts.append(self._record(shape, sent=shape not in self._received))
-                if self._has_input(shape):
+                if shape in self._inputs:
                     parts.append(self._record(shape, sent=True))
         return "\n\n".join([*parts, *endings]) + "\n"
 
@@ -96,15 +103,9 @@ class _Writer:
                 return f"{self.type(inner, sent)} | null"
             case OneOf(members) | Variants(_, members):
                 return " | ".join(dict.fromkeys(self.type(each, sent) for each in members))
-            case Record() if sent and self._has_input(shape):
-                return f"{shape.name}Input"
+            case Record() if sent and shape in self._inputs:
+                return self._inputs[shape]
         return shape.name
-
-    def _has_input(self, record: Record) -> bool:
-        if record not in self._sent or record not in self._received:
-            return False
-        within = (each for each in reachable(record) if isinstance(each, Record))
-        return any(not field.required for each in within for field in each.fields)
 
     def _record(self, record: Record, sent: bool) -> str:
         def member(field: Field) -> str:
@@ -124,6 +125,11 @@ class _Writer:
         else:
             declaration = f"export type {name} = Record<string, never>;"
         return _comment(record.doc) + declaration
+
+
+def _has_defaults(record: Record) -> bool:
+    within = (each for each in reachable(record) if isinstance(each, Record))
+    return any(not field.required for each in within for field in each.fields)
 
 
 def _block(name: str, members: list[str]) -> str:

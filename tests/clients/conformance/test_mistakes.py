@@ -5,8 +5,12 @@ import re
 import pytest
 
 from matchbus.runtime.catalog import installed_games
+from matchbus.runtime.rules import Rules
 from matchbus_cli.typegen import csharp, gdscript, typescript
-from tests.clients.conformance.projects import CSharp, Godot, TypeScript
+from matchbus_cli.typegen.godot_names import CLASSES
+from matchbus_cli.typegen.names import pascal
+from tests.clients.conformance.projects import CSharp, Godot, TypeScript, run, succeed
+from tests.clients.conformance.zoo import Zoo
 
 pytestmark = pytest.mark.tools
 
@@ -50,7 +54,8 @@ GDSCRIPT = [
 
 
 def write_each_game(project, write, suffix):
-    files = {f"{name}_types{suffix}": write(rules) for name, rules in installed_games().items()}
+    games = {name: Rules(name, Zoo) for name in ("event", "match")} | installed_games()
+    files = {f"{name}_types{suffix}": write(rules) for name, rules in games.items()}
     for name, text in files.items():
         (project.folder / name).write_text(text)
     return list(files)
@@ -98,3 +103,15 @@ def test_a_mistake_fails_to_compile_in_godot_with_its_strict_settings(tmp_path):
     for right, wrong in GDSCRIPT:
         assert project.check(f"{head}{right}\n\treturn move", strict=True) == ""
         assert "Parse Error" in project.check(f"{head}{wrong}\n\treturn move", strict=True)
+
+
+def test_no_generated_class_can_shadow_one_of_godots(tmp_path):
+    project = Godot(tmp_path)
+    script = (
+        'extends SceneTree\nfunc _init():\n\tprint(ClassDB.get_class_list().join(" "))\n\tquit()'
+    )
+    (project.folder / "classes.gd").write_text(script)
+    printed = succeed(run(*project.command("-s", "classes.gd"), cwd=project.folder))
+    names = next(line for line in printed.splitlines() if " Node " in line).replace("_", "").split()
+    unlikely = re.compile("AnimationNode.|AudioEffect.|Editor|VisualScript|VisualShader")
+    assert {name for name in names if pascal(name) == name and not unlikely.match(name)} <= CLASSES

@@ -36,6 +36,14 @@ class Point(Struct, array_like=True):
     y: float = 0.5
 
 
+class Shot(Struct, array_like=True):
+    """Only the server knows the default of `aim`, and an array cannot skip it."""
+
+    by: int
+    aim: Point = field(default_factory=lambda: Point(0))
+    power: int = 3
+
+
 class Circle(Struct, tag=1, tag_field="kind"):
     radius: int
 
@@ -57,6 +65,13 @@ class Node(Struct, omit_defaults=True):
 
     node: str
     children: list["Node"] = []
+    separator: str = "\u2028,"
+
+
+class NodeInput(Struct):
+    """TypeScript would give this name to a `Node` that is sent."""
+
+    weakref: Literal["rid", "aabb"]
 
 
 class Box(Struct, Generic[T]):
@@ -103,6 +118,8 @@ class Things(Struct, rename="camel"):
     data: bytes
     anything: Any
     line: Line2D
+    shot: Shot
+    input: NodeInput
     mask: Mask = Mask.WET | Mask.COLD
     odd: str = field(name="odd-key", default='"\\')
     origin: Point = field(default_factory=lambda: Point(0))
@@ -169,6 +186,8 @@ THINGS = Things(
     data=b"\0\xff",
     anything={"a": [None, True]},
     line=Line2D(1, 2),
+    shot=Shot(1, Point(2), 9),
+    input=NodeInput("rid"),
     mask=Mask.COLD,
     origin=Point(9),
     shade=None,

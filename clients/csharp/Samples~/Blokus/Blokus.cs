@@ -155,6 +155,6 @@ namespace Matchbus.Games.Blokus
     public sealed class BlokusMatch : Match<ICommand, IEvent, View>
     {
         public const string Game = "blokus";
-        public BlokusMatch(Match match) : base(match, Game) { }
+        public BlokusMatch(global::Matchbus.Match match) : base(match, Game) { }
     }
 }
