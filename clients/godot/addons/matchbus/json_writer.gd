@@ -64,10 +64,14 @@ func _scalar(value):
 
 func _string(text):
 	var escaped = text.replace("\\", "\\\\").replace('"', '\\"')
-	if escaped.strip_escapes() != escaped:
-		for code in range(1, 32):
-			escaped = escaped.replace(char(code), "\\u%04x" % code)
-	return '"' + escaped + '"'
+	if escaped.strip_escapes() == escaped:
+		return '"' + escaped + '"'
+	var letters = ""
+	for letter in escaped:
+		# Godot 3 keeps a NUL within a text, but gives it as "", and `replace` cannot find it.
+		var code = 0 if letter == "" else _engine.to_bytes(letter)[0]
+		letters += letter if code >= 32 else "\\u%04x" % code
+	return '"' + letters + '"'
 
 
 func _fail(problem):
