@@ -7,8 +7,10 @@ import pytest
 
 from matchbus import Refused
 from matchbus_client import Client
+from tests.clients.conformance.middleman import start_middleman
 from tests.clients.conformance.steps import assert_total, begin, refusal, sign_in
 from tests.support import tally
+from tests.support.stack import eventually
 
 pytestmark = pytest.mark.tools
 
@@ -100,3 +102,18 @@ async def test_a_request_that_waits_for_a_leave_outlasts_its_refusal_or_loss(for
         await client.request("leave_room")
 
     await for_each_client(scenario)
+
+
+async def test_python_waits_for_a_leave_that_its_caller_has_cancelled(server):
+    async with start_middleman(server.gateway.ws_url) as link, Client(link.url) as client:
+        await client.sign_in_guest("Ada")
+        world = await client.create_room("meadow", start=True)
+        link.hold_pushes()
+        leaving = asyncio.create_task(client.leave_room())
+        await eventually(lambda: link.sent_of_type("leave_room"))
+        leaving.cancel()
+        joining = asyncio.create_task(client.join_room(world.id))
+        await eventually(link.is_all_answered)
+        assert not link.sent_of_type("join_room")
+        await link.release_pushes()
+        await joining
