@@ -3,6 +3,7 @@
 from playwright.async_api import expect
 
 from tests.clients.browser.plain import send
+from tests.clients.browser.slow_link import SlowLink
 
 NOTE_REQUESTS = """async () => {
   const { client } = await import("/hall/session.js");
@@ -37,6 +38,22 @@ async def test_a_double_click_is_one_click_even_if_the_button_changes(stack, gue
     await ada.button("Play again").click()
     await click_again(ada, ada.button("Cancel"))
     assert (await ada.page.evaluate("requests")).count("rematch") == 1
+
+
+async def test_a_button_takes_no_second_press_until_the_first_is_answered(stack, visit):
+    async with SlowLink(stack.gateway.ports["http"], round_trip=0) as link:
+        ada = await visit("Impatient", port=link.port)
+        await ada.page.evaluate(NOTE_REQUESTS)
+        quick = ada.card("worms").locator(".quick")
+        for presses in (1, 2):
+            link.flowing.clear()
+            await quick.press("Enter")
+            await quick.press("Enter")
+            assert (await ada.page.evaluate("requests")).count("join_queue") == presses
+            link.flowing.set()
+            await ada.button("Cancel").click()
+            await expect(ada.page.locator(".queue")).to_be_hidden()
+        await ada.page.close()
 
 
 async def test_going_back_keeps_a_player_in_their_room(stack, guest, visit):

@@ -23,21 +23,6 @@ document.addEventListener("keydown", (event) => {
   if (!isInGame && isControlKey(event)) event.stopPropagation();
 });
 
-// A double click would send a request twice, or press what has taken the button's place.
-let beganOnButton = false;
-document.addEventListener(
-  "click",
-  (event) => {
-    const target = /** @type {Element} */ (event.target);
-    if (event.detail <= 1) beganOnButton = !!target.closest("button") && !target.closest(".stage");
-    else if (beganOnButton) {
-      event.stopPropagation();
-      event.preventDefault();
-    }
-  },
-  { capture: true },
-);
-
 /** Say what the player is waiting for, if anything. */
 export function showConnection() {
   if (client.state === "closed") return;

@@ -3,6 +3,7 @@
 import { Client, Refused } from "/matchbus.js";
 import { refusalText } from "./language.js";
 import { toast } from "./overlays.js";
+import { busyWith } from "./presses.js";
 import * as tokens from "./tokens.js";
 
 /** @import { Translate } from "./language.js" */
@@ -52,7 +53,7 @@ export function explain(error, translate) {
  */
 export async function attempt(work, translate) {
   try {
-    await work;
+    await busyWith(work);
     return true;
   } catch (error) {
     const text = explain(error, translate);
