@@ -52,4 +52,5 @@ async def test_a_friend_is_invited_and_a_pest_is_reported_and_blocked(stack, gue
     await page.keyboard.press("Enter")
     await press(ada, ada.button("Block"))
     await expect(page.locator(".contacts")).to_contain_text("Blocked")
+    await expect(ada.button(f"More about {HOSTILE_NAME}")).to_be_focused()
     await expect(page.locator(".chat-log li")).to_have_count(0)

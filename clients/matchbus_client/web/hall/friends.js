@@ -101,8 +101,10 @@ export function openPlayer(player) {
   /** @param {string} label @param {RequestType} type */
   const button = (label, type) =>
     actions.button(label, type, async () => {
-      await change(type, { player: id });
+      await client.request(type, { player: id });
+      // First, so that the focus is back in the list when that is redrawn.
       dialog.close();
+      refreshQuietly();
       toast(t(`friends.done.${type}`, { name }));
     });
   const report = async () => {
