@@ -1,29 +1,20 @@
 /** The replay player. */
 
-import { clamp } from "/canvas/paint.js";
-import { clockText, fill, h } from "/ui.js";
+import { h } from "/ui.js";
 import { gameHeading } from "./frame.js";
 import { gameNamed } from "./games.js";
 import { iconButton } from "./icons.js";
 import { t } from "./language.js";
-import { offerFocus } from "./overlays.js";
 import { Playback, patiently } from "./playback.js";
 import { resultCard } from "./result.js";
 import { explain } from "./session.js";
 import { eachFrame, emptyStage, mountPage, pageSeats } from "./stage.js";
+import { transport } from "./transport.js";
 
 /** @import { Replay } from "/protocol.js" */
 /** @import { Screen } from "./frame.js" */
+/** @typedef {ReturnType<typeof transport>} Transport */
 
-const SPEEDS = [0.25, 0.5, 1, 2, 4, 8, 16];
-const ARROWS = new Map([
-  ["ArrowLeft", -1],
-  ["ArrowDown", -1],
-  ["ArrowRight", 1],
-  ["ArrowUp", 1],
-]);
-const STEP_MS = 5000;
-const FEWEST_STEPS = 10;
 /** A tab that was hidden carries on where it stopped. */
 const LONGEST_FRAME_MS = 250;
 
@@ -38,47 +29,58 @@ export function replayScreen(match, signal) {
   );
   const content = h("div", { class: "match replay" }, waiting);
   let shown = new AbortController();
+  /** @type {Transport | undefined} */
+  let controls;
+
+  /** The controls stay put, or an open menu would close. @param {HTMLElement[]} parts */
+  function show(...parts) {
+    for (const child of [...content.children]) if (child !== controls?.element) child.remove();
+    content.prepend(...parts);
+  }
 
   /** @param {unknown} error */
   function fail(error) {
     shown.abort();
-    fill(content, h("p", { class: "notice", role: "alert" }, explain(error)));
+    show(h("p", { class: "notice", role: "alert" }, explain(error)));
     return null;
   }
 
-  /** @param {number | null} seat whose side to show @param {number} time where to begin */
-  async function open(seat, time) {
+  /** @param {number | null} seat whose side to show */
+  async function open(seat) {
     shown.abort();
     shown = new AbortController();
     const until = AbortSignal.any([signal, shown.signal]);
     const failNow = (/** @type {unknown} */ error) => (until.aborted ? null : fail(error));
-    fill(content, waiting);
+    show(waiting);
     /** @type {Replay | null} */
     const replay = await patiently("get_replay", { match, seat }, until).catch(failNow);
     if (!replay || until.aborted) return;
-    heading.replaceWith(gameHeading(gameNamed(replay.game), t("replay")));
     const fetchPage = (/** @type {number} */ page) =>
       patiently("get_replay_page", { match, page, seat }, until).catch(failNow);
     const playback = new Playback(replay, fetchPage, seat === null ? [] : [seat]);
-    playback.seek(time);
-    const sides = sidePicker(replay, seat, (other) => open(other, playback.time));
-    play(content, replay, playback, sides, until);
+    if (controls) controls.switchTo(playback);
+    else {
+      heading.replaceWith(gameHeading(gameNamed(replay.game), t("replay")));
+      controls = transport(playback, replay.time, sidePicker(replay, open));
+      content.append(controls.element);
+    }
+    play(show, replay, playback, controls, until);
   }
 
-  open(null, 0);
+  open(null);
   return {
     bar: [iconButton("back", t("back"), () => location.assign("#/history")), heading],
     content,
   };
 }
 
-/** @param {Replay} replay @param {number | null} seat @param {(seat: number | null) => void} pick */
-function sidePicker(replay, seat, pick) {
+/** @param {Replay} replay @param {(seat: number | null) => void} pick */
+function sidePicker(replay, pick) {
   if (!replay.seat_views) return null;
   const seats = pageSeats(gameNamed(replay.game), replay.seats);
   const options = Array.from({ length: replay.seat_views }, (_, value) => {
     const name = seats[value]?.name || t("replay.seat", { number: value + 1 });
-    return h("option", { value, selected: value === seat }, name);
+    return h("option", { value }, name);
   });
   const observer = h("option", { value: "" }, t("replay.observer"));
   const picker = h("select", { class: "side", "aria-label": t("replay.side") }, observer, options);
@@ -86,56 +88,14 @@ function sidePicker(replay, seat, pick) {
   return picker;
 }
 
-/** @param {HTMLElement} content @param {Replay} replay @param {Playback} playback @param {HTMLElement | null} sides @param {AbortSignal} signal */
-function play(content, replay, playback, sides, signal) {
+/** @param {(...parts: HTMLElement[]) => void} show @param {Replay} replay @param {Playback} playback @param {Transport} controls @param {AbortSignal} signal */
+function play(show, replay, playback, controls, signal) {
   const game = gameNamed(replay.game);
   const seats = pageSeats(game, replay.seats);
   const stage = emptyStage(game);
   const result = resultCard(game, replay.outcome, seats, [], []);
-  const resume = iconButton("play", t("replay.play"), () => setPaused(false));
-  const pause = iconButton("pause", t("replay.pause"), () => setPaused(true));
-  const position = h("output", { "aria-live": "off" });
-  const slider = h("input", {
-    type: "range",
-    max: replay.time,
-    value: 0,
-    "aria-label": t("replay.seek"),
-  });
-  const speed = h(
-    "select",
-    { "aria-label": t("replay.speed") },
-    SPEEDS.map((value) => h("option", { value, selected: value === 1 }, `${value}×`)),
-  );
-  const atEnd = () => playback.time >= replay.time;
-  let paused = false;
-
-  /** @param {boolean} wanted */
-  function setPaused(wanted) {
-    const hadFocus = [pause, resume].some((button) => button === document.activeElement);
-    pause.hidden = paused = wanted;
-    resume.hidden = !paused;
-    if (hadFocus) (paused ? resume : pause).focus();
-    if (!paused && atEnd()) playback.seek(0);
-  }
-
-  slider.oninput = () => playback.seek(slider.valueAsNumber);
-  // The slider's own step is a millisecond, so that it moves and drags smoothly.
-  slider.onkeydown = (event) => {
-    const direction = ARROWS.get(event.key);
-    if (!direction || event.altKey || event.metaKey) return;
-    event.preventDefault();
-    const step = Math.min(STEP_MS, Math.ceil(replay.time / FEWEST_STEPS));
-    playback.seek(clamp(playback.time + direction * step, 0, replay.time));
-  };
   result.hidden = true;
-  setPaused(false);
-  fill(
-    content,
-    stage,
-    result,
-    h("div", { class: "transport" }, resume, pause, slider, position, speed, sides),
-  );
-  offerFocus(pause);
+  show(stage, result);
   const hooks = mountPage(game, stage, {
     seats,
     mine: playback.seats,
@@ -153,15 +113,13 @@ function play(content, replay, playback, sides, signal) {
   eachFrame(() => {
     const elapsed = Math.min(performance.now() - before, LONGEST_FRAME_MS);
     before = performance.now();
-    const shown = playback.advance(hooks, paused ? 0 : elapsed * Number(speed.value));
-    const over = shown && atEnd();
+    const shown = playback.advance(hooks, elapsed * controls.rate());
+    const over = shown && controls.atEnd();
     if (over && result.hidden) {
       hooks.ended?.(replay.outcome);
-      setPaused(true);
+      controls.pause();
     }
     result.hidden = !over;
-    slider.valueAsNumber = playback.time;
-    position.value = `${clockText(playback.time / 1000)} / ${clockText(replay.time / 1000)}`;
-    slider.ariaValueText = position.value;
+    controls.showPosition();
   }, signal);
 }
