@@ -3,7 +3,7 @@
 import { h } from "/ui.js";
 import { friendsButton, onBlocked, openPlayer } from "./friends.js";
 import { icon } from "./icons.js";
-import { t } from "./language.js";
+import { isolated, t } from "./language.js";
 import { ask, client } from "./session.js";
 
 /** @import { Pushes } from "/protocol.js" */
@@ -35,13 +35,14 @@ client.on("chat", (line) => {
   if (!isForHere(line)) return;
   const { sender, scope, text } = line;
   clearIfMoved();
-  const name = scope === "private" ? t("chat.private", { name: sender.name }) : sender.name;
+  const name = isolated(sender.name);
+  const label = scope === "private" ? t("chat.private", { name }) : name;
   const own = sender.id === client.player?.id;
   // The keyboard reaches the same menu through Friends, without a stop for each line.
-  const who = h("bdi", { onclick: !own && (() => openPlayer(sender)) }, name);
+  const who = h("b", { onclick: !own && (() => openPlayer(sender)) }, label);
   // Newest first in a reversed column, which keeps it scrolled to the end.
   log.prepend(
-    h("li", { class: own && "own", "data-player": sender.id }, who, " ", h("span", {}, text)),
+    h("li", { class: own && "own", "data-player": sender.id }, who, " ", h("bdi", {}, text)),
   );
   log.children[MOST_LINES]?.remove();
 });

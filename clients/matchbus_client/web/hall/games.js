@@ -1,7 +1,7 @@
 /** The server's games, each with its page. */
 
 import { h } from "/ui.js";
-import { spelledOut, translator } from "./language.js";
+import { isolated, spelledOut, translator } from "./language.js";
 import * as plainPage from "./plain-page.js";
 
 /** @import { GamePage } from "/contract.js" */
@@ -59,15 +59,15 @@ export class Game {
   }
 }
 
-/** A second `Ada` becomes `Ada 2`. @param {string[]} names */
+/** Names fit to be put in any text. A second `Ada` becomes `Ada 2`. @param {string[]} names */
 export function distinct(names) {
   const taken = new Set(names);
   return names.map((name, seat) => {
-    if (!name || names.indexOf(name) === seat) return name;
+    if (!name || names.indexOf(name) === seat) return isolated(name);
     let number = 2;
     while (taken.has(`${name} ${number}`)) number++;
     taken.add(`${name} ${number}`);
-    return `${name} ${number}`;
+    return `${isolated(name)} ${number}`;
   });
 }
 

@@ -47,8 +47,14 @@ export function translator(strings = {}) {
 
 export const t = translator();
 
+const RIGHT_TO_LEFT =
+  /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\u{10800}-\u{10fff}\u{1e800}-\u{1efff}]/u;
+
+/** A right-to-left name would otherwise turn the names and numbers beside it round. @param {string} name */
+export const isolated = (name) => (RIGHT_TO_LEFT.test(name) ? `\u2068${name}\u2069` : name);
+
 /** Such as `Ada, Bob and Cy`. @param {string[]} items */
-export const listed = (items) => new Intl.ListFormat(language).format(items);
+export const listed = (items) => new Intl.ListFormat(language).format(items.map(isolated));
 
 /** `turn_seconds` as `Turn seconds`, for a name that has no text. @param {string} name */
 export function spelledOut(name) {

@@ -5,7 +5,7 @@ import { chatPanel, isForHere } from "./chat.js";
 import { gameHeading, showConnection } from "./frame.js";
 import { gameNamed } from "./games.js";
 import { iconButton } from "./icons.js";
-import { t } from "./language.js";
+import { isolated, t } from "./language.js";
 import { offerFocus, toast } from "./overlays.js";
 import { ratingTag, recordOf } from "./rating.js";
 import { redraw } from "./redraw.js";
@@ -166,7 +166,7 @@ function chatDrawer(stage, signal) {
   function announce(line) {
     if (!panel.hidden || !isForHere(line)) return;
     button.classList.add("unread");
-    toast(`${line.sender.name}: ${line.text.slice(0, LONGEST_TOAST)}`);
+    toast(`${isolated(line.sender.name)}: ${isolated(line.text.slice(0, LONGEST_TOAST))}`);
   }
 
   client.on("chat", announce, { signal });
