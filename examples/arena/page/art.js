@@ -20,6 +20,7 @@ import {
 
 export const [SHORE, SIGHT] = [1600, 900];
 const TILE = 260;
+const NAME_END = /(?<=^.{16}).{2,}/u;
 const CRUMB_COLOURS = ["#ffe066", "#ffb3c7", "#c8f7a6", PAPER];
 const CORAL_COLOURS = ["#e98a9b", "#e9b27a", "#a793dc"];
 const BODY = "M12 0C12-8 3-10.5-3-8.5S-11-3-14 0C-11 3-9 6.5-3 8.5S12 8 12 0Z";
@@ -134,7 +135,8 @@ export function drawFish(pen, { id, x, y, heading, mass }, name, focus, time, se
     }
     if (fierce) line(pen, "M2.5-7L6-1.2M2.5 7L6 1.2", INK, 1.5);
   });
-  label(pen, name, [x, y - pose.size * 1.5 - 14, 19], id === focus.id ? "#ffe066" : PAPER);
+  const short = name.replace(NAME_END, "…");
+  label(pen, short, [x, y - pose.size * 1.5 - 14, 19], id === focus.id ? "#ffe066" : PAPER);
 }
 
 /** Hides the edge of sight, where things come and go. @param {Pen} pen @param {Place} centre */

@@ -9,6 +9,7 @@ from tests.support.stack import PATIENCE
 # Not localhost, so the page is no secure context, as on a LAN. It resolves to loopback.
 HOST = "lan.test"
 HOSTILE_NAME = "<img src=x onerror=alert(1)>"
+WIDEST_NAME = "W" * 32
 PHONE = {"viewport": {"width": 375, "height": 667}, "has_touch": True, "is_mobile": True}
 
 expect.set_options(timeout=PATIENCE * 500)

@@ -1,0 +1,59 @@
+"""A full world of 24 seats on a phone: its result, its history and its replay."""
+
+import pytest
+from playwright.async_api import expect
+
+from tests.clients.browser.test_worlds_in_hall import open_history
+from tests.clients.browser.visitor import PHONE, WIDEST_NAME
+from tests.support.stack import Stack
+
+WIDEST_LABEL = """() => new Promise((done) => {
+  CanvasRenderingContext2D.prototype.fillText = function (text) {
+    if (text.startsWith("W")) done(this.measureText(text).width * this.getTransform().a);
+  };
+})"""
+
+
+@pytest.fixture
+def stack():
+    with Stack(games={"arena": "tests.examples.short_arena:ShortArena"}, matchmaker=0) as running:
+        yield running
+
+
+async def finish(visitor):
+    await visitor.page.keyboard.press("ArrowUp")
+    await expect(visitor.result).to_be_visible()
+
+
+async def test_a_crowd_and_a_long_name_fit_a_phone(stack, visit):
+    ada = await visit(WIDEST_NAME, **PHONE)
+    await ada.card("arena").locator(".bots").tap()
+    await expect(ada.stage.locator("li.own")).to_be_visible()
+    assert await ada.page.evaluate(WIDEST_LABEL) < 250
+
+    await finish(ada)
+    await expect(ada.result.locator("li")).to_have_count(24)
+    await expect(ada.result.locator("li.own")).to_be_in_viewport()
+    await expect(ada.button("Back to the room")).to_be_in_viewport()
+
+    await ada.button("Leave").tap()
+    await open_history(ada, stack, results=1)
+    assert (await ada.page.locator(".history li").bounding_box())["height"] < 200
+
+
+async def test_another_point_of_view_keeps_the_pause_the_speed_and_the_focus(visit):
+    ada = await visit("Ada", **PHONE)
+    await ada.create_room("arena")
+    await ada.start()
+    await finish(ada)
+    await ada.button("Replay").tap()
+    side, speed, slider = map(ada.page.get_by_label, ("Point of view", "Speed", "Position"))
+    await expect(ada.result).to_be_visible()
+    await slider.fill("100")
+    await speed.select_option("0.25")
+    await side.press("ArrowDown")
+    await expect(ada.stage.locator("li.own")).to_contain_text("Ada")
+    await expect(side).to_be_focused()
+    await expect(speed).to_have_value("0.25")
+    await expect(slider).to_have_value("100")
+    await expect(ada.button("Play")).to_be_visible()
