@@ -45,7 +45,11 @@ class Field {
       set(chosen);
     };
     const control = only ? this.#select(only, value, change) : this.#control(value, change);
-    return h("label", { class: "field" }, h("span", {}, this.label), control, help);
+    const parts = [h("span", {}, this.label), control, help].flat();
+    // A label round several boxes would pass every click on its text to the first.
+    return Array.isArray(control)
+      ? h("div", { class: "field", role: "group", "aria-label": this.label }, parts)
+      : h("label", { class: "field" }, parts);
   }
 
   /** @param {any} value @param {Setter} set */
@@ -120,6 +124,7 @@ class Field {
       set(chosen === SOME ? picked() : chosen);
     };
     const select = this.#select([...listed, SOME], isSubset ? SOME : value, choose);
+    select.ariaLabel = this.label;
     return [listed.length > 0 && select, list];
   }
 
