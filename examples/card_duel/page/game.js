@@ -35,13 +35,12 @@ export function mount(root, context) {
       ),
     );
     const disabled = !context.live || view.chosen[context.mine[0]];
-    const hand = view.hand.map((card) =>
-      h(
-        "button",
-        { disabled, onclick: () => context.play({ type: "play_card", card }) },
-        title(card),
-      ),
-    );
+    const hand = view.hand.map((card) => {
+      // The second half of a double click would play the card that has moved into this one's place.
+      const onclick = (/** @type {MouseEvent} */ { detail }) =>
+        detail > 1 || context.play({ type: "play_card", card });
+      return h("button", { disabled, onclick }, title(card));
+    });
     const [first, second] = last.map(title);
     const trick = h("div", { role: "status" }, first && context.t("last", { first, second }));
     fill(root, h("div", {}, players), trick, h("div", {}, hand));
