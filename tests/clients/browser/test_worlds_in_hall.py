@@ -3,6 +3,8 @@ from playwright.async_api import expect
 
 from matchbus_services.storage import tables
 from tests.clients.browser.plain import send
+from tests.clients.browser.slow_link import SlowLink
+from tests.clients.browser.test_habits import NOTE_REQUESTS
 from tests.support.database import rows_of
 from tests.support.meadow import GAMES
 from tests.support.stack import Stack, eventually
@@ -60,6 +62,22 @@ async def test_a_running_world_is_joined_from_the_list_left_and_joined_again(vis
     await open_history(visitor, stack, results=4)
     await expect(visitor.page.locator(".history li", has_text="You played a part")).to_have_count(2)
     await expect(visitor.button("Replay")).to_have_count(3)
+
+
+async def test_no_join_is_sent_before_the_leave_is_answered(visit, stack):
+    async with SlowLink(stack.gateway.ports["http"], round_trip=0) as link:
+        visitor = await visit("Rambler", port=link.port)
+        room = (await visitor.create_room("meadow")).rpartition("/")[2]
+        await visitor.start()
+        await visitor.page.evaluate(NOTE_REQUESTS)
+        link.flowing.clear()
+        await visitor.button("Leave").click()
+        accept_invitation = "async (room) => (await import('/hall/rooms.js')).enterRoom(room)"
+        await visitor.page.evaluate(accept_invitation, room)
+        requests = await visitor.page.evaluate("requests")
+        assert "leave_room" in requests
+        assert "join_room" not in requests
+        await visitor.page.close()
 
 
 async def test_a_game_that_cannot_be_watched_offers_neither_watch_nor_replay(visit, stack, guest):
