@@ -56,3 +56,19 @@ def test_a_command_shows_at_once_and_a_wrong_guess_glides_to_the_truth():
     """)
     assert [at_once, confirmed, corrected] == pytest.approx([20, 20, 20])
     assert settled == pytest.approx(0, abs=0.01)
+
+
+def test_a_stall_glides_back_to_the_last_known_place():
+    before, stalled, settled = run("""
+        const me = predictor(context, {
+          command: () => {},
+          advance: (body, seconds) => Object.assign(body, { x: body.x + 100 * seconds }),
+        });
+        me.add({ x: 0 }, 0);
+        now = 900;
+        shown.push(me.get().x);
+        context.live = false;
+        for (now of [916, 2000]) shown.push(me.get().x);
+    """)
+    assert [before, stalled] == pytest.approx([100, 100])
+    assert settled == pytest.approx(0, abs=0.01)

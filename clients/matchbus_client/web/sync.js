@@ -58,7 +58,7 @@ export function interpolator(context, { delay = 100, ...motion } = {}) {
 export function predictor(context, { command, advance = () => {}, local = 0, ...motion }) {
   /** @type {{state: State, time: number} | undefined} */
   let known;
-  /** @type {{state: State, at: number} | undefined} */
+  /** @type {{state: State, at: number, live: boolean} | undefined} */
   let shown;
   /** @type {{from: State, to: State, at: number} | undefined} */
   let correction;
@@ -79,28 +79,33 @@ export function predictor(context, { command, advance = () => {}, local = 0, ...
     return state;
   }
 
+  /** Go on from what was last shown, since the prediction has just changed. @param {number} now */
+  function glide(now) {
+    correction = undefined;
+    if (!known || !shown || now - shown.at > CORRECTION_MS) return;
+    const from = structuredClone(shown.state);
+    if (context.live) advance(from, (now - shown.at) / 1000);
+    correction = { from, to: predict(known.state, known.time, now), at: now };
+  }
+
   return {
     /** Give it the player's part of each view. @param {State | undefined} state @param {number} time */
     add(state, time) {
-      const now = performance.now();
       known = state == null ? undefined : { state, time };
-      correction = undefined;
-      if (!known || !shown || now - shown.at > CORRECTION_MS) return;
-      const from = structuredClone(shown.state);
-      if (context.live) advance(from, (now - shown.at) / 1000);
-      correction = { from, to: predict(known.state, time, now), at: now };
+      glide(performance.now());
     },
     /** The state to draw now, or undefined if there is none. @returns {State | undefined} */
     get() {
       if (!known) return undefined;
       const now = performance.now();
+      if (shown?.live !== context.live) glide(now);
       let state = predict(known.state, known.time, now);
       if (correction) {
         const left = Math.exp((correction.at - now) / CORRECTION_MS);
         const off = mix(correction.to, correction.from, motion, (to, from) => from - to, 0);
         state = mix(state, off, { fields: motion.fields }, (right, by) => right + by * left);
       }
-      shown = { state, at: now };
+      shown = { state, at: now, live: context.live };
       return state;
     },
   };
