@@ -1,9 +1,11 @@
+import gc
 import itertools
 import os
 import resource
 
 import pytest
 from hypothesis import settings
+from xdist.scheduler import LoadFileScheduling
 
 from matchbus_client import Client
 from tests.support.logs import check_after_test
@@ -16,6 +18,12 @@ settings.load_profile("seeded")
 # macOS allows 256 open files by default, and a test may hold hundreds of sockets.
 _soft, _hard = resource.getrlimit(resource.RLIMIT_NOFILE)
 resource.setrlimit(resource.RLIMIT_NOFILE, (max(_soft, min(4096, _hard)), _hard))
+
+# As in a server. By default the collector would take a tenth of this process's time.
+gc.set_threshold(20_000, 20, 20)
+
+FOLDERS_WITH_A_SERVER = ("tests/gateway/blokus", "tests/services/api", "tests/services/profiles")
+"""The files of each run in one process, or every process would start that server anew."""
 
 _names = (f"guest{number}" for number in itertools.count(1))
 
@@ -51,6 +59,21 @@ def pytest_collection_modifyitems(items):
             item.add_marker("tools")
     # The longest files go first, so that no worker is left with one at the end.
     items.sort(key=lambda item: item.path.parent.name not in ("faults", "cli"))
+
+
+def pytest_collection_finish():
+    gc.freeze()
+
+
+class _ByFileOrFolder(LoadFileScheduling):
+    def _split_scope(self, nodeid):
+        file = super()._split_scope(nodeid)
+        folder = file.rpartition("/")[0]
+        return folder if folder in FOLDERS_WITH_A_SERVER else file
+
+
+def pytest_xdist_make_scheduler(config, log):
+    return _ByFileOrFolder(config, log) if config.getvalue("dist") == "loadfile" else None
 
 
 @pytest.hookimpl(wrapper=True)
