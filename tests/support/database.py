@@ -2,14 +2,17 @@
 
 import atexit
 import os
+import tempfile
 from contextlib import ExitStack, closing
 from functools import cache
+from pathlib import Path
 
 from matchbus.settings import Settings
 from matchbus_services.storage import replays
 from matchbus_services.storage.database import Database, lock_results, now_ms
 
 ON_POSTGRES = os.environ.get("TEST_DATABASE") == "postgresql"
+FILE = "matchbus.db"
 
 
 @cache
@@ -23,18 +26,34 @@ def _server():
 
 def blank_database(folder):
     """The URL of one with no tables."""
-    return _server().new_database() if ON_POSTGRES else f"sqlite:///{folder}/matchbus.db"
+    return _server().new_database() if ON_POSTGRES else f"sqlite:///{folder}/{FILE}"
 
 
 def open_database(url):
     return closing(Database(Settings(database_url=url), patient=True))
 
 
-def new_database(folder):
-    """The URL of an empty one. Making its tables here spares each role the work."""
-    url = blank_database(folder)
+def _migrated(url):
     with open_database(url) as database, database.read():
         return url
+
+
+@cache
+def _empty_sqlite_file():
+    with tempfile.TemporaryDirectory() as folder:
+        _migrated(blank_database(folder))
+        return Path(folder, FILE).read_bytes()
+
+
+def new_database(folder):
+    """The URL of an empty one. Making its tables here spares each role the work."""
+    url, file = blank_database(folder), Path(folder, FILE)
+    if ON_POSTGRES:
+        return _migrated(url)
+    if not file.exists():
+        file.touch(0o600)
+        file.write_bytes(_empty_sqlite_file())
+    return url
 
 
 def stored_replay(database, match):
