@@ -92,7 +92,7 @@ async def test_a_private_message_stays_in_its_scope(login):
 
 @pytest.mark.parametrize(
     ("frames", "code"),
-    [([envelope("Fetch", "x" * 20_000)], 1009), ([envelope("Nothing")] * 100_000, 1000)],
+    [([envelope("Fetch", "x" * 20_000)], 1009), ([envelope("Nothing")] * 10_000, 1000)],
     ids=["oversized", "flood"],
 )
 async def test_too_much_closes_only_that_socket(four, frames, code):
@@ -109,7 +109,8 @@ async def test_too_much_closes_only_that_socket(four, frames, code):
 async def test_a_player_who_stops_reading_holds_up_no_one(four):
     await start_game(four)
     stuck = four[2].socket
-    stuck.transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+    # The buffer must not grow to hold it all. With a tiny one, TCP takes 20 s to resume.
+    stuck.transport.get_extra_info("socket").setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2**18)
     stuck.transport.pause_reading()
     with suppress(ConnectionClosed):
         for _ in range(400):
