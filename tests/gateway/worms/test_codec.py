@@ -120,13 +120,12 @@ def play_randomly(arena, random):
             yield match.take_events()
 
 
-@DIALECTS
-def test_random_matches_with_every_weapon_end_and_break_no_client(dialect):
-    held = set()
+def test_random_matches_with_every_weapon_end_and_break_no_client():
+    held = {ORIGINAL: set(), PUBLISHED: set()}
     for seed, (name, map) in enumerate(MAPS.items()):
         players = 10 if name == "archipelago.yaml" else 2
         arena = Arena(map, players, seed, traits=(m.BINARY_CLIENT,), turn_seconds=10)
-        viewers = [Viewer(arena, dialect, seat) for seat in (0, players - 1)]
+        viewers = [Viewer(arena, dialect, seat) for dialect in held for seat in (0, players - 1)]
         for batch in play_randomly(arena, Random(seed)):
             for viewer in viewers:
                 viewer.receive(*batch)
@@ -135,8 +134,9 @@ def test_random_matches_with_every_weapon_end_and_break_no_client(dialect):
             won = arena.state.winner == viewer.seat
             assert viewer.client.result == ("won" if won else "lost")
             assert viewer.screen.close(viewer.seat, arena.match.outcome.ranks) == b""
-            held.update(viewer.client.seen("weapon_held"))
-    assert held - {(0,)} == {(weapon,) for weapon in range(1, 11)}
+            held[viewer.screen.dialect].update(viewer.client.seen("weapon_held"))
+    for seen in held.values():
+        assert seen - {(0,)} == {(weapon,) for weapon in range(1, 11)}
 
 
 def test_a_resync_after_lost_events_gives_the_picture_of_one_who_lost_none():

@@ -53,7 +53,8 @@ def undisturbed_runs(client, commands):
         viewer = Viewer(arena, PUBLISHED if client.published else ORIGINAL, client.id)
         for command in commands:
             arena.match.play((arena.match.time, seat, msgspec.json.encode(command)))
-        arena.match.advance(arena.match.time + 30_000)
+        while arena.state.turn == 1 and arena.match.outcome is None:
+            arena.match.advance(arena.match.due)
         viewer.receive(*arena.match.take_events())
         yield split_at_launch(viewer.client)[1]
 
@@ -66,7 +67,7 @@ async def test_sigkill_with_shells_in_the_air(dial):
             players = [await dial(stack.gateway), await dial(stack.gateway, published=True)]
             tables.append(await start_match(players, "duel.yaml", f"room {number}"))
         clients = [client for players in tables for client in players]
-        await stack.add("worker")
+        await stack.add("worker", clock_speed=5)  # Once the kill is done, nothing needs time.
 
         for (shooter, _), (messages, _) in zip(tables, SHOTS, strict=True):
             for message in messages:

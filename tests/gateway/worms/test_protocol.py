@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import socket
 from random import Random
 
 import pytest
@@ -24,7 +25,7 @@ from tests.gateway.worms.strict import (
     message,
     pack,
 )
-from tests.support.stack import Stack, eventually, http_get
+from tests.support.stack import PATIENCE, Stack, eventually, http_get
 
 LONG_NAME = "a_map_with_a_very_long_name.yaml"
 DECK = """\
@@ -54,6 +55,14 @@ def stack(tmp_path_factory):
     with Stack({"maps_dir": folder, "clock_speed": 5}, gateway=2, matchmaker=0, jobs=0) as running:
         yield running
         assert not running.logged_errors()
+
+
+@pytest.fixture(scope="module", autouse=True)
+def nameless(stack):
+    """A socket that stops halfway through its name. Its ten seconds pass while other tests run."""
+    with socket.create_connection(("127.0.0.1", stack.gateway.ports["tcp"]), PATIENCE) as silent:
+        silent.sendall(b"\0\0")
+        yield silent
 
 
 @pytest.fixture
@@ -286,11 +295,10 @@ async def test_lost_framing_closes_that_socket_only(table, data):
     assert await second.until(lambda: second.result) == "won"
 
 
-async def test_a_connection_with_no_name_blocks_no_one_and_times_out(stack, dial, table):
+async def test_a_connection_with_no_name_blocks_no_one(stack, dial, table):
     silent = await dial(stack.gateway, greet=False)
     silent.writer.write(b"\0\0")
     await table()
-    await silent.until(lambda: silent.closed)
     assert silent.log == []
 
 
@@ -367,3 +375,7 @@ async def test_a_room_that_its_master_changes_is_listed_anew(stack, dial):
         )
         assert await watcher.room_named("after") == room
         assert (room, "after", 1, 3, "valley.yaml") in watcher.seen("room_add")
+
+
+def test_a_connection_with_no_name_times_out(nameless):
+    assert nameless.recv(1) == b""
