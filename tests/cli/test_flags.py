@@ -33,6 +33,26 @@ def test_the_end_of_a_file_s_line_is_no_part_of_a_setting(monkeypatch, end):
     assert read["api_host"] == "127.0.0.1"
 
 
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["worker"], "needs --redis-url"),
+        (["lobby", "--redis-url", "unix:///nowhere"], "needs --database-url"),
+        (["up", "--http-port", "70000"], "--http-port"),
+        (["up", "--token-days", "nan"], "nan is not a number"),
+        (["up", "--redis-url", "localhost"], "--redis-url:"),
+        (["up", "--redis-url", "unix:///nowhere?pasword=x"], "'pasword'"),
+        (["up", "--account-api", "example"], "must be an http"),
+        (["up", "--webhook-url", "http://[example"], "must be an http"),
+        (["accounts", "add", "Ada", "--data-dir", "nowhere"], "No `matchbus up` has run"),
+    ],
+)
+def test_a_mistake_gets_a_plain_message(arguments, message):
+    result = run(*arguments)
+    assert result.exit_code
+    assert message in result.stderr
+
+
 @pytest.mark.parametrize("url", ["ws://[host", "ws://127.0.0.1:99999", "ws://127.0.0.1:port"])
 def test_a_malformed_url_is_named(url):
     assert "--url must be" in run("loadtest", "blokus", f"--url={url}").stderr

@@ -7,8 +7,14 @@ import subprocess
 import sys
 
 import pytest
+from click.testing import CliRunner
 
+from matchbus_cli.main import main
 from tests.support.stack import Stack
+
+
+def loadtest(*arguments):
+    return CliRunner().invoke(main, ["loadtest", *arguments], catch_exceptions=False)
 
 
 def url_for(stack, protocol):
@@ -34,10 +40,8 @@ def url_for(stack, protocol):
 def test_it_plays_each_game(stack, game, via, seconds):
     protocol = via if via == game else "native"
     flags = {"url": url_for(stack, via), "protocol": protocol, "matches": 3, "seconds": seconds}
-    done = stack.run(
-        "loadtest", game, "--json", *(f"--{name}={value}" for name, value in flags.items())
-    )
-    assert done.returncode == 0, done.stderr + done.stdout
+    done = loadtest(game, "--json", *(f"--{name}={value}" for name, value in flags.items()))
+    assert done.exit_code == 0, done.output
     summary = json.loads(done.stdout)
     assert summary["errors"] == 0
     assert summary["commands"] > summary["refused_by_rules"]
@@ -79,6 +83,6 @@ def test_a_dead_url_among_several_is_named(stack):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         url = f"ws://127.0.0.1:{closed.getsockname()[1]}/v1/ws"
-        done = stack.run("loadtest", "blokus", f"--url={stack.gateway.ws_url}", f"--url={url}")
-    assert (done.returncode, done.stdout) == (1, "")
+        done = loadtest("blokus", f"--url={stack.gateway.ws_url}", f"--url={url}")
+    assert (done.exit_code, done.stdout) == (1, "")
     assert f"cannot connect to {url}" in done.stderr

@@ -172,45 +172,34 @@ def test_a_port_in_use_is_named(tmp_path):
     assert f"--tcp-port {port}: Address already in use" in done.stderr
 
 
-@pytest.mark.parametrize(
-    ("arguments", "message"),
-    [
-        (["worker"], "needs --redis-url"),
-        (["worker", "--redis-url", "localhost"], "--redis-url:"),
-        (["lobby", "--redis-url", "unix:///nowhere"], "needs --database-url"),
-        (["up", "--http-port", "70000"], "--http-port"),
-        (["up", "--token-days", "nan"], "nan is not a number"),
-        (["up", "--redis-url", "localhost"], "--redis-url:"),
-        (["up", "--redis-url", "unix:///nowhere?pasword=x"], "'pasword'"),
-        (["up", "--account-api", "example"], "must be an http"),
-        (["up", "--webhook-url", "http://[example"], "must be an http"),
-        (["worker", "--redis-url", "redis://:pass[word@localhost"], "--redis-url:"),
-        (["accounts", "add", "Ada", "--data-dir", "nowhere"], "No `matchbus up` has run"),
-    ],
-)
-def test_a_mistake_gets_a_plain_message(arguments, message):
-    done = subprocess.run([*MATCHBUS, *arguments], capture_output=True, text=True)
+@pytest.mark.parametrize("url", ["localhost", "redis://:pass[word@localhost"])
+def test_a_role_names_a_bad_redis_url_plainly(url):
+    done = subprocess.run([*MATCHBUS, "worker", "--redis-url", url], capture_output=True, text=True)
     assert done.returncode
-    assert message in done.stderr
+    assert "--redis-url:" in done.stderr
     assert "Traceback" not in done.stderr
 
 
-async def test_its_api_takes_the_key_that_it_keeps(tmp_path):
-    with up(tmp_path) as (_, addresses):
-        file = Path(addresses["API key in"])
-        assert stat.S_IMODE(file.stat().st_mode) == 0o600
-        url = addresses["Backend API"].removesuffix("/v1")
-        assert urlsplit(url).hostname == "127.0.0.1"
-        async with Backend(url, file.read_text().strip()) as api:
-            assert "api" in [row["role"] for row in (await api.read("/status"))["processes"]]
-        assert "console.js" in http_get(urlsplit(url).port, urlsplit(addresses["Console"]).path)[1]
+@pytest.fixture(scope="module")
+def without_http(tmp_path_factory):
+    """The addresses of an `up` whose gateway has nothing to serve on its HTTP port."""
+    data_dir = tmp_path_factory.mktemp("data")
+    with up(data_dir, "--disable=pages,native_ws,blokus,worms") as (_, addresses):
+        yield addresses
 
 
-def test_it_runs_with_its_http_port_switched_off(tmp_path):
-    with up(tmp_path, "--disable=pages,native_ws,blokus,worms") as (_, addresses):
-        assert list(addresses)[:3] == ["Native TCP", "Worms, published", "Backend API"]
-        with socket.create_connection(
-            ("127.0.0.1", urlsplit(addresses["Native TCP"]).port)
-        ) as sock:
-            sock.sendall(tcp.to_frame(b'{"type":"ping"}'))
-            assert b"reply" in sock.recv(100)
+async def test_its_api_takes_the_key_that_it_keeps(without_http):
+    file = Path(without_http["API key in"])
+    assert stat.S_IMODE(file.stat().st_mode) == 0o600
+    url = without_http["Backend API"].removesuffix("/v1")
+    assert urlsplit(url).hostname == "127.0.0.1"
+    async with Backend(url, file.read_text().strip()) as api:
+        assert "api" in [row["role"] for row in (await api.read("/status"))["processes"]]
+    assert "console.js" in http_get(urlsplit(url).port, urlsplit(without_http["Console"]).path)[1]
+
+
+def test_it_runs_with_its_http_port_switched_off(without_http):
+    assert list(without_http)[:3] == ["Native TCP", "Worms, published", "Backend API"]
+    with socket.create_connection(("127.0.0.1", urlsplit(without_http["Native TCP"]).port)) as sock:
+        sock.sendall(tcp.to_frame(b'{"type":"ping"}'))
+        assert b"reply" in sock.recv(100)
