@@ -73,7 +73,7 @@ async def rules_rolled_out(trial):
     updates = [update for page in pages for update in page.updates]
     assert [e for u in updates for e in msgspec.json.decode(u.events, type=list[Ran])] == seen
     trial.assert_unnoticed()
-    await asyncio.gather(*(rig.add(process.role) for process in old))
+    await asyncio.gather(*map(rig.add, roles))
     await _drain(new)
 
 
