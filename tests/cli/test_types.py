@@ -83,7 +83,9 @@ async def test_the_list_of_games_counts_towards_the_limit_on_input_by_its_size(s
     async with Client(stack.gateway.ws_url) as client:
         cost = len(msgspec.json.encode(await client.games())) // GAME_LIST_BYTES_PER_MESSAGE
         assert cost > 2
-        # Counted as one message each, these would be well within the limit.
-        for _ in range(2 * MAX_BURST // cost // 50):
+        # Counted as one message each, these would be within the limit however fast they came.
+        for _ in range(MAX_BURST // 50 - 1):
             await asyncio.gather(*(client.games() for _ in range(50)), return_exceptions=True)
+            if dismissed() != before:
+                break
     assert dismissed() != before
