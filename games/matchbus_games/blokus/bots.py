@@ -6,7 +6,7 @@ from typing import Final
 
 from matchbus_games.blokus.board import Board, beside, bits, diagonal_to
 from matchbus_games.blokus.messages import PlacePiece
-from matchbus_games.blokus.pieces import PIECES, SEATS
+from matchbus_games.blokus.pieces import PIECES
 
 # What `medium` gives for a cell placed, and for an open corner and a cell within reach of one.
 _CELL: Final = 12.0
@@ -29,7 +29,11 @@ def easy(board: Board, seat: int, random: Random) -> PlacePiece:
 def medium(board: Board, seat: int, random: Random) -> PlacePiece:
     """The move that leaves the best position: cells placed, room to grow, and rivals hemmed in."""
     free = [board.empty & allowed for allowed in board.allowed]
-    rivals = [(free[other], board.corners[other]) for other in range(SEATS) if other != seat]
+    rivals = [
+        (reach := _reach(room, corners), corners, _prospects(reach, corners))
+        for other, (room, corners) in enumerate(zip(free, board.corners, strict=True))
+        if other != seat
+    ]
     rated = []
     for shape, places in board.fits(seat, board.hands[seat]):
         for bit in bits(places):
@@ -38,18 +42,25 @@ def medium(board: Board, seat: int, random: Random) -> PlacePiece:
             own = _prospects(
                 free[seat] & untouched & ~beside(cells), board.corners[seat] | diagonal_to(cells)
             )
-            theirs = sum(_prospects(room & untouched, corners) for room, corners in rivals)
+            theirs = sum(
+                _prospects(reach & untouched, corners) if reach & cells else as_they_are
+                for reach, corners, as_they_are in rivals
+            )
             value = _CELL * len(PIECES[shape.piece]) + own - _RIVAL * theirs
             rated.append((value + random.random(), shape, bit))
     _, shape, bit = max(rated)
     return shape.move_at(bit)
 
 
-def _prospects(free: int, corners: int) -> float:
-    reach = corners = corners & free
+def _reach(free: int, corners: int) -> int:
+    reach = corners & free
     for _ in range(3):
         reach |= beside(reach) & free
-    return _CORNER * corners.bit_count() + _REACH * reach.bit_count()
+    return reach
+
+
+def _prospects(free: int, corners: int) -> float:
+    return _CORNER * (corners & free).bit_count() + _REACH * _reach(free, corners).bit_count()
 
 
 BOTS: Final[dict[str, Callable[[Board, int, Random], PlacePiece]]] = {
