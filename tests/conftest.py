@@ -5,7 +5,6 @@ import resource
 
 import pytest
 from hypothesis import settings
-from xdist.scheduler import LoadFileScheduling
 
 from matchbus_client import Client
 from tests.support.logs import check_after_test
@@ -57,23 +56,17 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "visit" in item.fixturenames or item.path.parent.name in ("browser", "deploy"):
             item.add_marker("tools")
+        file = item.nodeid.partition("::")[0]
+        folder = file.rpartition("/")[0]
+        item.add_marker(
+            pytest.mark.xdist_group(folder if folder in FOLDERS_WITH_A_SERVER else file)
+        )
     # The longest files go first, so that no worker is left with one at the end.
     items.sort(key=lambda item: item.path.parent.name not in ("faults", "cli"))
 
 
 def pytest_collection_finish():
     gc.freeze()
-
-
-class _ByFileOrFolder(LoadFileScheduling):
-    def _split_scope(self, nodeid):
-        file = super()._split_scope(nodeid)
-        folder = file.rpartition("/")[0]
-        return folder if folder in FOLDERS_WITH_A_SERVER else file
-
-
-def pytest_xdist_make_scheduler(config, log):
-    return _ByFileOrFolder(config, log) if config.getvalue("dist") == "loadfile" else None
 
 
 @pytest.hookimpl(wrapper=True)
