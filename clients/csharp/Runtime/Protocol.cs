@@ -866,7 +866,7 @@ namespace Matchbus.Protocol
     }
 
     [Spelling("cancelled", "matched", "timed_out", "waiting")]
-    public enum QueueStatusState
+    public enum TicketState
     {
         Cancelled,
         Matched,
@@ -879,7 +879,7 @@ namespace Matchbus.Protocol
     public sealed class QueueStatusPush : IPush
     {
         [Preserve, JsonProperty("type")] readonly string tag = "queue_status";
-        [Preserve, JsonProperty("state")] public QueueStatusState State;
+        [Preserve, JsonProperty("state")] public TicketState State;
         [Preserve, JsonProperty("game")] public string Game;
         [Preserve, JsonProperty("mode")] public string Mode;
         [Preserve, JsonProperty("waited_seconds")] public double WaitedSeconds;

@@ -262,12 +262,12 @@ export type GoodbyePush = {
   retry: boolean;
 };
 
-export type QueueStatusState = "cancelled" | "matched" | "timed_out" | "waiting";
+export type TicketState = "cancelled" | "matched" | "timed_out" | "waiting";
 
 /** After `matched`, the room and its match follow. */
 export type QueueStatusPush = {
   type: "queue_status";
-  state: QueueStatusState;
+  state: TicketState;
   game: string;
   mode: string;
   waited_seconds: number;

@@ -43,7 +43,7 @@ class ChatScope:
 	const ROOM = "room"
 
 
-class QueueStatusState:
+class TicketState:
 	const CANCELLED = "cancelled"
 	const MATCHED = "matched"
 	const TIMED_OUT = "timed_out"
