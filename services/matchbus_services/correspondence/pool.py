@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from matchbus.children.pool import Lane, ProcessPool, Turn
+from matchbus.children.pool import Lane, LaneFull, ProcessPool, Turn
 from matchbus.runtime.waking import Step, Think
 from matchbus_services.correspondence import child
 from matchbus_services.correspondence.child import Failed, TaskResult
@@ -29,8 +29,9 @@ class GameProcesses:
         while True:
             try:
                 async with turn:
-                    if answer := await turn.ask(self.pool, msgspec.msgpack.encode(task)):
-                        return _decode(answer)
+                    return _decode(await turn.ask(self.pool, msgspec.msgpack.encode(task)))
+            except LaneFull:
+                continue
             except ChildProcessError as error:
                 if has_died:
                     return Failed(str(error))

@@ -114,13 +114,10 @@ class Renderer:
 
     async def _ask(self, match: str, task: RenderTask) -> Rendered | Declined:
         """Raises Refused if no process can be started."""
-        process = await self._pool.take()
         try:
-            async with asyncio.timeout(RUN_SECONDS):
+            async with self._pool.borrow() as process, asyncio.timeout(RUN_SECONDS):
                 answer = _decode(await process.ask(msgspec.msgpack.encode(task)))
-            self._pool.give_back(process)
         except TimeoutError:
-            process.kill()
             answer = Declined(*TOO_LONG)
         except ChildProcessError as error:
             answer = Declined(*FAILED, str(error))

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from matchbus import Refused
-from matchbus.children.pool import Lane, ProcessPool, Turn
+from matchbus.children.pool import Lane, LaneFull, ProcessPool, Turn
 from matchbus_workers.bots import child
 from matchbus_workers.bots.child import BotAnswer, BotTask
 from matchbus_workers.bots.stream import LIFE_SECONDS, BotRequest
@@ -89,9 +89,8 @@ class BotPool:
         """None if it must start again."""
         task = msgspec.msgpack.encode(BotTask(request.seat, request.level, request.view))
         try:
-            answer = await turn.ask(self._pool, task)
+            return _decode_answer(await turn.ask(self._pool, task))
         except ChildProcessError as error:
             return BotAnswer(error=str(error))
-        except Refused:  # No process could start.
+        except (LaneFull, Refused):  # The refusal means that no process could start.
             return None
-        return _decode_answer(answer) if answer else None
