@@ -9,6 +9,7 @@ from click.testing import CliRunner
 
 from matchbus import Seat
 from matchbus.children import pool
+from matchbus.children.process import ChildProcess
 from matchbus.runtime.catalog import installed_games
 from matchbus.runtime.match import Match
 from matchbus.runtime.recorder import Recorded, Recorder
@@ -106,6 +107,39 @@ async def test_a_game_that_now_blocks_and_has_no_recording_is_refused(
     monkeypatch.setattr(rendering, "RUN_SECONDS", 0.1)
     install(Blocking)
     assert "replay_too_long" in await refusal_of(msgspec.structs.replace(played(), recording=[]))
+
+
+async def test_orders_are_given_up_behind_a_hung_run_and_when_the_process_stops(
+    install, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(rendering, "TURN_WAIT_SECONDS", 0)
+    install(Blocking)
+    children, asked, ask = psutil.Process().children, asyncio.Future(), ChildProcess.ask
+    before = set(children())
+
+    async def note_and_ask(process, task):
+        asked.set_result(asyncio.current_task())
+        return await ask(process, task)
+
+    def count_ordered():
+        with database.read() as connection:
+            return replays.count_ordered(connection)
+
+    monkeypatch.setattr(ChildProcess, "ask", note_and_ask)
+    with open_database(new_database(tmp_path)) as database:
+        for match in ("hung", "next"):
+            store_replay(database, match, pack(played()))
+            with database.write() as connection:
+                replays.order_rendering(connection, match)
+        render = rendering.Renderer(Settings(), database).render
+        hung = asyncio.create_task(asyncio.to_thread(render, "hung", None))
+        run = await asked
+        await asyncio.to_thread(render, "next", None)
+        assert count_ordered() == 1
+        run.cancel()
+        await hung
+        assert count_ordered() == 0
+    await eventually(lambda: set(children()) <= before, "the hung process to be stopped")
 
 
 @pytest.mark.parametrize("command", ["verify", "inspect"])

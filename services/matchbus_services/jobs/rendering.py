@@ -5,11 +5,10 @@ that, it uses what the worker recorded.
 """
 
 import asyncio
-import threading
-import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import AsyncIterator
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
+from contextlib import asynccontextmanager
 
 import msgspec
 from msgspec.structs import replace
@@ -37,26 +36,30 @@ TURN_WAIT_SECONDS = 1
 
 _decode = msgspec.msgpack.Decoder[Rendered | Declined](Rendered | Declined).decode
 
-_turns: dict[str, threading.Lock] = {}
-_turn_began: dict[str, float] = {}
-
 
 class _GameBusy(Exception):
     pass
 
 
-@contextmanager
-def _turn_of(game: str) -> Iterator[None]:
-    """A game has one thread at a time, and none waits behind a run that may have hung."""
-    turn = _turns.setdefault(game, threading.Lock())
-    patience = _turn_began.get(game, 0) + TURN_WAIT_SECONDS - time.monotonic()
-    if not turn.acquire(timeout=max(patience, 0)):
-        raise _GameBusy
-    _turn_began[game] = time.monotonic()
-    try:
-        yield
-    finally:
-        turn.release()
+class _Turns:
+    """A game has one run at a time, and no thread waits behind one that may have hung."""
+
+    def __init__(self) -> None:
+        self._lock = asyncio.Lock()
+        self._overdue_at = 0.0
+
+    @asynccontextmanager
+    async def take(self) -> AsyncIterator[None]:
+        try:
+            async with asyncio.timeout_at(self._overdue_at):
+                await self._lock.acquire()
+        except TimeoutError:
+            raise _GameBusy from None
+        self._overdue_at = asyncio.get_running_loop().time() + TURN_WAIT_SECONDS
+        try:
+            yield
+        finally:
+            self._lock.release()
 
 
 class Renderer:
@@ -66,6 +69,7 @@ class Renderer:
         self._settings = settings
         self._database = database
         self._pool = ProcessPool(replay_pages.__name__, keep=0)
+        self._turns = defaultdict[str, _Turns](_Turns)
         self._loop = asyncio.get_running_loop()
 
     def render(self, match: str, seat: int | None) -> None:
@@ -78,11 +82,9 @@ class Renderer:
             return
         task = RenderTask(packed, seat, replays.rendered_budget(settings))
         try:
-            replay = unpack(packed)
-            with _turn_of(replay.setup.game):
-                run = asyncio.run_coroutine_threadsafe(self._run(replay, task), self._loop)
-                made = run.result()
-        except (_GameBusy, CancelledError):
+            run = self._run_in_turn(unpack(packed), task)
+            made = asyncio.run_coroutine_threadsafe(run, self._loop).result()
+        except (_GameBusy, CancelledError):  # It is cancelled when this process stops.
             # Whoever still wants it orders it again, and until then it takes no other's place.
             with database.write() as connection:
                 replays.cancel_order(connection, match, seat)
@@ -96,6 +98,10 @@ class Renderer:
                 # A replay that has changed meanwhile has lost a deleted player's name.
                 if replays.find_replay(connection, match) == packed:
                     replays.save_rendered(connection, settings, match, made.info, made.pages, seat)
+
+    async def _run_in_turn(self, replay: Replay, task: RenderTask) -> Rendered:
+        async with self._turns[replay.setup.game].take():
+            return await self._run(replay, task)
 
     async def _run(self, replay: Replay, task: RenderTask) -> Rendered:
         check_shown(replay.setup.game, task.seat)
