@@ -11,6 +11,7 @@ from matchbus.bus import keys
 from matchbus.bus.lobby import QueueEntry
 from matchbus.runtime.rules import Rules
 from matchbus_services import time_limit
+from matchbus_services.admin import new_match
 from matchbus_services.games import Games
 from matchbus_services.matchmaker.passes import QueueMatcher
 from matchbus_services.profiles import threads
@@ -180,3 +181,10 @@ async def test_a_call_that_waits_too_long_is_refused_with_its_caller_s_code(monk
     calls, given = threads.ProfileThreads("timeout"), {"gate": str(tmp_path / "gate")}
     with closed(tmp_path / "gate"), pytest.raises(threads.GameBusy, match="timeout"):
         await calls.check(Rules("laden", Laden), given, StoredProfile())
+
+
+def test_a_busy_game_is_no_field_s_fault_but_its_own_refusal_is_whatever_the_code():
+    with pytest.raises(threads.GameBusy), new_match._field("seats"):
+        raise threads.GameBusy("timeout", "The game is slow.")
+    with pytest.raises(Refused, match="`seats`"), new_match._field("seats"):
+        raise Refused("timeout", "You are in a time-out for foul play.")
