@@ -97,7 +97,7 @@ def shown(stack):
 
 async def test_posts_follow_a_shard_once_each_and_in_order(stack, owners):
     first, second, third = owners
-    routes = Routes(first.node.bus.connection())
+    routes = Routes(first.redis)
     await first.claim(A, B)
     await routes.send({A: post(1), B: post(1)})
     assert await first.numbers(A, 1) == await first.numbers(B, 1) == [1]
