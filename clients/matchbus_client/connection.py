@@ -52,6 +52,7 @@ class Connection:
         self._waiting: dict[int, asyncio.Future[msgspec.Raw]] = {}
         self._greeting_id = 0
         self._in_order = asyncio.Lock()
+        """So that a new request cannot overtake those that have been held."""
         self._leave_id = 0
         """Requests wait for this one's answer, which ends the match. A command of it that came
         after a request to join the same world again would pass for the new stay's."""

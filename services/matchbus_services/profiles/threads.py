@@ -35,6 +35,7 @@ class ProfileThreads:
     """
 
     def __init__(self, busy_code: str = "unavailable") -> None:
+        """`busy_code` is the code of GameBusy, since players and the API know different ones."""
         self._busy_code = busy_code
         self._threads = defaultdict[str, ThreadPoolExecutor](lambda: ThreadPoolExecutor(2))
 
