@@ -13,7 +13,7 @@ from matchbus.bus.clients import TIMEOUT
 from matchbus.bus.connection import REDIS_ERRORS, Argument, Bus, RedisConnection, Script
 from matchbus.bus.messages import encode, entry_time
 from matchbus.periodic import HEARTBEAT_SECONDS, sleep_until_next
-from matchbus.settings import ROLES, Role
+from matchbus.settings import ALL_ROLES, Role
 
 LEASE_SECONDS = 2.0
 SETTLING_SECONDS = TIMEOUT + 1
@@ -23,7 +23,7 @@ DRAIN = b"drain"
 FOLLOWS: dict[Role, tuple[str, ...]] = {
     "gateway": ("worker", "lobby", "jobs"),
     "worker": ("worker:load",),
-    "lobby": tuple(f"{role}:load" for role in ROLES),
+    "lobby": tuple(f"{role}:load" for role in ALL_ROLES),
     "matchmaker": ("matchmaker",),
     "jobs": ("jobs", "worker"),
     "api": ("worker", "lobby", "jobs"),

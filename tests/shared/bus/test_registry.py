@@ -7,7 +7,7 @@ import pytest
 from matchbus.bus import keys, registry
 from matchbus.bus.connection import Bus
 from matchbus.bus.registry import Process, Registry
-from matchbus.settings import ROLES
+from matchbus.settings import ALL_ROLES, ROLES
 from tests.support.stack import Stack, eventually
 
 
@@ -70,6 +70,14 @@ async def test_only_the_lobby_hears_of_gateways_and_no_gateway_of_loads(join, mo
     await gateway.beat()
     assert reported == [worker.own.id]
     assert [each.shards for each in gateway.alive("worker")] == [["mb.1"]]
+
+
+@pytest.mark.parametrize("role", ALL_ROLES)
+async def test_the_lobby_sees_every_role_die_since_it_removes_the_dead(bare, join, role):
+    other, lobby = await join(role), await join("lobby")
+    assert other.own in lobby.alive(role)
+    bare.redis.hset(keys.LEASES, other.own.id, lobby.now())
+    await sees(lobby, lambda peers: peers[other.own.id].lease_left < 0)
 
 
 async def test_redis_s_time_is_within_the_bounds_after_a_slow_heartbeat(bare, join, monkeypatch):
