@@ -69,8 +69,10 @@ async def unmute(admin: Admin, player: str) -> None:
         if not mutes.remove_mute(connection, player):
             raise Refused("not_muted", f"{player} is not muted.")
 
-    await admin.change("unmute", player, lift)
-    await restrictions.announce(admin.bus, admin.database, player)
+    try:
+        await admin.change("unmute", player, lift)
+    finally:  # An earlier try may have changed the database, and not reached the lobby.
+        await restrictions.announce(admin.bus, admin.database, player)
 
 
 async def close_report(admin: Admin, id: str) -> None:

@@ -13,6 +13,7 @@ from matchbus.runtime.anonymous import DELETED_NAME
 from matchbus.runtime.recording import unpack_segment
 from matchbus.runtime.replay import pack, unpack
 from matchbus_client import Disconnected, Refused
+from matchbus_services.storage import mutes
 from tests.support.backend import KEY, Stable, api_url
 from tests.support.database import stored_replay
 from tests.support.stack import eventually, http_get
@@ -119,6 +120,15 @@ async def test_a_report_is_read_and_closed_and_its_subject_muted(api, account):
         await loud.say("Boo.")
     await api.call("DELETE", f"/mutes/{id}")
     await loud.say("Sorry.")
+
+
+async def test_an_unmute_that_missed_the_lobby_reaches_it_when_sent_again(stack, api, account):
+    client = await account()
+    await api.call("PUT", f"/mutes/{client.player.id}", {})
+    with stack.database.write() as connection:
+        mutes.remove_mute(connection, client.player.id)
+    await api.call("DELETE", f"/mutes/{client.player.id}", status=(404,))
+    await client.say("Sorry.")
 
 
 @pytest.mark.parametrize("is_guest", [False, True])
