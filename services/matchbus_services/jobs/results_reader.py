@@ -84,8 +84,15 @@ class ResultsReader:
         except ResponseError as error:
             if "NOGROUP" not in str(error):
                 raise
-            await self._redis.write([("XGROUP", "CREATE", stream, GROUP, 0, "MKSTREAM")])
+            await self._create_group()
         return entries
+
+    async def _create_group(self) -> None:
+        try:
+            await self._redis.write([("XGROUP", "CREATE", self._stream, GROUP, 0, "MKSTREAM")])
+        except ResponseError as error:
+            if "BUSYGROUP" not in str(error):  # Another replica has just made it.
+                raise
 
     async def _handle(self, entries: list[Entry]) -> None:
         """An entry that cannot be recorded is tried again later, and holds up no other."""
