@@ -39,6 +39,7 @@ class Lagoon(Struct):
 
 
 class Arena(Game[Lagoon, Round]):
+    version = 2
     bots = ("hungry",)
     tick_rate = sync_rate = 20
     replay_seats = True
@@ -56,8 +57,10 @@ class Arena(Game[Lagoon, Round]):
         lagoon.fish[seat : seat + 1] = [Fish(seat, *_anywhere(table))]
 
     def view(self, lagoon: Lagoon, table: Table[Round], seat: int | None) -> Lagoon:
-        me = max(lagoon.fish, key=lambda fish: fish.mass) if seat is None else lagoon.fish[seat]
-        fish = table.near(lagoon.fish, me.x, me.y, SIGHT)
+        school = _swimming(lagoon, table)
+        biggest = max(school or lagoon.fish, key=lambda fish: fish.mass)
+        me = biggest if seat is None else lagoon.fish[seat]
+        fish = table.near(school, me.x, me.y, SIGHT)
         return Lagoon(fish, table.near(lagoon.crumbs, me.x, me.y, SIGHT), lagoon.leaders)
 
     @command
@@ -65,9 +68,9 @@ class Arena(Game[Lagoon, Round]):
         lagoon.fish[seat].heading = steer.heading
 
     def tick(self, lagoon: Lagoon, table: Table[Round]) -> None:
-        for fish, seat in zip(lagoon.fish, table.seats, strict=True):
-            fish.name = "" if seat.bot or seat.vacant else seat.name
-            prey = lagoon.crumbs + [each for each in lagoon.fish if each.mass < 0.8 * fish.mass]
+        for fish in (school := _swimming(lagoon, table)):
+            fish.name = "" if table.seats[fish.id].bot else table.seats[fish.id].name
+            prey = lagoon.crumbs + [each for each in school if each.mass < 0.8 * fish.mass]
             meal = min(prey, key=lambda each: hypot(each.x - fish.x, each.y - fish.y))
             if hypot(meal.x - fish.x, meal.y - fish.y) < 8 * fish.mass**0.4:
                 fish.mass += meal.mass // 2 if isinstance(meal, Fish) else 1
@@ -79,12 +82,16 @@ class Arena(Game[Lagoon, Round]):
             step, heading = 420 / fish.mass**0.2 / self.tick_rate, radians(fish.heading)
             fish.x = round(max(-SHORE, min(fish.x + step * cos(heading), SHORE)), 1)
             fish.y = round(max(-SHORE, min(fish.y + step * sin(heading), SHORE)), 1)
-        ranking = sorted(lagoon.fish, key=lambda fish: -fish.mass)
+        ranking = sorted(school, key=lambda fish: -fish.mass)
         lagoon.leaders = [(fish.id, fish.name, fish.mass) for fish in ranking[:5]]
 
     @timer
     def time_up(self, lagoon: Lagoon, table: Table[Round]) -> None:
         table.finish(scores=[fish.mass for fish in lagoon.fish])
+
+
+def _swimming(lagoon: Lagoon, table: Table[Round]) -> list[Fish]:
+    return [fish for fish in lagoon.fish if not table.seats[fish.id].vacant]
 
 
 def _anywhere(table: Table[Round]) -> tuple[float, float]:

@@ -1,5 +1,7 @@
 """The examples, tested as their authors would."""
 
+from math import dist
+
 import pytest
 
 from examples.air_hockey.game import END, MALLET, SIDE, Aim, AirHockey, Moved, Scored
@@ -105,6 +107,18 @@ def test_arena_bots_feed_and_a_newcomer_takes_over_from_one():
     assert sum(fish.mass > FRY for fish in play.state.fish) > 12
     seat = play.join("Ada")
     assert (len(play.state.fish), play.state.fish[seat].mass) == (24, FRY)
+
+
+def test_a_fish_leaves_the_lagoon_and_the_board_with_its_player():
+    play = Playtest(Arena, 2)
+    big, small = play.state.fish
+    big.x, big.y, big.mass = small.x, small.y, 500
+    play.leave(0)
+    place = small.x, small.y
+    play.advance(0.1)
+    assert dist(place, (small.x, small.y)) < 50, "it was eaten"
+    for view in (play.view(), play.view(1)):
+        assert [fish.id for fish in view.fish] == [seat for seat, _, _ in view.leaders] == [1]
 
 
 def unseen_cards(deal, seat):

@@ -36,7 +36,7 @@ export function mount(root, context) {
   });
   const steer = steering(canvas, context);
 
-  /** The hall names the bots. A fish whose player has left has no name there.
+  /** The hall names the bots, but a replay has only the seats of its end.
    * @param {number} seat @param {string} name */
   const nameOf = (seat, name) =>
     name || (context.seats[seat]?.bot ? context.seats[seat].name : context.t("bot"));
@@ -64,7 +64,9 @@ export function mount(root, context) {
     const own = context.replay ? undefined : me.get();
     const fish = view.fish.map((each) => (each.id === own?.id ? own : each));
     fish.sort((a, b) => a.mass - b.mass);
-    const focus = fish.find(({ id }) => id === context.mine[0]) ?? fish[fish.length - 1];
+    const followed = fish.find(({ id }) => id === context.mine[0]) ?? fish.at(-1);
+    // Everyone may have left.
+    const focus = followed ?? /** @type {Fish} */ (camera ?? { x: 0, y: 0 });
     camera ??= { x: focus.x, y: focus.y };
     camera.x += (focus.x - camera.x) * easing(8, realSeconds);
     camera.y += (focus.y - camera.y) * easing(8, realSeconds);
@@ -79,7 +81,7 @@ export function mount(root, context) {
         drawFish(pen, each, nameOf(each.id, each.name), focus, time, seconds);
       drawMurk(pen, focus);
     });
-    const leads = view.leaders.some(([seat]) => seat === focus.id);
+    const leads = !followed || view.leaders.some(([seat]) => seat === focus.id);
     showLeaders(leads ? view.leaders : [...view.leaders, [focus.id, focus.name, focus.mass]]);
     clock.textContent = clockText(Number(context.options.minutes) * 60 - time);
   });
