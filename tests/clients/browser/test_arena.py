@@ -12,6 +12,12 @@ WIDEST_LABEL = """() => new Promise((done) => {
     if (text.startsWith("W")) done(this.measureText(text).width * this.getTransform().a);
   };
 })"""
+ROOM_AND_NAMES = """async () => {
+  const { room } = (await import("/hall/session.js")).client;
+  const game = (await import("/hall/games.js")).gameNamed(room.game);
+  const seats = (await import("/hall/stage.js")).seatsOf(game, room);
+  return [room.id, seats.map((seat) => seat.name)];
+}"""
 
 
 @pytest.fixture
@@ -57,3 +63,33 @@ async def test_another_point_of_view_keeps_the_pause_the_speed_and_the_focus(vis
     await expect(speed).to_have_value("0.25")
     await expect(slider).to_have_value("100")
     await expect(ada.button("Play")).to_be_visible()
+
+
+async def test_a_watcher_on_a_phone_reads_the_title_and_sees_the_last_fish_go(stack, visit, guest):
+    ada = await guest(stack.gateway.ws_url, "Ada")
+    await ada.create_room("arena", start=True)
+    bo = await visit("Bo", **PHONE)
+    await bo.button("Watch").tap()
+    await expect(bo.stage.locator("li span")).to_have_text(["Ada"])
+    for language in ("pl", "en"):
+        await bo.page.locator(".language").select_option(language)
+        await expect(bo.page.locator("html")).to_have_attribute("lang", language)
+        await expect(bo.page.locator(".bar .primary")).to_be_visible()
+        title = bo.page.locator(".bar .heading b")
+        assert await title.evaluate("title => title.scrollWidth <= title.clientWidth"), language
+    await expect(bo.stage.locator("li span")).to_have_text(["Ada"])
+    await ada.leave_room()
+    await expect(bo.stage.locator("li")).to_have_count(0)
+
+
+async def test_bots_keep_their_numbers_when_one_is_taken_over(stack, visit, guest):
+    ada = await visit("Ada")
+    await ada.card("arena").locator(".bots").click()
+    await expect(ada.stage.locator("li.own")).to_be_visible()
+    room, before = await ada.page.evaluate(ROOM_AND_NAMES)
+    await (await guest(stack.gateway.ws_url, "Bo")).join_room(room)
+    await finish(ada)
+    names = ada.result.locator("li .grow")
+    await expect(names.filter(has_text="Bot")).to_have_count(22)
+    _, after = await ada.page.evaluate(ROOM_AND_NAMES)
+    assert [new for old, new in zip(before, after, strict=True) if new != old] == ["Bo"]

@@ -41,12 +41,28 @@ export class Game {
 
   /** Seats' names as the server writes them, translated and told apart. @param {string[]} names */
   seatNames(names) {
-    return distinct(
-      names.map((name) => {
-        const level = this.info.bots.find((bot) => name === `Bot (${bot})`);
-        return level ? this.botName(level) : name;
-      }),
-    );
+    const levelOf = (/** @type {string} */ name) =>
+      this.info.bots.find((bot) => name === `Bot (${bot})`);
+    return this.distinctNames(names.map((name) => ({ name, bot: levelOf(name) })));
+  }
+
+  /**
+   * Names fit to be put in any text. A second `Ada` becomes `Ada 2`. Bots of one level go by their
+   * seats' numbers, which stay when someone takes over from another bot.
+   * @param {{name: string, bot?: string | null}[]} seats
+   */
+  distinctNames(seats) {
+    const names = seats.map(({ name, bot }) => (bot ? this.botName(bot) : name));
+    const taken = new Set(names);
+    return names.map((name, seat) => {
+      const { bot } = seats[seat];
+      const isPlain = names.indexOf(name) === seat && !(bot && names.includes(name, seat + 1));
+      if (!name || isPlain) return isolated(name);
+      let number = bot ? seat + 1 : 2;
+      while (taken.has(`${name} ${number}`)) number++;
+      taken.add(`${name} ${number}`);
+      return `${isolated(name)} ${number}`;
+    });
   }
 
   badge() {
@@ -57,18 +73,6 @@ export class Game {
     const cover = this.cover && h("img", { src: this.cover, alt: "" });
     return h("div", { class: "cover" }, cover || this.badge());
   }
-}
-
-/** Names fit to be put in any text. A second `Ada` becomes `Ada 2`. @param {string[]} names */
-export function distinct(names) {
-  const taken = new Set(names);
-  return names.map((name, seat) => {
-    if (!name || names.indexOf(name) === seat) return isolated(name);
-    let number = 2;
-    while (taken.has(`${name} ${number}`)) number++;
-    taken.add(`${name} ${number}`);
-    return `${isolated(name)} ${number}`;
-  });
 }
 
 /** @type {Map<string, Game>} */

@@ -58,7 +58,7 @@ export function matchScreen(room, match, toRoom, signal) {
   const content = h("div", { class: "match" }, stage, chat);
   const clock = new MatchClock();
   let seats = seatsOf(game, room);
-  const watching = h("span", { class: "row" });
+  const watching = h("span", { class: "row watching" });
 
   function showWatching() {
     const open = isWorld(room) && match.running && seats.some((seat) => seat.vacant || seat.bot);

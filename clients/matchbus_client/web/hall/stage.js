@@ -1,7 +1,6 @@
 /** Mounts a game's page, for a live match and a replay alike. */
 
 import { h } from "/ui.js";
-import { distinct } from "./games.js";
 
 /** @import { Context, Hooks, Seat } from "/contract.js" */
 /** @import { Room } from "/protocol.js" */
@@ -50,7 +49,7 @@ export function eachFrame(work, signal) {
  * @returns {Seat[]}
  */
 export function pageSeats(game, seats) {
-  const names = distinct(seats.map(({ name, bot }) => (bot ? game.botName(bot) : name)));
+  const names = game.distinctNames(seats);
   return seats.map(({ bot, team, choices, away = false, vacant = false }, seat) => {
     return { name: names[seat], bot, team, choices, away, vacant };
   });
