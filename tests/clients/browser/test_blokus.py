@@ -11,7 +11,7 @@ from matchbus_games.blokus.messages import PlacePiece
 from matchbus_games.blokus.pieces import PIECES, ROTATIONS, SEATS, SIZE
 from tests.clients.browser.outage import Outage
 from tests.clients.browser.slow_link import SlowLink
-from tests.clients.browser.visitor import HOSTILE_NAME, PHONE
+from tests.clients.browser.visitor import HOST, HOSTILE_NAME, PHONE, WIDEST_NAME
 from tests.support.stack import Stack
 
 
@@ -158,6 +158,18 @@ async def test_a_phone_says_whose_turn_it_is_who_is_away_and_what_the_clock_did(
         await expect(bob.page.locator(part)).to_be_in_viewport(ratio=0.99)
     await bob.button("Scoring").tap()
     await expect(bob.page.locator(":popover-open")).to_contain_text("all 21 pieces adds 15")
+
+
+async def test_a_wide_name_leaves_the_buttons_on_a_phone(visit, stack, guest):
+    wide = await guest(stack.gateway.ws_url, WIDEST_NAME)
+    room = await wide.create_room("blokus", bots=["easy", "easy"])
+    bob = await visit(
+        "Bob", f"http://{HOST}:{stack.gateway.ports['http']}/#/room/{room.id}", **PHONE
+    )
+    await expect(bob.page.locator(".seat:not(.free)")).to_have_count(4)
+    await wide.start_match()
+    await expect(bob.page.locator(".whose-turn")).to_contain_text("WWW")
+    await expect(bob.page.locator(".concede")).to_be_in_viewport(ratio=0.99)
 
 
 async def test_an_unanswered_move_stops_the_clock_and_the_buttons(visit, stack):

@@ -103,17 +103,20 @@ export class Controls {
     this.#board.showCorners(this.#isPlaying ? this.#position.corners : [], this.#seat);
     const latest = view.moves.findLast((move) => move.seat === this.#seat);
     const timedOut = latest?.by === "clock" && view.turn !== null;
-    fill(this.#turn, timedOut && h("em", {}, this.#context.t("timed_out"), " "), this.#whose(view));
+    const whose = this.#whose(view).map((part) => h("span", {}, part));
+    fill(this.#turn, timedOut && h("em", {}, this.#context.t("timed_out"), " "), whose);
     this.#draw();
   }
 
-  /** @param {View} view */
+  /** In parts, so that a small screen can shorten the name alone. @param {View} view */
   #whose({ turn }) {
     const { t, seats, live } = this.#context;
-    if (turn === null) return t("turn.over");
-    if (!live) return t("turn.stalled");
-    if (turn === this.#seat) return t("turn.yours");
-    return t(seats[turn].away ? "turn.away" : "turn.theirs", { name: seats[turn].name });
+    if (turn === null) return [t("turn.over")];
+    if (!live) return [t("turn.stalled")];
+    if (turn === this.#seat) return [t("turn.yours")];
+    const text = t(seats[turn].away ? "turn.away" : "turn.theirs", { name: "|" });
+    const [before, after] = text.split("|");
+    return [before, seats[turn].name, after];
   }
 
   #draw() {
