@@ -21,6 +21,11 @@ export function mount(root, context) {
   /** @type {string[]} */
   let hand;
 
+  // The second half of a double click would draw again, or press what has moved under the pointer.
+  root.addEventListener("click", (click) => click.detail > 1 && click.stopPropagation(), {
+    capture: true,
+  });
+
   /** @param {string} card @param {object} attributes */
   const face = (card, attributes) =>
     h("button", { "data-card": card, ...attributes }, card[0].replace("T", "10"), SUITS[card[1]]);

@@ -16,7 +16,9 @@ export function mount(root, context) {
         {
           "aria-label": seat === null ? `${cell + 1}` : context.seats[seat].name,
           disabled: seat !== null || !context.live || !context.mine.includes(board.turn),
-          onclick: () => context.play({ type: "mark", cell }),
+          // The second half of a double click is no move.
+          onclick: (/** @type {MouseEvent} */ { detail }) =>
+            detail > 1 || context.play({ type: "mark", cell }),
         },
         seat !== null && seatMark(seat),
       ),

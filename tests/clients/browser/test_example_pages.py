@@ -17,6 +17,11 @@ LEFT_EDGES = """(element, texts) => texts.map((text) => {
   range.setEnd(node, node.data.indexOf(text) + text.length);
   return range.getBoundingClientRect().left;
 })"""
+NOTE_MOVES = """async () => {
+  const { client } = await import("/hall/session.js");
+  window.moves = [];
+  client.match.play = async (move) => window.moves.push(move);
+}"""
 
 
 @pytest.fixture(scope="module")
@@ -76,6 +81,25 @@ async def test_a_double_click_plays_one_card(visit, start_against):
     await ada.button("Fox").click()
     await match.play({"type": "play_card", "card": "cat"})
     await expect(ada.stage).to_contain_text("Last trick: Fox and Cat")
+
+
+async def test_a_double_click_is_one_move(visit, start_against):
+    ada = await visit("Ada")
+    match = await (await start_against(ada, "crazy_eights")).next_match()
+    await ada.button("Draw (41 left)").click()
+    await expect(ada.stage).to_contain_text("Ada: 6 cards")
+    await match.play({"type": "draw"})
+    await expect(ada.button("Draw (39 left)")).to_be_enabled()
+    await ada.page.evaluate(NOTE_MOVES)
+    await click_again(ada, ada.button("Draw (39 left)"))
+    assert await ada.page.evaluate("moves") == []
+    await ada.button("Leave").click()
+    await ada.page.locator("dialog button.primary").click()
+
+    await start_against(ada, "tictactoe")
+    await ada.page.evaluate(NOTE_MOVES)
+    await click_again(ada, ada.button("1"))
+    assert await ada.page.evaluate("moves") == []
 
 
 async def test_a_tap_on_the_help_for_a_deck_changes_no_card(visit):
