@@ -3,7 +3,9 @@
 import pytest
 from playwright.async_api import async_playwright, expect
 
-from tests.clients.browser.visitor import HOSTILE_NAME, Visitor, launch
+from tests.clients.browser.test_example_pages import ARABIC, HEBREW, reads_left_to_right
+from tests.clients.browser.test_habits import click_again
+from tests.clients.browser.visitor import HOSTILE_NAME, WIDEST_NAME, Visitor, launch
 from tests.support.backend import KEY, api_url
 from tests.support.tally import Add
 
@@ -18,7 +20,13 @@ async def operator(stack):
         visitor.page.on("dialog", lambda question: question.accept())
         yield visitor
         await browser.close()
-    assert [error for error in visitor.errors if "status of 40" not in error] == []
+    assert [error for error in visitor.errors if "Failed to load resource" not in error] == []
+
+
+async def enter(page, place, key=KEY):
+    await page.evaluate("place => { location.hash = place; }", place)
+    await page.get_by_label("API key").fill(key)
+    await page.keyboard.press("Enter")
 
 
 async def test_an_operator_watches_a_match_and_deals_with_a_report(
@@ -74,3 +82,75 @@ async def test_an_operator_watches_a_match_and_deals_with_a_report(
     await expect(row).to_have_count(0)
     await follow("audit")
     await expect(page.get_by_role("row").nth(1)).to_contain_text("unban")
+
+
+async def test_any_wrong_or_changed_key_is_asked_for_again(operator):
+    page = operator.page
+    await enter(page, "/bans", "żółw")
+    await expect(page.get_by_role("alert")).to_have_text("That is not the key.")
+    await enter(page, "/bans")
+    await page.get_by_label("Player id or IP address").fill("192.0.2.1")
+    await page.evaluate("sessionStorage.setItem('matchbus.api-key', 'an old one')")
+    await operator.button("Ban").click()
+    await expect(page.get_by_label("API key")).to_be_focused()
+    await expect(page.get_by_role("alert")).to_have_text("That is not the key.")
+
+
+async def test_a_repeated_press_closes_no_other_report(stack, api, guest, operator):
+    page, rude = operator.page, await guest(stack.gateway.ws_url, WIDEST_NAME)
+    for number in range(4):
+        await (await guest(stack.gateway.ws_url)).report(rude.player.id, f"{number}" * 200)
+    await enter(page, "/reports")
+    close = page.get_by_role("row").filter(has_text=WIDEST_NAME).get_by_role("button")
+    await expect(close).to_have_count(4)
+    assert await page.locator("main").evaluate("main => main.scrollWidth <= main.clientWidth")
+    await close.first.click()
+    await expect(close).to_have_count(3)
+    await click_again(operator, close.first)
+    await close.last.press("Enter")
+    await expect(page.locator("main")).not_to_contain_text("000000000000")
+    await expect(page.locator("button:focus")).to_have_count(0)
+    left = [each for each in await api.read("/reports") if each["reported"] == rude.player.id]
+    assert [each["reason"][0] for each in left] == ["2", "1"]
+
+
+async def test_a_pasted_id_is_trimmed_and_a_range_is_explained(account, operator):
+    page, player = operator.page, (await account()).player
+    await enter(page, "/players")
+    await page.get_by_label("Name or id").fill(f" {player.id} ")
+    await page.keyboard.press("Enter")
+    await expect(page.locator("h2")).to_have_text(player.name)
+    await page.get_by_role("link", name="bans").click()
+    for who, valid in (("192.0.2.0/24", False), ("Ada L", False), (" 2001:db8::/64", True)):
+        await page.get_by_label("Player id or IP address").fill(who)
+        await expect(page.locator("input:invalid")).to_have_count(0 if valid else 1)
+
+
+async def test_an_outage_is_explained_and_a_page_recovers_by_itself(
+    stack, api, guest, key, operator
+):
+    page, alert = operator.page, operator.page.get_by_role("alert")
+    players = [(await guest(stack.gateway.ws_url, name)).player for name in (ARABIC, HEBREW)]
+    await api.create(key, players)
+    await page.clock.install()
+    await page.route("**/v1/mutes?*", lambda route: route.abort(), times=1)
+    await enter(page, "/mutes")
+    await expect(alert).to_have_text("The API is not answering.")
+    await page.clock.run_for(2000)
+    await expect(operator.button("Mute")).to_be_visible()
+
+    await page.get_by_role("link", name="matches").click()
+    row = page.get_by_role("row").filter(has_text=ARABIC)
+    assert await reads_left_to_right(row, ARABIC, HEBREW)
+    await row.get_by_role("link").click()
+    await page.route("**/end", lambda route: route.fulfill(status=502, body="Bad Gateway"))
+    await operator.button("End").click()
+    await expect(alert).to_have_text("The API is not answering.")
+
+    # A refresh keeps what the operator is reading or copying.
+    await page.locator("h2").select_text()
+    for _ in range(2):
+        async with page.expect_request("**/state"):
+            await page.clock.run_for(2000)
+    await expect(alert).to_have_text("The API is not answering.")
+    assert "running" in await page.evaluate("`${getSelection()}`")

@@ -1,6 +1,7 @@
 /** Calls the API with the key that this tab has been given. */
 
 const KEY = "matchbus.api-key";
+const SILENT = { code: "unavailable", reason: "The API is not answering." };
 
 export class Problem extends Error {
   /** @param {{code: string, reason: string}} problem */
@@ -20,8 +21,16 @@ export function path(parts, ...values) {
 
 /** @param {string} url @param {string} [method] @param {object} [body] @returns {Promise<any>} */
 export async function call(url, method = "GET", body) {
-  const headers = { Authorization: `Bearer ${sessionStorage.getItem(KEY)}` };
-  const response = await fetch(`/v1${url}`, { method, headers, body: JSON.stringify(body) });
-  if (!response.ok) throw new Problem(await response.json());
-  return response.status === 204 ? null : response.json();
+  const key = sessionStorage.getItem(KEY);
+  if (key === null) throw new Problem({ code: "no_key", reason: "" });
+  // A header takes only bytes.
+  const bytes = String.fromCharCode(...new TextEncoder().encode(key));
+  const headers = { Authorization: `Bearer ${bytes}` };
+  const request = fetch(`/v1${url}`, { method, headers, body: JSON.stringify(body) });
+  const response = await request.catch(() => null);
+  if (response?.status === 204) return null;
+  // A proxy's own error page is no JSON.
+  const answer = await response?.json().catch(() => null);
+  if (response?.ok && answer) return answer;
+  throw new Problem(answer?.reason ? answer : SILENT);
 }

@@ -5,39 +5,63 @@ import { keepKey, Problem } from "./client.js";
 import { PAGES } from "./pages.js";
 import { form } from "./widgets.js";
 
+/** @import { Child } from "/console/ui.js" */
+
 const TABS = ["processes", "matches", "players", "reports", "bans", "mutes", "audit"];
 const REFRESH_MS = 2000;
 
 const header = h("header");
-const problem = h("p", { class: "problem", role: "alert" });
+const [pageProblem, actionProblem] = [h("p"), h("p")];
+const problems = h("div", { class: "problem", role: "alert" }, pageProblem, actionProblem);
 const main = h("main");
 let drawn = 0;
 
-async function draw() {
-  const [name, id = ""] = location.hash.slice(2).split("/").map(decodeURIComponent);
+/** @param {boolean} [isRefresh] by the clock, and not for something that the operator did */
+async function draw(isRefresh) {
+  const [name, id = ""] = location.hash.slice(2).split("/");
   const page = Object.hasOwn(PAGES, name) ? name : TABS[0];
   const links = TABS.map((tab) =>
     h("a", { href: `#/${tab}`, "aria-current": tab === page && "page" }, tab),
   );
-  fill(header, h("img", { src: "/console/logo.svg", alt: "matchbus" }), links);
+  if (!isRefresh) {
+    fill(header, h("img", { src: "/console/logo.svg", alt: "matchbus" }), links);
+    fill(actionProblem);
+  }
   const turn = ++drawn;
+  let again = PAGES[page].live;
   try {
-    const content = await PAGES[page].draw(id);
+    const content = await PAGES[page].draw(decodeURIComponent(id));
     if (turn !== drawn) return;
-    const scrolled = main.querySelector("pre")?.scrollTop ?? 0;
-    fill(main, content);
-    main.querySelector("pre")?.scrollTo(0, scrolled);
-    fill(problem);
+    show(content, isRefresh);
+    fill(pageProblem);
   } catch (error) {
     if (turn !== drawn) return;
-    if (error instanceof Problem && error.code === "bad_key") return askForKey();
-    fill(problem, /** @type {Error} */ (error).message);
+    explain(pageProblem, error);
+    again ||= error instanceof Problem && error.code === "unavailable";
   }
-  if (PAGES[page].live) setTimeout(() => turn === drawn && draw(), REFRESH_MS);
+  if (again) setTimeout(() => turn === drawn && draw(true), REFRESH_MS);
 }
 
-function askForKey() {
-  fill(problem, main.querySelector("[type=password]") && "That is not the key.");
+/** A refresh that brings nothing new keeps the selection. @param {Child[]} content @param {boolean} [isRefresh] */
+function show(content, isRefresh) {
+  const fresh = h("main", {}, content);
+  if (isRefresh && fresh.innerHTML === main.innerHTML) return;
+  const scrolled = main.querySelector("pre")?.scrollTop ?? 0;
+  fill(main, content);
+  main.querySelector("pre")?.scrollTo(0, scrolled);
+}
+
+/** @param {HTMLElement} place @param {any} error */
+function explain(place, error) {
+  if (error.code === "no_key" || error.code === "bad_key") askForKey(error.code === "bad_key");
+  else fill(place, error.message);
+}
+
+/** @param {boolean} wasWrong */
+function askForKey(wasWrong) {
+  drawn++; // No refresh may clear the field.
+  fill(pageProblem, wasWrong && "That is not the key.");
+  fill(actionProblem);
   const key = h("input", {
     name: "key",
     type: "password",
@@ -46,13 +70,20 @@ function askForKey() {
   });
   fill(
     main,
-    form([key], "Open", ({ key }) => keepKey(key.trim())),
+    form([key], "Open", ({ key }) => keepKey(key)),
   );
   key.focus();
 }
 
-document.body.append(header, problem, main);
-addEventListener("changed", draw);
+document.body.append(header, problems, main);
+addEventListener("changed", () => draw());
 addEventListener("hashchange", () => fill(main) && draw());
-addEventListener("unhandledrejection", (event) => fill(problem, event.reason.message));
+addEventListener("unhandledrejection", (event) => {
+  if (event.reason instanceof Problem) event.preventDefault();
+  explain(actionProblem, event.reason);
+});
+// The second half of a double click would act on the row that has taken the first one's place.
+addEventListener("click", (click) => {
+  if (click.detail > 1 && click.target instanceof HTMLButtonElement) click.preventDefault();
+});
 draw();

@@ -2,7 +2,7 @@
 
 import { h } from "/console/ui.js";
 import { call, path } from "./client.js";
-import { action, field, form, json, link, table, when } from "./widgets.js";
+import { action, field, form, json, link, names, table, when } from "./widgets.js";
 
 /** @import { Child } from "/console/ui.js" */
 /** @typedef {Record<string, any>} Row */
@@ -10,6 +10,8 @@ import { action, field, form, json, link, table, when } from "./widgets.js";
 const HALL = "matchbus.hall";
 const PAGE = 100;
 const IS_ID = /^(guest|account|outside):/;
+/** What fits in a path. The API checks the rest. */
+const SUBJECT = " *[!-.0-~]{3,128}(/64)? *";
 
 /** @param {string} url @returns {Promise<Row[]>} */
 const list = (url) => call(url);
@@ -22,20 +24,26 @@ const resultRow = ({ match, game, ended_at, seats, outcome }) => [
   link("match", match),
   game,
   when(ended_at),
-  seats.map((/** @type {Row} */ seat) => seat.name).join(", "),
+  names(seats.map((/** @type {Row} */ seat) => seat.name || "(free)")),
   outcome.aborted ?? outcome.ranks.join(", "),
 ];
 const RESULT_COLUMNS = ["match", "game", "ended", "seats", "ranks"];
 
 /** @param {string} kind `bans` or `mutes` @param {string} label @param {string} [subject] */
 function sanctionForm(kind, label, subject) {
-  const who = field("subject", kind === "bans" ? "Player id or IP address" : "Player id", {
-    required: true,
-    value: subject,
-  });
+  const wanted = kind === "bans" ? "Player id or IP address" : "Player id";
+  const title = `${wanted}: just one, and no name or range`;
+  const pattern = !subject && SUBJECT;
+  const who = field("subject", wanted, { required: true, value: subject, pattern, title });
   who.hidden = Boolean(subject);
-  const days = field("days", "Days, or for good", { type: "number", min: 0.01, step: "any" });
-  return form([who, field("reason", "Reason"), days], label, ({ subject, reason, days }) => {
+  const days = field("days", "Days, or for good", {
+    type: "number",
+    min: 0.01,
+    max: 36_500,
+    step: "any",
+  });
+  const reason = field("reason", "Reason", { maxlength: 500 });
+  return form([who, reason, days], label, ({ subject, reason, days }) => {
     const body = { reason, days: days ? Number(days) : null };
     return call(path`/${kind}/${subject.replace("/64", "")}`, "PUT", body);
   });
@@ -56,9 +64,7 @@ async function matches(cursor) {
     link("match", room.match),
     room.game,
     room.name,
-    room.seats
-      .flatMap((/** @type {Row} */ seat) => seat?.player?.name ?? seat?.bot ?? [])
-      .join(", "),
+    names(room.seats.flatMap((/** @type {Row} */ seat) => seat?.player?.name ?? seat?.bot ?? [])),
   ]);
   const onward = next !== null && link("matches", `${next}`, "More");
   const setting = link("hall", "", "Set the hall's address");
@@ -80,7 +86,10 @@ function hallForm() {
     value,
     pattern: "https?://.+",
   });
-  return form([input], "Save", ({ hall }) => localStorage.setItem(HALL, hall));
+  return form([input], "Save", ({ hall }) => {
+    localStorage.setItem(HALL, hall);
+    location.hash = "/matches";
+  });
 }
 
 /** @param {string} id */
@@ -158,7 +167,7 @@ async function sanctions(kind, label, offset) {
     const who = sanction.subject ?? sanction.player;
     const lift = () => call(path`/${kind}/${who.replace("/64", "")}`, "DELETE");
     const named = IS_ID.test(who) ? link("player", who) : who;
-    return [named, sanction.reason, until(sanction), action("Lift", lift)];
+    return [named, sanction.reason, until(sanction), form([], "Lift", lift, who)];
   });
   const columns = ["who", "reason", "until", ""];
   return [sanctionForm(kind, label), table(columns, rows), more(kind, found, offset)];
@@ -176,7 +185,7 @@ async function reports(offset) {
       h("p", {}, h("bdi", {}, name), ": ", text),
     ),
     report.match && link("match", report.match),
-    action("Close", () => call(path`/reports/${report.id}/close`, "POST")),
+    form([], "Close", () => call(path`/reports/${report.id}/close`, "POST"), report.id),
   ]);
   const columns = ["when", "of", "by", "reason", "chat", "match", ""];
   return [table(columns, rows), more("reports", found, offset)];

@@ -34,20 +34,31 @@ export const field = (name, placeholder, more) =>
  * @param {HTMLInputElement[]} inputs
  * @param {string} label
  * @param {(values: Record<string, string>) => unknown} submit
+ * @param {string} [name] tells the button from others of its label, which must not get its focus
  */
-export function form(inputs, label, submit) {
+export function form(inputs, label, submit, name) {
+  const button = h("button", { name }, label);
   const onsubmit = async (/** @type {Event} */ event) => {
     event.preventDefault();
-    await submit(Object.fromEntries(inputs.map((input) => [input.name, input.value])));
+    if (button.ariaBusy) return;
+    button.ariaBusy = "true";
+    try {
+      await submit(Object.fromEntries(inputs.map((input) => [input.name, input.value.trim()])));
+    } finally {
+      button.ariaBusy = null;
+    }
     dispatchEvent(new Event("changed"));
   };
-  return h("form", { onsubmit }, inputs, h("button", {}, label));
+  return h("form", { onsubmit }, inputs, button);
 }
 
-/** @param {string} label @param {() => unknown} act @param {string} [question] asked first */
+/** @param {string} label @param {() => unknown} act @param {string} question asked first */
 export function action(label, act, question) {
-  return form([], label, () => (!question || confirm(question)) && act());
+  return form([], label, () => confirm(question) && act());
 }
+
+/** Right-to-left names would change places in plain text. @param {string[]} all */
+export const names = (all) => all.flatMap((name, place) => [place > 0 && ", ", h("bdi", {}, name)]);
 
 /** @param {string} page @param {string} id @param {string} [text] */
 export const link = (page, id, text = id) =>
