@@ -154,3 +154,12 @@ async def test_an_outage_is_explained_and_a_page_recovers_by_itself(
             await page.clock.run_for(2000)
     await expect(alert).to_have_text("The API is not answering.")
     assert "running" in await page.evaluate("`${getSelection()}`")
+
+
+async def test_banning_a_guest_leads_to_the_bans(stack, guest, operator):
+    page, player = operator.page, (await guest(stack.gateway.ws_url)).player
+    # Loopback cannot be banned, so the answer is made up.
+    await page.route("**/v1/bans/*", lambda route: route.fulfill(json={"subject": "192.0.2.1"}))
+    await enter(page, f"/player/{player.id}")
+    await operator.button("Ban the address").click()
+    await expect(page.locator("[aria-current]")).to_have_text("bans")

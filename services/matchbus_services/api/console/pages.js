@@ -43,9 +43,11 @@ function sanctionForm(kind, label, subject) {
     step: "any",
   });
   const reason = field("reason", "Reason", { maxlength: 500 });
-  return form([who, reason, days], label, ({ subject, reason, days }) => {
+  return form([who, reason, days], label, async ({ subject, reason, days }) => {
     const body = { reason, days: days ? Number(days) : null };
-    return call(path`/${kind}/${subject.replace("/64", "")}`, "PUT", body);
+    await call(path`/${kind}/${subject.replace("/64", "")}`, "PUT", body);
+    // A banned guest is signed out, and then has no page.
+    if (kind === "bans" && subject.startsWith("guest:")) location.hash = "/bans";
   });
 }
 
