@@ -39,7 +39,6 @@ class Lagoon(Struct):
 
 
 class Arena(Game[Lagoon, Round]):
-    version = 2
     bots = ("hungry",)
     tick_rate = sync_rate = 20
     replay_seats = True
