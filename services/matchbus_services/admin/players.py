@@ -20,7 +20,7 @@ from matchbus_services.profiles.threads import ProfileThreads
 from matchbus_services.storage import accounts, bans, mutes, personal_data, profiles
 from matchbus_services.storage.ratings import QueueRating, ratings_of
 
-profile_threads = ProfileThreads(busy_code="timeout")
+profile_threads = ProfileThreads()
 
 
 class PlayerDetails(Struct, kw_only=True):

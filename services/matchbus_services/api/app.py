@@ -43,7 +43,7 @@ _STATUSES = {
     ),
     409: ("key_reused", "match_over", "version_conflict", "correspondence"),
     413: ("too_long",),
-    503: ("timeout", "no_worker", "server_full"),
+    503: ("timeout", "unavailable", "no_worker", "server_full"),
 }
 _STATUS_OF = {code: status for status, codes in _STATUSES.items() for code in codes}
 _HEADERS = {

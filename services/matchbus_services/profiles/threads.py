@@ -34,9 +34,7 @@ class ProfileThreads:
     Each method raises Refused, also for a game's fault.
     """
 
-    def __init__(self, busy_code: str = "unavailable") -> None:
-        """`busy_code` is the code of GameBusy, since players and the API know different ones."""
-        self._busy_code = busy_code
+    def __init__(self) -> None:
         self._threads = defaultdict[str, ThreadPoolExecutor](lambda: ThreadPoolExecutor(2))
 
     async def read(self, rules: Rules, player: str, data: str) -> Any:
@@ -89,4 +87,4 @@ class ProfileThreads:
         try:
             return await asyncio.wait_for(done, WAIT_SECONDS)
         except TimeoutError:
-            raise GameBusy(self._busy_code, f"The game is slow to {purpose}. Try again.") from None
+            raise GameBusy("unavailable", f"The game is slow to {purpose}. Try again.") from None
