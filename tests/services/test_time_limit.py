@@ -176,15 +176,15 @@ async def test_a_profile_whose_own_check_hangs_is_refused(monkeypatch, tmp_path)
     assert [refusal.code for refusal in refusals] == ["game_error"] * 2
 
 
-async def test_a_call_that_waits_too_long_is_refused_with_its_caller_s_code(monkeypatch, tmp_path):
+async def test_a_call_that_waits_too_long_is_refused(monkeypatch, tmp_path):
     monkeypatch.setattr(threads, "WAIT_SECONDS", 0.01)
-    calls, given = threads.ProfileThreads("timeout"), {"gate": str(tmp_path / "gate")}
-    with closed(tmp_path / "gate"), pytest.raises(threads.GameBusy, match="timeout"):
+    calls, given = threads.ProfileThreads(), {"gate": str(tmp_path / "gate")}
+    with closed(tmp_path / "gate"), pytest.raises(threads.GameBusy, match="unavailable"):
         await calls.check(Rules("laden", Laden), given, StoredProfile())
 
 
 def test_a_busy_game_is_no_field_s_fault_but_its_own_refusal_is_whatever_the_code():
     with pytest.raises(threads.GameBusy), new_match._field("seats"):
-        raise threads.GameBusy("timeout", "The game is slow.")
+        raise threads.GameBusy("unavailable", "The game is slow.")
     with pytest.raises(Refused, match="`seats`"), new_match._field("seats"):
-        raise Refused("timeout", "You are in a time-out for foul play.")
+        raise Refused("unavailable", "That deck is unavailable this season.")
