@@ -59,7 +59,7 @@ def check_name(name: str) -> None:
     except UnicodeEncodeError as error:
         character = f"U+{ord(error.object[error.start]):04X}"
         raise Refused("bad_name", f"A name cannot have the character {character}.") from None
-    if any(map(eq, skeletons(name), skeletons(DELETED_NAME))):
+    if any(map(eq, skeletons(name), _deleted_skeletons())):
         raise Refused("bad_name", "That name stands for players who have been deleted.")
 
 
@@ -70,6 +70,11 @@ def skeletons(name: str) -> tuple[str, str]:
     after the mapping, which turns `0` into `O`.
     """
     return _skeleton(name), _skeleton(search_key(_skeleton(search_key(name))))
+
+
+@cache
+def _deleted_skeletons() -> tuple[str, str]:
+    return skeletons(DELETED_NAME)
 
 
 def _skeleton(name: str) -> str:
