@@ -57,8 +57,9 @@ class Arena(Game[Lagoon, Round]):
 
     def view(self, lagoon: Lagoon, table: Table[Round], seat: int | None) -> Lagoon:
         school = _swimming(lagoon, table)
-        biggest = max(school or lagoon.fish, key=lambda fish: fish.mass)
-        me = biggest if seat is None else lagoon.fish[seat]
+        if seat is None:
+            seat = max(school or lagoon.fish, key=lambda fish: fish.mass).id
+        me = lagoon.fish[seat]
         fish = table.near(school, me.x, me.y, SIGHT)
         return Lagoon(fish, table.near(lagoon.crumbs, me.x, me.y, SIGHT), lagoon.leaders)
 
