@@ -59,6 +59,8 @@ class Database:
         """A `patient` one, for an operator's command, lets a block take as long as it needs."""
         self._engine = _make_engine(settings.database_url)
         self._watchdog = None if patient or self._engine.name == "sqlite" else Watchdog()
+        if self._engine.name == "postgresql":
+            event.listen(self._engine, "connect", self._notice_pooler, insert=True)
         self._migrated = False
         self._migrating = threading.Lock()
 
@@ -77,6 +79,18 @@ class Database:
     def close(self) -> None:
         self._engine.dispose()
 
+    def _watching(self, driver: object) -> AbstractContextManager[None]:
+        return self._watchdog.watching(driver) if self._watchdog else nullcontext()
+
+    def _notice_pooler(self, driver: Any, _: object) -> None:
+        """A pooler names a process of its own at login, and may give each transaction another
+        session, which lacks our prepared statements. If it has no server, it holds this query.
+        """
+        driver.autocommit = True
+        with self._watching(driver):
+            if driver.execute("SELECT pg_backend_pid()").fetchone() != (driver.info.backend_pid,):
+                driver.prepare_threshold = None
+
     @contextmanager
     def _connect(self, begin: str | None) -> Iterator[Connection]:
         try:
@@ -85,8 +99,7 @@ class Database:
                     with self._migrating:
                         _migrate(connection)
                     self._migrated = True
-                driver = connection.connection.driver_connection
-                with self._watchdog.watching(driver) if self._watchdog else nullcontext():
+                with self._watching(connection.connection.driver_connection):
                     if begin:
                         connection.exec_driver_sql(begin)
                     yield connection
