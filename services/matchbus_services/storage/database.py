@@ -13,6 +13,7 @@ from sqlalchemy import (
     URL,
     Connection,
     Engine,
+    ExceptionContext,
     Insert,
     Table,
     bindparam,
@@ -39,6 +40,7 @@ _BEGIN_WRITE = {"sqlite": "BEGIN IMMEDIATE", "postgresql": "BEGIN ISOLATION LEVE
 _BEGIN_SNAPSHOT = {"sqlite": "BEGIN", "postgresql": "BEGIN ISOLATION LEVEL REPEATABLE READ"}
 _MIGRATION_LOCK = int.from_bytes(b"matchbus")
 _RESULTS_LOCK = _MIGRATION_LOCK + 1
+_READ_ONLY = "25006"
 
 
 class DatabaseUnavailable(Exception):
@@ -141,10 +143,17 @@ def _make_engine(text: str) -> Engine:
         url = url.set(drivername="postgresql+psycopg", query={**defaults, **url.query})
         engine = create_engine(url, **options)
         event.listen(engine, "checkout", refuse_if_closed)
+        event.listen(engine, "handle_error", _leave_standby)
         return engine
     raise CannotStart(
         "--database-url must be sqlite:///FILE or postgresql://USER:PASSWORD@HOST/DATABASE."
     )
+
+
+def _leave_standby(context: ExceptionContext) -> None:
+    """After a failover, only new connections follow the address to the new primary."""
+    if getattr(context.original_exception, "sqlstate", None) == _READ_ONLY:
+        context.is_disconnect = True
 
 
 def _create_privately(file: Path) -> None:

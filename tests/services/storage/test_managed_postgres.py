@@ -6,6 +6,7 @@ import socketserver
 import threading
 from contextlib import closing, contextmanager, suppress
 
+import psycopg
 import pytest
 
 from matchbus.settings import Settings
@@ -73,3 +74,19 @@ def test_a_pooler_that_has_no_server_holds_no_thread_for_ever(server, monkeypatc
         database.read(),
     ):
         pass
+
+
+def test_connections_to_a_server_that_only_reads_are_given_up(server):
+    url = server.new_database()
+    alter = f"ALTER DATABASE {url.rpartition('/')[2]} SET default_transaction_read_only ="
+    with open_database(url) as database, database.read():
+        pass
+    with psycopg.connect(url, autocommit=True) as operator, open_database(url) as database:
+        operator.execute(f"{alter} on")
+        with database.read(), database.read():
+            pass
+        operator.execute(f"{alter} off")  # Like a moved address, it reaches only new sessions.
+        with pytest.raises(DatabaseUnavailable, match="read-only"), database.write() as connection:
+            accounts.add_account(connection, "Ada", "hash")
+        with database.write() as connection:
+            accounts.add_account(connection, "Ada", "hash")
