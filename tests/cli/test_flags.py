@@ -60,6 +60,15 @@ def test_a_malformed_url_is_named(url):
     assert "--webhook-url must be" in run("jobs", webhook).stderr
 
 
+@pytest.mark.parametrize("password", ["hush/", "hush#", "hush?", "[hush]", "7007/", "hush\uff03"])
+@pytest.mark.parametrize("scheme", ["rediss", "redis+sentinel", "redis+cluster"])
+def test_a_password_that_breaks_the_redis_url_is_not_quoted(scheme, password, database):
+    for command in (["status"], ["up"], ["upgrade", database]):
+        result = run(*command, f"--redis-url={scheme}://:{password}x@127.0.0.1:1/0")
+        assert "Percent-encode" in result.stderr
+        assert "hush" not in result.output and "7007" not in result.output
+
+
 def test_a_mistyped_database_does_not_replace_a_backup_with_an_empty_one(tmp_path):
     (backup := tmp_path / "backup.gz").write_text("earlier")
     result = run("admin", "backup", backup, f"--database-url=sqlite:///{tmp_path}/typo")

@@ -1,5 +1,6 @@
 """Connections and transactions. All that differs between SQLite and PostgreSQL is here."""
 
+import re
 import sqlite3
 import threading
 import time
@@ -132,6 +133,9 @@ def _make_engine(text: str) -> Engine:
         event.listen(engine, "connect", _configure_sqlite)
         return engine
     if url.drivername in ("postgres", "postgresql", "postgresql+psycopg"):
+        # The password's end would pass for the host, which errors quote.
+        if re.search(r"://[^:/]*:[^@]*@[^?]*(\?[^=]*)?@", text):
+            raise CannotStart("--database-url: Percent-encode any punctuation in its password.")
         defaults = {
             "connect_timeout": str(WAIT_SECONDS),
             "keepalives_idle": "5",

@@ -1,9 +1,10 @@
 """redis-py clients for a URL that names one server, Sentinel or a cluster."""
 
 import time
+from contextlib import suppress
 from functools import cache
 from typing import Any, ClassVar, cast
-from urllib.parse import unquote, urlsplit
+from urllib.parse import SplitResult, unquote, urlsplit
 
 import redis
 import redis.asyncio
@@ -21,13 +22,25 @@ SENTINEL_TIMEOUT = 0.5
 """Short, so that one call has the time to get past the Sentinels that are silent."""
 
 
+def _split(url: str) -> SplitResult:
+    """Raises ValueError if part of the password would pass for an address, which errors quote."""
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        for host in parts.netloc.rpartition("@")[2].split(","):
+            _ = urlsplit(f"//{host}").port
+        path = "" if parts.scheme == "unix" else parts.path
+        if "@" not in path + parts.query.partition("=")[0] + parts.fragment:
+            return parts
+    raise ValueError("It cannot be read. Percent-encode any punctuation in its password.")
+
+
 def is_cluster(url: str) -> bool:
-    return urlsplit(url).scheme.endswith("+cluster")
+    return _split(url).scheme.endswith("+cluster")
 
 
 def address_of(url: str) -> str:
     """The hosts or the socket, without the credentials."""
-    parts = urlsplit(url)
+    parts = _split(url)
     return parts.netloc.rpartition("@")[2] or unquote(parts.path)
 
 
@@ -134,7 +147,7 @@ def _client(url: str, library: Any, no_retry: object, **options: Any) -> Any:
         "socket_timeout": TIMEOUT,
         "socket_connect_timeout": TIMEOUT,
     }
-    parts = urlsplit(url)
+    parts = _split(url)
     scheme, _, topology = parts.scheme.partition("+")
     if topology == "cluster":
         return library.RedisCluster.from_url(parts._replace(scheme=scheme).geturl(), **options)

@@ -119,6 +119,18 @@ def test_a_bad_url_is_refused_without_being_quoted(url):
     assert "hush" not in str(caught.value)
 
 
+@pytest.mark.parametrize("password", ["a@hush", "a@hush/b", "a@hush?b"])
+def test_the_end_of_a_password_is_not_taken_for_a_host(password):
+    with pytest.raises(CannotStart, match="Percent-encode") as caught:
+        Database(Settings(database_url=f"postgresql://ada:{password}@127.0.0.1/db"))
+    assert "hush" not in str(caught.value)
+
+
+@pytest.mark.parametrize("url", ["ada@studio:a%40b@127.0.0.1/db", "ada:b@127.0.0.1?user=a@studio"])
+def test_a_user_may_have_an_at_sign(url):
+    Database(Settings(database_url=f"postgresql://{url}"), patient=True).close()
+
+
 @pytest.mark.parametrize("role", ["lobby", "matchmaker", "jobs"])
 def test_a_role_that_needs_a_database_does_not_start_without(role):
     refused = CliRunner().invoke(main, [role, "--redis-url", "unix:///nowhere"])
