@@ -114,12 +114,17 @@ def as_variables(settings: Settings) -> dict[str, str]:
     return {variable(name): str(value) for name, value in values.items() if value is not None}
 
 
+def _home() -> Path:
+    try:
+        return Path.home()
+    except RuntimeError:  # A service's user may have none.
+        return Path("/")
+
+
 data_dir_flag = flag(
     "data_dir",
     type=click.Path(file_okay=False, resolve_path=True, path_type=Path),
-    default=lambda: (
-        Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local/share") / "matchbus"
-    ),
+    default=lambda: Path(os.environ.get("XDG_DATA_HOME") or _home() / ".local/share", "matchbus"),
     show_default="~/.local/share/matchbus",
     help="Where `matchbus up` keeps its own Redis and database.",
 )

@@ -69,6 +69,13 @@ def test_a_password_that_breaks_the_redis_url_is_not_quoted(scheme, password, da
         assert "hush" not in result.output and "7007" not in result.output
 
 
+def test_a_user_with_no_home_can_name_a_database(database, monkeypatch):
+    for name in ("HOME", "XDG_DATA_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setattr("pwd.getpwuid", {}.__getitem__)
+    assert run("admin", "bans", database).stdout == "No bans.\n"
+
+
 def test_a_mistyped_database_does_not_replace_a_backup_with_an_empty_one(tmp_path):
     (backup := tmp_path / "backup.gz").write_text("earlier")
     result = run("admin", "backup", backup, f"--database-url=sqlite:///{tmp_path}/typo")
