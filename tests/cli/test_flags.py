@@ -42,6 +42,8 @@ def test_the_end_of_a_file_s_line_is_no_part_of_a_setting(monkeypatch, end):
         (["up", "--token-days", "nan"], "nan is not a number"),
         (["up", "--redis-url", "localhost"], "--redis-url:"),
         (["up", "--redis-url", "unix:///nowhere?pasword=x"], "'pasword'"),
+        (["status", "--redis-url", "rediss://127.0.0.1:1?ssl_cert_reqs=CERT_NONE"], "CERT_NONE"),
+        (["admin", "bans", "--database-url", "postgresql://127.0.0.1/db?port=x"], "port"),
         (["up", "--account-api", "example"], "must be an http"),
         (["up", "--webhook-url", "http://[example"], "must be an http"),
         (["accounts", "add", "Ada", "--data-dir", "nowhere"], "No `matchbus up` has run"),

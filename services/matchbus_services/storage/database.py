@@ -145,7 +145,10 @@ def _make_engine(text: str) -> Engine:
             "application_name": "matchbus",
         }
         url = url.set(drivername="postgresql+psycopg", query={**defaults, **url.query})
-        engine = create_engine(url, **options)
+        try:
+            engine = create_engine(url, **options)
+        except exc.ArgumentError as error:
+            raise CannotStart(f"--database-url: {error}") from None
         event.listen(engine, "checkout", refuse_if_closed)
         event.listen(engine, "handle_error", _leave_standby)
         return engine

@@ -117,7 +117,7 @@ def async_client(url: str) -> redis.asyncio.Redis:
         client = _client(url, redis.asyncio, AsyncRetry(NoBackoff(), 0))
         if not is_cluster(url):
             client.connection_pool.make_connection()  # Only this reads the URL's options.
-    except (TypeError, redis.exceptions.RedisClusterException) as error:
+    except (TypeError, redis.RedisError, redis.exceptions.RedisClusterException) as error:
         raise ValueError(str(error)) from None
     return cast(redis.asyncio.Redis, client)
 
