@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 import msgspec
 from litestar import get, post, put
+from litestar.params import JSONBody
 from msgspec import Struct
 
 from matchbus import Refused
@@ -66,7 +67,7 @@ async def list_matches(admin: AdminArg, cursor: Cursor = 0) -> live.LiveMatches:
 
 @put("/matches/{key:str}")
 async def create_match(
-    admin: AdminArg, games: GamesArg, node: NodeArg, key: Key, data: new_match.NewMatch
+    admin: AdminArg, games: GamesArg, node: NodeArg, key: Key, data: JSONBody[new_match.NewMatch]
 ) -> CreatedMatch:
     """Start a match with reserved seats. The same key and body always give the same match."""
     games.refresh()
@@ -114,13 +115,15 @@ async def get_state(admin: AdminArg, fetch: FetchArg, key: Key) -> MatchState:
 
 
 @put("/matches/{key:str}/signals/{signal:str}", status_code=204)
-async def send_signal(admin: AdminArg, key: Key, signal: Key, data: dict[str, Any]) -> None:
+async def send_signal(
+    admin: AdminArg, key: Key, signal: Key, data: JSONBody[dict[str, Any]]
+) -> None:
     """Give a message to one of the game's `@signal` methods, once for each `signal` key."""
     await live.signal(admin, await _running(admin, key), signal, data)
 
 
 @post("/matches/{key:str}/end", status_code=204)
-async def end_match(admin: AdminArg, key: Key, data: EndMatch | None = None) -> None:
+async def end_match(admin: AdminArg, key: Key, data: JSONBody[EndMatch | None] = None) -> None:
     """End a running match, unrated."""
     match, reason = await _match_id(admin, key), (data or EndMatch()).reason
     if await live.end(admin.bus, match, reason):

@@ -1,6 +1,7 @@
 """The routes for bans, mutes and reports. `expires_at` and `created_at` are Unix time in ms."""
 
 from litestar import delete, get, post, put
+from litestar.params import JSONBody
 from msgspec import Struct
 
 from matchbus_services.admin import sanctions
@@ -21,7 +22,7 @@ async def list_bans(admin: AdminArg, offset: Offset = 0, limit: Limit = 100) -> 
 
 
 @put("/bans/{subject:str}")
-async def ban(admin: AdminArg, subject: Key, data: Sanction) -> bans.Ban:
+async def ban(admin: AdminArg, subject: Key, data: JSONBody[Sanction]) -> bans.Ban:
     """Ban a player's id, or the guests of an IP address, and put them out now."""
     subject = await sanctions.ban_subject(admin, subject)
     return await sanctions.ban(admin, subject, data.reason, data.days)
@@ -40,7 +41,7 @@ async def list_mutes(admin: AdminArg, offset: Offset = 0, limit: Limit = 100) ->
 
 
 @put("/mutes/{player:str}")
-async def mute(admin: AdminArg, player: Key, data: Sanction) -> mutes.Mute:
+async def mute(admin: AdminArg, player: Key, data: JSONBody[Sanction]) -> mutes.Mute:
     """Keep a player from chatting."""
     return await sanctions.mute(admin, player, data.reason, data.days)
 

@@ -1,6 +1,7 @@
 """The routes for players, and for what they have played."""
 
 from litestar import delete, get, put
+from litestar.params import JSONBody
 
 from matchbus.model import Player, queue_name
 from matchbus.native.account import Export
@@ -51,7 +52,7 @@ async def get_profile(admin: AdminArg, games: GamesArg, player: Key, game: Key) 
 
 @put("/players/{player:str}/profiles/{game:str}")
 async def replace_profile(
-    admin: AdminArg, games: GamesArg, player: Key, game: Key, data: players.Profile
+    admin: AdminArg, games: GamesArg, player: Key, game: Key, data: JSONBody[players.Profile]
 ) -> players.Profile:
     """Replace a profile, if it is still at `version`."""
     return await players.replace_profile(admin, player, games.find(game), data)
