@@ -190,8 +190,13 @@ def _configure_sqlite(connection: sqlite3.Connection, _: object) -> None:
 
 def _is_current(connection: Connection) -> bool:
     """A newer release's schema counts, since two releases run side by side in a deploy."""
-    if not inspect(connection).has_table("alembic_version"):
+    has_table = inspect(connection).has_table
+    if not has_table("alembic_version"):
         return False
+    if not has_table(tables.rating_counts.name):
+        raise DatabaseUnavailable(
+            "it has another program's tables; give matchbus a database or a schema of its own"
+        )
     found = connection.exec_driver_sql("SELECT max(version_num) FROM alembic_version").scalar()
     return bool(found and found >= tables.REVISION)
 

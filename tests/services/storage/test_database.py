@@ -9,7 +9,7 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from click.testing import CliRunner
-from sqlalchemy import event
+from sqlalchemy import NullPool, create_engine, event, inspect
 
 from matchbus import Refused
 from matchbus.node import CannotStart
@@ -17,7 +17,7 @@ from matchbus.settings import Settings
 from matchbus_cli.flags import DATABASE_FILE, sqlite_url
 from matchbus_cli.main import main
 from matchbus_services.storage import accounts, bans, tables
-from matchbus_services.storage.database import Database
+from matchbus_services.storage.database import Database, DatabaseUnavailable
 from tests.support.database import blank_database, open_database, rows_of
 
 pytestmark = pytest.mark.database
@@ -70,6 +70,19 @@ def test_a_newer_releases_schema_is_used_as_it_is(tmp_path):
         connection.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     with open_database(url) as database:
         assert rows_of(database, tables.accounts) == []
+
+
+@pytest.mark.parametrize("revisions", [[], ["0001"], ["ae1027a6acf"]])
+def test_another_programs_migrations_are_left_alone(tmp_path, revisions):
+    url = blank_database(tmp_path)
+    theirs = create_engine(url.replace("postgresql:", "postgresql+psycopg:"), poolclass=NullPool)
+    with theirs.begin() as connection:
+        connection.exec_driver_sql("CREATE TABLE alembic_version (version_num text)")
+        for revision in revisions:
+            connection.exec_driver_sql(f"INSERT INTO alembic_version VALUES ('{revision}')")
+    with open_database(url) as database, pytest.raises(DatabaseUnavailable, match="of its own"):
+        rows_of(database, tables.accounts)
+    assert inspect(theirs).get_table_names() == ["alembic_version"]
 
 
 def test_a_block_that_raises_writes_nothing(database):
