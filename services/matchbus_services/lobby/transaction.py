@@ -86,6 +86,8 @@ class Partition:
         """When each limit is renewed, and how much is used. A failover renews them all."""
         self.serial = 0
         self._timers: list[tuple[int, int, Due]] = []
+        self._live_timers = 0
+        """As last counted. The others have been changed or cancelled since they were set."""
         for document in documents:
             self.apply(None, document)
 
@@ -103,6 +105,17 @@ class Partition:
             if after.due and (before is None or before.due != after.due):
                 self.serial += 1
                 heapq.heappush(self._timers, (after.due, self.serial, Due(type(after), after.id)))
+                if len(self._timers) > 2 * self._live_timers:
+                    self._drop_stale_timers()
+
+    def _drop_stale_timers(self) -> None:
+        """Their time may be years off. A time that was changed and set again is there twice."""
+        live = {due: (at, n, due) for at, n, due in self._timers if self._is_set(due, at)}
+        self._timers, self._live_timers = sorted(live.values()), len(live)
+
+    def _is_set(self, due: Due, at: int) -> bool:
+        document = self.documents[due.kind].get(due.id)
+        return document is not None and document.due == at
 
     def next_serial(self, now: int) -> int:
         """It follows the clock, so it keeps rising through a failover that loses writes."""
@@ -116,8 +129,7 @@ class Partition:
     def take_due(self, now: int) -> Iterator[Due]:
         while self._timers and self._timers[0][0] <= now:
             at, _, due = heapq.heappop(self._timers)
-            document = self.documents[due.kind].get(due.id)
-            if document and document.due == at:
+            if self._is_set(due, at):
                 yield due
 
     def forget_limits(self, now: int) -> None:

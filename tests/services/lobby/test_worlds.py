@@ -332,3 +332,18 @@ def test_rooms_and_worlds_agree_again_after_partitions_have_lost_writes(model, s
     assert_all_agree(model)
     assert_worlds_agree(model)
     assert_nothing_is_left(model)
+
+
+def test_a_world_that_is_emptied_again_and_again_piles_up_no_timers(model):
+    year = 365 * 86_400
+    visitor, room = world(model, options={"empty_seconds": year})
+    for _ in range(200):
+        assert visitor.ask(LeaveRoom()) is None
+        model.wait(10)
+        assert visitor.ask(JoinRoom(room)) is None
+    assert visitor.ask(LeaveRoom()) is None
+    assert sum(len(partition._timers) for partition in model.partitions.values()) < 20
+    model.wait(year - 1)
+    assert room in model.all(Room)
+    model.wait(1)
+    assert room not in model.all(Room)
