@@ -1,10 +1,9 @@
 """Every change to a match: load it, run one step, and save it unless another writer came first."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Final, NamedTuple
-from weakref import WeakValueDictionary
 
 import msgspec
 from sqlalchemy import Connection
@@ -23,6 +22,7 @@ from matchbus_services.correspondence.pool import GameProcesses
 from matchbus_services.jobs import posting, recording
 from matchbus_services.lobby.client import tell_partition
 from matchbus_services.lobby.messages import Tell
+from matchbus_services.locks import Busy, KeyedLocks
 from matchbus_services.storage import correspondence as storage
 from matchbus_services.storage import posts
 from matchbus_services.storage.database import DatabaseUnavailable, lock_results, now_ms
@@ -31,7 +31,7 @@ from matchbus_services.storage.threads import DatabaseThreads
 
 MAX_CONFLICTS: Final = 8
 BUSY_SECONDS: Final = 3
-"""How long a step waits for those before it in the same match."""
+"""How long a step may keep the next in the same match waiting."""
 STEP_PROCESSES: Final = 4
 QUICK_STEP_SECONDS: Final = 0.5
 BOT_PROCESSES: Final = 2
@@ -50,10 +50,6 @@ class Changed(NamedTuple):
     match: StoredMatch
     stepped: Stepped | None
     now: int
-
-
-def _busy() -> Refused:
-    return Refused("unavailable", "The match is busy. Try again.")
 
 
 def pass_time(match: StoredMatch, now: int) -> Step | Outcome | None:
@@ -82,7 +78,8 @@ class Matches:
         self._thinkers = GameProcesses(self._games, BOT_PROCESSES, QUICK_BOT_SECONDS)
         self._next_bot: dict[str, Think | None] = {}
         """Of each match whose bots this process is playing."""
-        self._locks = WeakValueDictionary[str, asyncio.Lock]()
+        self._locks = KeyedLocks(BUSY_SECONDS)
+        """One step of a match at a time, or one that hangs would take every process."""
 
     async def warm_up(self) -> None:
         await self._steppers.pool.warm_up()
@@ -107,7 +104,7 @@ class Matches:
 
     async def wake(self, id: str) -> None:
         """Do what has fallen due."""
-        async with self._alone(id):
+        async with self._locks.hold(id):
             match = await self._load(id)
             if match.outcome:
                 # It may have ended since it was taken.
@@ -128,22 +125,8 @@ class Matches:
             self.on_due(due_at)
 
     async def change(self, id: str, plan: Planner) -> Changed:
-        async with self._alone(id):
+        async with self._locks.hold(id):
             return await self._change(await self._load(id), plan)
-
-    @asynccontextmanager
-    async def _alone(self, id: str) -> AsyncIterator[None]:
-        """One step of a match at a time, or one that hangs would take every process."""
-        lock = self._locks.setdefault(id, asyncio.Lock())
-        try:
-            async with asyncio.timeout(BUSY_SECONDS):
-                await lock.acquire()
-        except TimeoutError:
-            raise _busy() from None
-        try:
-            yield
-        finally:
-            lock.release()
 
     async def _load(self, id: str) -> StoredMatch:
         match = await self._database.read(storage.find_match, id)
@@ -168,7 +151,7 @@ class Matches:
                 await self._announce(match, stepped, now)
                 return Changed(match, stepped, now)
             match = await self._load(match.id)
-        raise _busy()
+        raise Busy
 
     async def _run(self, match: StoredMatch, step: Step) -> Stepped | None:
         """None if the game failed."""

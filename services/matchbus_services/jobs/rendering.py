@@ -5,10 +5,7 @@ that, it uses what the worker recorded.
 """
 
 import asyncio
-from collections import defaultdict
-from collections.abc import AsyncIterator
 from concurrent.futures import CancelledError
-from contextlib import asynccontextmanager
 
 import msgspec
 from msgspec.structs import replace
@@ -28,6 +25,7 @@ from matchbus_services.jobs.replay_pages import (
     Rendered,
     RenderTask,
 )
+from matchbus_services.locks import Busy, KeyedLocks
 from matchbus_services.storage import replays
 from matchbus_services.storage.database import Database, lock_results
 
@@ -37,31 +35,6 @@ TURN_WAIT_SECONDS = 1
 _decode = msgspec.msgpack.Decoder[Rendered | Declined](Rendered | Declined).decode
 
 
-class _GameBusy(Exception):
-    pass
-
-
-class _Turns:
-    """A game has one run at a time, and no thread waits behind one that may have hung."""
-
-    def __init__(self) -> None:
-        self._lock = asyncio.Lock()
-        self._overdue_at = 0.0
-
-    @asynccontextmanager
-    async def take(self) -> AsyncIterator[None]:
-        try:
-            async with asyncio.timeout_at(self._overdue_at):
-                await self._lock.acquire()
-        except TimeoutError:
-            raise _GameBusy from None
-        self._overdue_at = asyncio.get_running_loop().time() + TURN_WAIT_SECONDS
-        try:
-            yield
-        finally:
-            self._lock.release()
-
-
 class Renderer:
     """The game runs in a child process, so that its crash or endless loop costs only that run."""
 
@@ -69,7 +42,8 @@ class Renderer:
         self._settings = settings
         self._database = database
         self._pool = ProcessPool(replay_pages.__name__, keep=0)
-        self._turns = defaultdict[str, _Turns](_Turns)
+        self._turns = KeyedLocks(TURN_WAIT_SECONDS)
+        """A game has one run at a time."""
         self._loop = asyncio.get_running_loop()
 
     def render(self, match: str, seat: int | None) -> None:
@@ -84,7 +58,7 @@ class Renderer:
         try:
             run = self._run_in_turn(unpack(packed), task)
             made = asyncio.run_coroutine_threadsafe(run, self._loop).result()
-        except (_GameBusy, CancelledError):  # It is cancelled when this process stops.
+        except (Busy, CancelledError):  # It is cancelled when this process stops.
             # Whoever still wants it orders it again, and until then it takes no other's place.
             with database.write() as connection:
                 replays.cancel_order(connection, match, seat)
@@ -100,7 +74,7 @@ class Renderer:
                     replays.save_rendered(connection, settings, match, made.info, made.pages, seat)
 
     async def _run_in_turn(self, replay: Replay, task: RenderTask) -> Rendered:
-        async with self._turns[replay.setup.game].take():
+        async with self._turns.hold(replay.setup.game):
             return await self._run(replay, task)
 
     async def _run(self, replay: Replay, task: RenderTask) -> Rendered:
