@@ -17,7 +17,7 @@ from matchbus.native.requests import FindPlayers, ListGames
 from matchbus.node import Node
 from matchbus.settings import Settings
 from matchbus_services.games import Games
-from matchbus_services.jobs.actors import make_actors
+from matchbus_services.jobs.actors import RenderQueue
 from matchbus_services.jobs.rendering import check_shown
 from matchbus_services.rate_limits import RateLimit
 from matchbus_services.storage import ratings, replays, results
@@ -57,7 +57,7 @@ class LookUps:
         # Threads of their own, so that no crowd of readers holds up a sign-in.
         self._database = DatabaseThreads(database, 2)
         self._directory = Directory(node.bus)
-        self._render_replay = make_actors(node.settings, database).render_replay
+        self._render_queue = RenderQueue(node.settings)
 
     async def answer(self, query: LookUp) -> bytes:
         """The result's JSON."""
@@ -106,7 +106,7 @@ class LookUps:
         elif not rendered.ordered and await self._database.write(
             replays.order_rendering, match, seat
         ):
-            await asyncio.to_thread(self._render_replay.send, match, seat)
+            await asyncio.to_thread(self._render_queue.send, match, seat)
         raise Refused("replay_not_ready", "The replay is being prepared. Ask again in a moment.")
 
     async def _require_replay_soon(self, match: str, just_finished: str) -> None:
