@@ -24,6 +24,7 @@ from matchbus.runtime.catalog import installed_games
 from matchbus_workers.balance import Dealer, ShardWeight, choose_move
 from matchbus_workers.exports import export
 from matchbus_workers.group import ShardGroup
+from matchbus_workers.leavers import detach_leavers
 from matchbus_workers.orders import OfferShard, ReleaseShard, decode_order, to_owner
 from matchbus_workers.runner import ShardRunner
 from matchbus_workers.watchdog import exit_if_frozen, interrupt_stuck_games
@@ -37,6 +38,7 @@ LISTING_SECONDS = 5.0
 """The list of shards is read when it changes, and this often in case that news is lost."""
 BALANCE_SECONDS = 3.0
 """Long enough for the last move to show in both workers' loads."""
+LEAVERS_SECONDS = 3.0
 ENDINGS_PER_COLLECTION = 200
 YOUNG_OBJECTS = 5000
 """Each command leaves an object, so at Python's 700 the collector took a tenth of the CPU."""
@@ -75,6 +77,7 @@ class Worker:
         node.spawn(self._meter.run(node.registry))
         node.spawn(self._measure())
         node.spawn(self._balance())
+        node.spawn(self._detach_leavers())
         node.spawn(self._watch())
         await node.draining.wait()
         await self._drain()
@@ -145,6 +148,12 @@ class Worker:
                 shard, taker = move
                 with suppress(*REDIS_ERRORS):
                     await node.bus.shared().call(*to_owner(taker.id, OfferShard(shard)))
+
+    async def _detach_leavers(self) -> None:
+        while True:
+            await sleep_until_next(LEAVERS_SECONDS)
+            with suppress(*REDIS_ERRORS):
+                await detach_leavers(self._node.bus, [r.shard for r in self._runners.values()])
 
     async def _watch(self) -> None:
         node = self._node
