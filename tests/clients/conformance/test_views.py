@@ -8,7 +8,7 @@ import pytest
 
 from matchbus.sync.vectors import vectors
 from tests.clients.conformance.steps import begin, sign_in
-from tests.clients.conformance.zoo import THINGS, Keep
+from tests.clients.conformance.zoo import HUGE, THINGS, Keep
 
 pytestmark = pytest.mark.tools
 
@@ -64,5 +64,29 @@ async def test_generated_types_read_and_write_every_kind_of_field(for_each_clien
         echoed = link.sent_of_type("play")[-1]
         assert echoed["n"] == 2
         assert msgspec.json.decode(json.dumps(echoed["command"]), type=Keep).things == THINGS
+
+    await for_each_client(scenario)
+
+
+async def test_integers_at_the_edges_of_64_bits_reach_every_client(for_each_client):
+    async def scenario(client, link):
+        await begin(client, link.url, "zoo")
+        await client.play("keep", things=json.loads(msgspec.json.encode(THINGS)))
+        # Godot 3 prints an error for a key that its `int` cannot hold.
+        key = 1 if client.name == "godot" else HUGE
+        await client.play("inflate", key=str(key))
+        await client.until(lambda: len(client.seen["event"]) == 2, "the event")
+        link.cut()
+        await client.until(lambda: client.view["things"], "a snapshot")
+        if client.name == "csharp":
+            await client.order("echo")
+            echoed, wrapped = link.sent_of_type("play")[-1]["command"]["things"], HUGE - 2**64
+            assert [echoed["large"], echoed["class"], echoed["point"][0]] == [wrapped] * 3
+            assert echoed["byNumber"] == {str(wrapped): [-1, 2**63 - 1, -(2**63)]}
+            assert [echoed["fraction"], echoed["either"]] == [HUGE] * 2
+        await client.play("win")
+        await client.until(lambda: client.seen["ended"], "the end")
+        await client.request("leave_room")
+        assert link.connections == 2
 
     await for_each_client(scenario)

@@ -10,6 +10,9 @@ from matchbus import Game, Message, Options, Table, command
 
 T = TypeVar("T")
 
+HUGE = 3 << 62
+"""Too large for a signed 64-bit integer, and exact as a double."""
+
 
 class Color(enum.Enum):
     RED = "red"
@@ -132,6 +135,14 @@ class Keep(Message):
     things: Things
 
 
+class Inflate(Message):
+    key: str
+
+
+class Win(Message):
+    pass
+
+
 class Kept(Message):
     things: Things
 
@@ -158,6 +169,17 @@ class Zoo(Game[View, ZooOptions]):
     def keep(self, state: View, table: Table, seat: int, keep: Keep):
         state.things = keep.things
         table.emit(Kept(keep.things))
+
+    @command
+    def inflate(self, state: View, table: Table, seat: int, inflate: Inflate):
+        things = state.things
+        things.large = things.class_ = things.point.x = things.fraction = things.either = HUGE
+        things.by_number = {int(inflate.key): [2**64 - 1, 2**63 - 1, -(2**63)]}
+        table.emit(Kept(things))
+
+    @command
+    def win(self, state: View, table: Table, seat: int, win: Win):
+        table.finish(scores=[HUGE])
 
 
 THINGS = Things(

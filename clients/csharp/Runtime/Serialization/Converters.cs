@@ -1,5 +1,7 @@
 using System;
+using System.Collections;
 using System.Collections.Generic;
+using System.Globalization;
 using System.Linq;
 using System.Reflection;
 using Newtonsoft.Json;
@@ -8,7 +10,7 @@ using Newtonsoft.Json.Serialization;
 
 namespace Matchbus.Serialization
 {
-    /// <summary>Gives each type the converter that its attributes ask for, once.</summary>
+    /// <summary>Gives each type the converter that it needs, once.</summary>
     sealed class ContractResolver : DefaultContractResolver
     {
         protected override JsonConverter ResolveContractConverter(Type type)
@@ -17,6 +19,9 @@ namespace Matchbus.Serialization
             if (plain.IsDefined(typeof(UnionAttribute), false)) return new UnionConverter(plain);
             if (plain.IsDefined(typeof(SpellingAttribute), false)) return new EnumConverter(plain);
             if (plain.IsDefined(typeof(ArrayLikeAttribute), false)) return new ArrayConverter(plain);
+            if (plain == typeof(long)) return new LongConverter();
+            if (plain.GenericTypeArguments.FirstOrDefault() == typeof(long) && plain.GetGenericTypeDefinition() == typeof(Dictionary<,>))
+                return new LongKeysConverter(plain);
             return base.ResolveContractConverter(type);
         }
     }
@@ -29,6 +34,48 @@ namespace Matchbus.Serialization
             reader.TokenType == JsonToken.Null ? null : Read(JToken.ReadFrom(reader), serializer);
 
         protected abstract object Read(JToken token, JsonSerializer serializer);
+    }
+
+    /// <summary>Reads an integer of 2^63 or more as the <c>long</c> with the same 64 bits.</summary>
+    sealed class LongConverter : JsonConverter
+    {
+        public override bool CanWrite => false;
+
+        public override bool CanConvert(Type type) => true;
+
+        public override object ReadJson(JsonReader reader, Type type, object old, JsonSerializer serializer)
+        {
+            if (reader.Value is long || reader.TokenType == JsonToken.Null) return reader.Value;
+            if (reader.TokenType != JsonToken.Integer) return (long)JToken.ReadFrom(reader);
+            return Wrap(Convert.ToString(reader.Value, CultureInfo.InvariantCulture));
+        }
+
+        public override void WriteJson(JsonWriter writer, object value, JsonSerializer serializer) { }
+
+        public static long Wrap(string digits) =>
+            long.TryParse(digits, NumberStyles.Integer, CultureInfo.InvariantCulture, out long number)
+                ? number
+                : unchecked((long)ulong.Parse(digits, CultureInfo.InvariantCulture));
+    }
+
+    /// <summary>Json.NET asks no converter for a key.</summary>
+    sealed class LongKeysConverter : Converter
+    {
+        readonly Type type;
+
+        public LongKeysConverter(Type type) { this.type = type; }
+
+        public override bool CanWrite => false;
+
+        protected override object Read(JToken token, JsonSerializer serializer)
+        {
+            var items = (IDictionary)Activator.CreateInstance(type);
+            foreach (var pair in (JObject)token)
+                items[LongConverter.Wrap(pair.Key)] = pair.Value.ToObject(type.GenericTypeArguments[1], serializer);
+            return items;
+        }
+
+        public override void WriteJson(JsonWriter writer, object value, JsonSerializer serializer) { }
     }
 
     /// <summary>Reads a case that a newer server has added as null.</summary>
