@@ -9,6 +9,8 @@ from tests.support.database import rows_of
 from tests.support.meadow import GAMES
 from tests.support.stack import Stack, eventually
 
+STAND = "Give up the seat and watch"
+
 
 @pytest.fixture
 def stack():
@@ -52,16 +54,23 @@ async def test_a_running_world_is_joined_from_the_list_left_and_joined_again(vis
     await visitor.button("Join").click()
     await expect(visitor.stage.locator("p.row")).to_contain_text("Rambler")
     await expect(visitor.button("Join")).to_have_count(0)
+    await visitor.button(STAND).click()
+    await expect(visitor.stage.locator("p.row")).not_to_contain_text("Rambler")
+    await expect(visitor.button(STAND)).to_have_count(0)
+    await visitor.button("Join").click()
+    await expect(visitor.stage.locator("p.row")).to_contain_text("Rambler")
+    await expect(visitor.stage).to_be_focused()
     await founder.leave_room()
     await expect(visitor.stage.locator("p.row")).not_to_contain_text("Gardener")
     await send(visitor, type="close")
     await expect(visitor.result.locator("li")).to_have_count(1)
     await expect(visitor.result).to_contain_text("Not rated: players come and go.")
+    await expect(visitor.button(STAND)).to_have_count(0)
     await expect(visitor.button("Replay")).to_be_visible()
     await visitor.button("Leave").click()
-    await open_history(visitor, stack, results=4)
-    await expect(visitor.page.locator(".history li", has_text="You played a part")).to_have_count(2)
-    await expect(visitor.button("Replay")).to_have_count(3)
+    await open_history(visitor, stack, results=5)
+    await expect(visitor.page.locator(".history li", has_text="You played a part")).to_have_count(3)
+    await expect(visitor.button("Replay")).to_have_count(4)
 
 
 async def test_no_join_is_sent_before_the_leave_is_answered(visit, stack):
@@ -89,6 +98,8 @@ async def test_a_game_that_cannot_be_watched_offers_neither_watch_nor_replay(vis
     await expect(visitor.page.locator(".room-list li .tag")).to_have_count(2)
     await expect(visitor.page.locator(".room-list button")).to_have_text(["Join"])
     await visitor.button("Join").click()
+    await expect(visitor.stage.locator("p.row")).to_contain_text("Rambler")
+    await expect(visitor.button(STAND)).to_have_count(0)
     await send(visitor, type="close")
     await expect(visitor.result.locator("li")).to_have_count(2)
     await expect(visitor.button("Replay")).to_have_count(0)

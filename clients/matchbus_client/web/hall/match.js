@@ -60,12 +60,20 @@ export function matchScreen(room, match, toRoom, signal) {
   let seats = seatsOf(game, room);
   const watching = h("span", { class: "row watching" });
 
+  /** The keys go to the game, and not to the button that comes next. @param {"sit" | "stand"} request */
+  function changePlace(request) {
+    attempt(client.request(request), game.t).then((done) => done && focusOn(stage));
+  }
+
   function showWatching() {
-    const open = isWorld(room) && match.running && seats.some((seat) => seat.vacant || seat.bot);
-    const onclick = () => attempt(client.request("sit"), game.t);
-    const join = open && h("button", { class: "primary", onclick }, t("join"));
+    const isOpen = isWorld(room) && match.running;
+    const canSit = isOpen && seats.some((seat) => seat.vacant || seat.bot);
+    const canStand = isOpen && game.info.observers;
+    const sit = h("button", { class: "primary", onclick: () => changePlace("sit") }, t("join"));
+    const stand = iconButton("eye", t("seat.stand"), () => changePlace("stand"));
     const tag = h("span", { class: "tag" }, t("watching"));
-    redraw(watching, [match.seats, open], () => (match.seats.length ? [] : [tag, join]));
+    const shown = match.seats.length ? [canStand && stand] : [tag, canSit && sit];
+    redraw(watching, [match.seats, canSit, canStand], () => shown);
   }
 
   /** @param {Outcome} outcome */
@@ -125,6 +133,7 @@ export function matchScreen(room, match, toRoom, signal) {
       ended(outcome) {
         setTimeout(() => signal.aborted || showResult(outcome), RESULT_DELAY_MS);
         hooks.ended?.(outcome);
+        showWatching();
       },
     });
     const reseat = () => {
