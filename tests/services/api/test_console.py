@@ -66,6 +66,18 @@ async def test_an_operator_watches_a_match_and_deals_with_a_report(
     await follow("reports")
     row = page.get_by_role("row").filter(has_text=name)
     await expect(row).to_contain_text(f"{name}: <b>Boo</b>")
+    gone = witness.player.id
+    await witness.sign_out()
+    await follow(HOSTILE_NAME)
+    await expect(page.locator("h2")).to_have_text(gone)
+    await expect(main).to_contain_text(made["match"])
+    await expect(operator.button("Ban the address")).to_have_count(0)
+    await operator.button("Mute").click()
+    await expect(main).to_contain_text("for good")
+    await operator.button("Delete").click()
+    await expect(operator.button("Find")).to_be_visible()
+    await follow("reports")
+    await expect(row.get_by_role("link")).to_have_text([name, match.id])
     await row.get_by_role("button").click()
     await expect(row).to_have_count(0)
 

@@ -5,6 +5,7 @@ import { call, path } from "./client.js";
 import { action, field, form, json, link, names, table, when } from "./widgets.js";
 
 /** @import { Child } from "/console/ui.js" */
+/** @import { Problem } from "./client.js" */
 /** @typedef {Record<string, any>} Row */
 
 const HALL = "matchbus.hall";
@@ -16,8 +17,14 @@ const SUBJECT = " *[!-.0-~]{3,128}(/64)? *";
 /** @param {string} url @returns {Promise<Row[]>} */
 const list = (url) => call(url);
 
-/** @param {Row} player */
-const playerLink = (player) => link("player", player.id, player.name);
+/** An address or a deleted player has no page. @param {Row} player */
+const playerLink = ({ id, name = id }) => (IS_ID.test(id) ? link("player", id, name) : name);
+
+/** Gives null in place of a refusal with one of these codes. @param {string[]} codes */
+const allow =
+  (...codes) =>
+  (/** @type {Problem} */ problem) =>
+    codes.includes(problem.code) ? null : Promise.reject(problem);
 
 /** @param {Row} past */
 const resultRow = ({ match, game, ended_at, seats, outcome }) => [
@@ -46,7 +53,7 @@ function sanctionForm(kind, label, subject) {
   return form([who, reason, days], label, async ({ subject, reason, days }) => {
     const body = { reason, days: days ? Number(days) : null };
     await call(path`/${kind}/${subject.replace("/64", "")}`, "PUT", body);
-    // A banned guest is signed out, and then has no page.
+    // A banned guest is signed out, and the ban is of their address.
     if (kind === "bans" && subject.startsWith("guest:")) location.hash = "/bans";
   });
 }
@@ -134,18 +141,21 @@ async function players(name) {
 
 /** @param {string} id */
 async function player(id) {
-  const { player, account, online, room, address, ban, mute } = await call(path`/players/${id}`);
+  // Of one who is offline and has no account here, there is only the export.
+  const known = await call(path`/players/${id}`).catch(allow("no_such_player"));
+  const { player, account, online, room, address } = known ?? {};
   const { data, history } = await call(path`/players/${id}/export`);
   const remove = async () => {
     await call(path`/players/${id}`, "DELETE");
     location.hash = "/players";
   };
-  const kind = account.guest ? "guest" : (account.issuer ?? "password");
-  const facts = [id, kind, online ? "yes" : "no", room, address, until(ban), until(mute)];
+  const isGuest = account?.guest ?? id.startsWith("guest:");
+  const kind = isGuest ? "guest" : account && (account.issuer ?? "password");
+  const facts = [id, kind, online ? "yes" : "no", room, address, until(data.ban), until(data.mute)];
   return [
-    h("h2", {}, player.name),
+    h("h2", {}, player?.name ?? id),
     table(["id", "account", "online", "room", "address", "banned", "muted"], [facts]),
-    sanctionForm("bans", account.guest ? "Ban the address" : "Ban", id),
+    (known || !isGuest) && sanctionForm("bans", isGuest ? "Ban the address" : "Ban", id),
     sanctionForm("mutes", "Mute", id),
     action("Delete", remove, "This cannot be undone. Delete this player?"),
     json({ ratings: data.ratings, profiles: data.profiles }),
@@ -168,8 +178,7 @@ async function sanctions(kind, label, offset) {
   const rows = found.map((sanction) => {
     const who = sanction.subject ?? sanction.player;
     const lift = () => call(path`/${kind}/${who.replace("/64", "")}`, "DELETE");
-    const named = IS_ID.test(who) ? link("player", who) : who;
-    return [named, sanction.reason, until(sanction), form([], "Lift", lift, who)];
+    return [playerLink({ id: who }), sanction.reason, until(sanction), form([], "Lift", lift, who)];
   });
   const columns = ["who", "reason", "until", ""];
   return [sanctionForm(kind, label), table(columns, rows), more(kind, found, offset)];
@@ -180,8 +189,8 @@ async function reports(offset) {
   const found = await list(path`/reports?limit=${PAGE}&offset=${offset || 0}`);
   const rows = found.map((report) => [
     when(report.created_at / 1000),
-    link("player", report.reported, report.reported_name),
-    link("player", report.reporter, report.reporter_name),
+    playerLink({ id: report.reported, name: report.reported_name }),
+    playerLink({ id: report.reporter, name: report.reporter_name }),
     report.reason,
     report.chat.map((/** @type {Row} */ { name, text }) =>
       h("p", {}, h("bdi", {}, name), ": ", text),
