@@ -95,6 +95,15 @@ async def test_an_operator_watches_a_match_and_deals_with_a_report(
     await follow("audit")
     await expect(page.get_by_role("row").nth(1)).to_contain_text("unban")
 
+    # Another operator is quicker.
+    for kind in ("bans", "mutes"):
+        await api.call("PUT", f"/{kind}/{cheat.player.id}", {})
+        await follow(kind)
+        await expect(row.get_by_role("button")).to_have_count(1)
+        await api.call("DELETE", f"/{kind}/{cheat.player.id}")
+        await row.get_by_role("button").click()
+        await expect(row).to_have_count(0)
+
 
 async def test_any_wrong_or_changed_key_is_asked_for_again(operator):
     page = operator.page

@@ -26,6 +26,15 @@ const allow =
   (/** @type {Problem} */ problem) =>
     codes.includes(problem.code) ? null : Promise.reject(problem);
 
+/** Someone else has been quicker, or it has run out by itself. */
+const doneAlready = allow(
+  "not_banned",
+  "not_muted",
+  "no_such_report",
+  "no_such_player",
+  "match_over",
+);
+
 /** @param {Row} past */
 const resultRow = ({ match, game, ended_at, seats, outcome }) => [
   link("match", match),
@@ -117,7 +126,11 @@ async function match(id) {
   const rows = seats.map((/** @type {Row} */ { player, bot, left }) =>
     player ? [playerLink(player), left ? "left" : away(player) && "away"] : [`Bot (${bot})`, ""],
   );
-  const end = action("End", () => call(path`/matches/${id}/end`, "POST", {}), "End this match?");
+  const end = action(
+    "End",
+    () => call(path`/matches/${id}/end`, "POST", {}).catch(doneAlready),
+    "End this match?",
+  );
   const watch = room && hallLink(hall, path`/room/${room.id}`, "Watch");
   const now = await call(path`/matches/${id}/state`).catch((error) => error.message);
   return [title, h("div", { class: "actions" }, end, watch), table(["seat", ""], rows), json(now)];
@@ -146,7 +159,7 @@ async function player(id) {
   const { player, account, online, room, address } = known ?? {};
   const { data, history } = await call(path`/players/${id}/export`);
   const remove = async () => {
-    await call(path`/players/${id}`, "DELETE");
+    await call(path`/players/${id}`, "DELETE").catch(doneAlready);
     location.hash = "/players";
   };
   const isGuest = account?.guest ?? id.startsWith("guest:");
@@ -177,7 +190,7 @@ async function sanctions(kind, label, offset) {
   const found = await list(path`/${kind}?limit=${PAGE}&offset=${offset || 0}`);
   const rows = found.map((sanction) => {
     const who = sanction.subject ?? sanction.player;
-    const lift = () => call(path`/${kind}/${who.replace("/64", "")}`, "DELETE");
+    const lift = () => call(path`/${kind}/${who.replace("/64", "")}`, "DELETE").catch(doneAlready);
     return [playerLink({ id: who }), sanction.reason, until(sanction), form([], "Lift", lift, who)];
   });
   const columns = ["who", "reason", "until", ""];
@@ -196,7 +209,12 @@ async function reports(offset) {
       h("p", {}, h("bdi", {}, name), ": ", text),
     ),
     report.match && link("match", report.match),
-    form([], "Close", () => call(path`/reports/${report.id}/close`, "POST"), report.id),
+    form(
+      [],
+      "Close",
+      () => call(path`/reports/${report.id}/close`, "POST").catch(doneAlready),
+      report.id,
+    ),
   ]);
   const columns = ["when", "of", "by", "reason", "chat", "match", ""];
   return [table(columns, rows), more("reports", found, offset)];
