@@ -176,6 +176,12 @@ async def test_an_outage_is_explained_and_a_page_recovers_by_itself(
     await expect(alert).to_have_text("The API is not answering.")
     assert "running" in await page.evaluate("`${getSelection()}`")
 
+    # As for a correspondence match, which ends only when it is next woken.
+    await page.route("**/end", lambda route: route.fulfill(status=204))
+    await operator.button("End").click()
+    await expect(page.locator("h2")).to_contain_text("ending")
+    await expect(operator.button("End")).to_have_count(0)
+
 
 async def test_banning_a_guest_leads_to_the_bans(stack, guest, operator):
     page, player = operator.page, (await guest(stack.gateway.ws_url)).player

@@ -110,10 +110,14 @@ function hallForm() {
   });
 }
 
+/** The matches ended from here. A correspondence match counts as running until it is next woken. */
+const ending = new Set();
+
 /** @param {string} id */
 async function match(id) {
   const { state, match, room, correspondence, outcome, result } = await call(path`/matches/${id}`);
-  const [title, hall] = [h("h2", {}, `Match ${match}: ${state}`), await hallAddress()];
+  const stage = state === "running" && ending.has(match) ? "ending" : state;
+  const [title, hall] = [h("h2", {}, `Match ${match}: ${stage}`), await hallAddress()];
   if (state === "ended") {
     const replay = hallLink(hall, path`/replay/${match}`, "Watch the replay");
     return result
@@ -126,11 +130,11 @@ async function match(id) {
   const rows = seats.map((/** @type {Row} */ { player, bot, left }) =>
     player ? [playerLink(player), left ? "left" : away(player) && "away"] : [`Bot (${bot})`, ""],
   );
-  const end = action(
-    "End",
-    () => call(path`/matches/${id}/end`, "POST", {}).catch(doneAlready),
-    "End this match?",
-  );
+  const order = async () => {
+    await call(path`/matches/${id}/end`, "POST", {}).catch(doneAlready);
+    ending.add(match);
+  };
+  const end = !ending.has(match) && action("End", order, "End this match?");
   const watch = room && hallLink(hall, path`/room/${room.id}`, "Watch");
   const now = await call(path`/matches/${id}/state`).catch((error) => error.message);
   return [title, h("div", { class: "actions" }, end, watch), table(["seat", ""], rows), json(now)];
