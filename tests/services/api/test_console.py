@@ -137,7 +137,11 @@ async def test_a_repeated_press_closes_no_other_report(stack, api, guest, operat
 
 async def test_a_pasted_id_is_trimmed_and_a_range_is_explained(account, operator):
     page, player = operator.page, (await account()).player
-    await enter(page, "/players")
+    await enter(page, "/players/100%")
+    await expect(page.get_by_label("Name or id")).to_have_value("100%")
+    for place, shown in (("match", "matches"), ("player", "players")):
+        await page.evaluate("place => { location.hash = place; }", f"/{place}/")
+        await expect(page.locator("[aria-current]")).to_have_text(shown)
     await page.get_by_label("Name or id").fill(f" {player.id} ")
     await page.keyboard.press("Enter")
     await expect(page.locator("h2")).to_have_text(player.name)

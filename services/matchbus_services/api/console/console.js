@@ -8,6 +8,11 @@ import { form } from "./widgets.js";
 /** @import { Child } from "/console/ui.js" */
 
 const TABS = ["processes", "matches", "players", "reports", "bans", "mutes", "audit"];
+/** What stands in for a page whose id is missing. */
+const LISTS = new Map([
+  ["match", "matches"],
+  ["player", "players"],
+]);
 const REFRESH_MS = 2000;
 
 const header = h("header");
@@ -19,7 +24,8 @@ let drawn = 0;
 /** @param {boolean} [isRefresh] by the clock, and not for something that the operator did */
 async function draw(isRefresh) {
   const [name, id = ""] = location.hash.slice(2).split("/");
-  const page = Object.hasOwn(PAGES, name) ? name : TABS[0];
+  const wanted = (!id && LISTS.get(name)) || name;
+  const page = Object.hasOwn(PAGES, wanted) ? wanted : TABS[0];
   const links = TABS.map((tab) =>
     h("a", { href: `#/${tab}`, "aria-current": tab === page && "page" }, tab),
   );
@@ -30,7 +36,7 @@ async function draw(isRefresh) {
   const turn = ++drawn;
   let again = PAGES[page].live;
   try {
-    const content = await PAGES[page].draw(decodeURIComponent(id));
+    const content = await PAGES[page].draw(decoded(id));
     if (turn !== drawn) return;
     show(content, isRefresh);
     fill(pageProblem);
@@ -40,6 +46,15 @@ async function draw(isRefresh) {
     again ||= error instanceof Problem && error.code === "unavailable";
   }
   if (again) setTimeout(() => turn === drawn && draw(true), REFRESH_MS);
+}
+
+/** An address typed by hand may have a bare `%`. @param {string} id */
+function decoded(id) {
+  try {
+    return decodeURIComponent(id);
+  } catch {
+    return id;
+  }
 }
 
 /** A refresh that brings nothing new keeps the selection. @param {Child[]} content @param {boolean} [isRefresh] */
