@@ -1,5 +1,7 @@
 """The console, in Chromium."""
 
+import re
+
 import pytest
 from playwright.async_api import async_playwright, expect
 
@@ -133,6 +135,11 @@ async def test_a_repeated_press_closes_no_other_report(stack, api, guest, operat
     await expect(page.locator("button:focus")).to_have_count(0)
     left = [each for each in await api.read("/reports") if each["reported"] == rude.player.id]
     assert [each["reason"][0] for each in left] == ["2", "1"]
+
+    # A later page that has emptied must not say that there are none.
+    await page.evaluate("location.hash = '/reports/100'")
+    await expect(page).to_have_url(re.compile("#/reports$"))
+    await expect(close).to_have_count(2)
 
 
 async def test_a_pasted_id_is_trimmed_and_a_range_is_explained(account, operator):

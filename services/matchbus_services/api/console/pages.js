@@ -185,25 +185,34 @@ function until(sanction) {
   return sanction && (sanction.expires_at ? when(sanction.expires_at / 1000) : "for good");
 }
 
-/** @param {string} page @param {Row[]} found @param {string} offset */
-const more = (page, found, offset) =>
-  found.length === PAGE && link(page, `${Number(offset) + PAGE}`, "More");
+/**
+ * Some of a list, and a link to any more. A later page that has emptied gives way to the first.
+ * @param {string} kind @param {string} offset @returns {Promise<[Row[], Child]>}
+ */
+async function pageOf(kind, offset) {
+  const place = location.hash;
+  const found = await list(path`/${kind}?limit=${PAGE}&offset=${offset || 0}`);
+  if (offset && !found.length && location.hash === place) location.replace(`#/${kind}`);
+  const next = Number(offset) + PAGE;
+  const later = found.length === PAGE ? await list(path`/${kind}?limit=1&offset=${next}`) : [];
+  return [found, later.length > 0 && link(kind, `${next}`, "More")];
+}
 
 /** @param {"bans" | "mutes"} kind @param {string} label @param {string} offset */
 async function sanctions(kind, label, offset) {
-  const found = await list(path`/${kind}?limit=${PAGE}&offset=${offset || 0}`);
+  const [found, more] = await pageOf(kind, offset);
   const rows = found.map((sanction) => {
     const who = sanction.subject ?? sanction.player;
     const lift = () => call(path`/${kind}/${who.replace("/64", "")}`, "DELETE").catch(doneAlready);
     return [playerLink({ id: who }), sanction.reason, until(sanction), form([], "Lift", lift, who)];
   });
   const columns = ["who", "reason", "until", ""];
-  return [sanctionForm(kind, label), table(columns, rows), more(kind, found, offset)];
+  return [sanctionForm(kind, label), table(columns, rows), more];
 }
 
 /** @param {string} offset */
 async function reports(offset) {
-  const found = await list(path`/reports?limit=${PAGE}&offset=${offset || 0}`);
+  const [found, more] = await pageOf("reports", offset);
   const rows = found.map((report) => [
     when(report.created_at / 1000),
     playerLink({ id: report.reported, name: report.reported_name }),
@@ -221,7 +230,7 @@ async function reports(offset) {
     ),
   ]);
   const columns = ["when", "of", "by", "reason", "chat", "match", ""];
-  return [table(columns, rows), more("reports", found, offset)];
+  return [table(columns, rows), more];
 }
 
 /** @param {string} before */
