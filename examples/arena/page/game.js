@@ -114,6 +114,7 @@ function steering(canvas, context) {
   };
   bindKeys(context.signal, Object.fromEntries(Object.keys(held).map((key) => [key, onKey(key)])));
   return () => {
+    if (!context.mine.length) sent.heading = undefined; // The next fish has not been told.
     if (!context.live || !context.mine.length) return;
     if (wanted === sent.heading || performance.now() < sent.at + STEER_MS) return;
     sent = { heading: wanted, at: performance.now() };

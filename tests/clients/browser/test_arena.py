@@ -3,7 +3,7 @@
 import pytest
 from playwright.async_api import expect
 
-from tests.clients.browser.test_worlds_in_hall import open_history
+from tests.clients.browser.test_worlds_in_hall import STAND, open_history
 from tests.clients.browser.visitor import PHONE, WIDEST_NAME
 from tests.support.stack import Stack
 
@@ -12,6 +12,12 @@ WIDEST_LABEL = """() => new Promise((done) => {
     if (text.startsWith("W")) done(this.measureText(text).width * this.getTransform().a);
   };
 })"""
+COUNT_COMMANDS = """async () => {
+  const { match } = (await import("/hall/session.js")).client;
+  const play = match.play.bind(match);
+  window.commands = 0;
+  match.play = (command) => play(command).then(() => commands++);
+}"""
 ROOM_AND_NAMES = """async () => {
   const { room } = (await import("/hall/session.js")).client;
   const game = (await import("/hall/games.js")).gameNamed(room.game);
@@ -80,6 +86,16 @@ async def test_a_watcher_on_a_phone_reads_the_title_and_sees_the_last_fish_go(st
     await expect(bo.stage.locator("li span")).to_have_text(["Ada"])
     await ada.leave_room()
     await expect(bo.stage.locator("li")).to_have_count(0)
+
+    # Each new fish is told the heading, though it is the same as the last one's.
+    await bo.page.evaluate(COUNT_COMMANDS)
+    for steered in (1, 2):
+        await bo.button("Join").click()  # Quick taps in one place would count as a double one.
+        await expect(bo.stage.locator("li.own")).to_be_visible()
+        await bo.page.keyboard.press("ArrowDown")
+        await bo.page.wait_for_function(f"() => commands === {steered}")
+        await bo.button(STAND).click()
+        await expect(bo.stage.locator("li")).to_have_count(0)
 
 
 async def test_bots_keep_their_numbers_when_one_is_taken_over(stack, visit, guest):
