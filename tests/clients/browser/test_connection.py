@@ -90,6 +90,7 @@ async def test_a_page_knows_of_each_outage_and_its_clock_stands_still(stack, gue
         cable.plugged.set()
         await expect(ada.result).to_be_visible()
         await expect(ada.stage).to_have_text("50")
+        await expect(banner).to_be_hidden()
         assert not await page.evaluate(CLOCK_RUNS)
         assert await page.evaluate("changes") == [False, True, False]
 

@@ -132,6 +132,7 @@ export function matchScreen(room, match, toRoom, signal) {
       },
       ended(outcome) {
         setTimeout(() => signal.aborted || showResult(outcome), RESULT_DELAY_MS);
+        showConnection();
         hooks.ended?.(outcome);
         showWatching();
       },
