@@ -3,9 +3,11 @@
 import gc
 import sys
 from importlib import import_module
+from typing import Any
 
 import click
 
+from matchbus.output import drop_failed_output
 from matchbus.settings import ALL_ROLES
 
 MODULES: dict[str, str] = {
@@ -24,6 +26,7 @@ MODULES: dict[str, str] = {
     "loadtest": "loadtest.command",
 }
 """Each module has a click command named like its subcommand."""
+SERVERS = ("up", *ALL_ROLES)
 
 
 def _prepare_server() -> None:
@@ -37,13 +40,19 @@ def _prepare_server() -> None:
 
 
 class _Commands(click.Group):
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Run as the process's own program."""
+        if sys.argv[1:] and sys.argv[1] in SERVERS:
+            drop_failed_output()
+        return super().__call__(*args, **kwargs)
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(MODULES)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in MODULES:
             return None
-        if cmd_name in ("up", *ALL_ROLES):
+        if cmd_name in SERVERS:
             _prepare_server()
         module = import_module(f"matchbus_cli.{MODULES[cmd_name]}")
         command: click.Command = getattr(module, cmd_name.replace("-", "_"))

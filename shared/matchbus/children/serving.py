@@ -9,6 +9,7 @@ import traceback
 from collections.abc import Callable
 
 from matchbus.children import framed
+from matchbus.output import drop_failed_output
 
 
 def serve_parent(prepare: Callable[..., Callable[[bytes], bytes]], seconds: int) -> None:
@@ -17,6 +18,7 @@ def serve_parent(prepare: Callable[..., Callable[[bytes], bytes]], seconds: int)
     # What the game prints must not mix with the answers.
     tasks, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+    drop_failed_output()
     threading.Thread(target=_exit_with, args=(int(parent),), daemon=True).start()
     # An alarm with no handler kills the process, even in code that never returns to Python.
     signal.alarm(seconds)
