@@ -1,6 +1,8 @@
 """The `matchbus` command. A subcommand is imported only when it runs, for a quick start."""
 
 import gc
+import os
+import signal
 import sys
 from importlib import import_module
 from typing import Any
@@ -44,6 +46,10 @@ class _Commands(click.Group):
         """Run as the process's own program."""
         if sys.argv[1:] and sys.argv[1] in SERVERS:
             drop_failed_output()
+            # Until the server sets its own handlers, it holds nothing. Without these, a container's
+            # first process would ignore SIGTERM, and an import can swallow a KeyboardInterrupt.
+            for number in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(number, lambda *_: os._exit(0))
         return super().__call__(*args, **kwargs)
 
     def list_commands(self, ctx: click.Context) -> list[str]:

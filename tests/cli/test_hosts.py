@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import signal
 import subprocess
 
 import pytest
@@ -49,3 +50,14 @@ async def test_it_serves_on_when_its_output_goes_nowhere(tmp_path, redirection):
         finally:
             process.kill()
             process.wait()
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+def test_a_role_that_is_still_importing_stops_quietly(tmp_path, how):
+    """By a handler, since a container's first process gets no signal that it does not handle."""
+    (tmp_path / "uvloop.py").write_text("print('importing', flush=True)\ninput()\n")
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([*MATCHBUS, "worker"], cwd=tmp_path, **pipes) as process:
+        assert process.stdout.readline() == b"importing\n"
+        process.send_signal(how)
+        assert (process.wait(PATIENCE), process.stderr.read()) == (0, b"")
