@@ -27,6 +27,7 @@ from matchbus.settings import Role, Settings
 OVERTIME_SECONDS = 10
 """Past the grace period, for a drain that is waiting for Redis."""
 EXIT_SECONDS = 5
+CANCEL_SECONDS = 0.5
 ACL_SECONDS = 2
 """How often the ACL is checked; often enough that a denial is never taken to be over."""
 
@@ -131,11 +132,22 @@ def run_role(role: Role, settings: Settings, serve: Serve) -> None:
     """Run `serve` until it returns. Raises CannotStart."""
 
     async def main() -> None:
-        await Node(role, settings).run(serve)
+        try:
+            await Node(role, settings).run(serve)
+        finally:
+            await _cancel_other_tasks()
 
     configure_logs(settings, role)
     with suppress(KeyboardInterrupt):
         uvloop.run(main())
+
+
+async def _cancel_other_tasks() -> None:
+    """Repeatedly, since redis-py's `wait_for` can swallow a cancellation on Python 3.11."""
+    while tasks := asyncio.all_tasks() - {asyncio.current_task()}:
+        for task in tasks:
+            task.cancel()
+        await asyncio.wait(tasks, timeout=CANCEL_SECONDS)
 
 
 async def _watch_acl(bus: Bus) -> None:

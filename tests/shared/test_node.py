@@ -87,3 +87,22 @@ def test_the_log_and_readiness_name_each_cause_in_turn(servers):
         server.call("CONFIG", "SET", "save", "")
         wait_for(lambda: http_get(process.ports["metrics"], "/readyz")[0] == 200, "readiness")
         assert process.log.read_text().count("MISCONF") == 1
+
+
+STUBBORN_ROLE = """
+import asyncio, contextlib, sys
+from matchbus.node import run_role
+from matchbus.settings import Settings
+
+async def serve(node):
+    node.stop()
+    with contextlib.suppress(asyncio.CancelledError):
+        await asyncio.Event().wait()
+    await asyncio.Event().wait()
+
+run_role("worker", Settings(redis_url=sys.argv[1]), serve)
+"""
+
+
+def test_a_role_exits_although_a_task_misses_its_cancellation(servers):
+    subprocess.run([sys.executable, "-c", STUBBORN_ROLE, servers.url], check=True, timeout=60)
