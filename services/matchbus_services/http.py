@@ -113,4 +113,5 @@ def _request(
     except urllib3.exceptions.HTTPError as error:
         if response and not needs_body:
             return Response(response.status, b"")
-        raise RequestFailed(type(error).__name__) from None
+        tls = isinstance(error, urllib3.exceptions.SSLError)  # Its text has no URL.
+        raise RequestFailed(str(error) if tls else type(error).__name__) from None

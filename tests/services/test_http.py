@@ -53,3 +53,8 @@ def test_an_answer_that_drips_is_given_up_in_time(start):
 def test_a_webhook_that_answers_200_has_its_post_whatever_the_body(header):
     with answering(b"HTTP/1.1 200 OK\r\n%b\r\n\r\nthanks" % header) as url:
         posting._post_webhook(Settings(), url, "m", b"{}")
+
+
+def test_a_failed_handshake_says_why():
+    with Webhook() as plain, pytest.raises(http.RequestFailed, match=r"\[SSL"):
+        http.get(plain.url.replace("http:", "https:"), seconds=10)
