@@ -111,3 +111,12 @@ async def test_silence_a_return_a_lost_socket_and_removal_are_all_seen(bare, joi
     bare.redis.hset(keys.PROCESS_STATES, id, 1)  # It went long ago.
     await sees(gateway, lambda _: not bare.redis.hexists(keys.PROCESS_STATES, id))
     assert bare.redis.keys(keys.PROCESS_CHANGES + "worker*") == []
+
+
+async def test_a_clock_that_is_set_back_does_not_lengthen_a_dead_process_s_lease(
+    bare, join, monkeypatch
+):
+    gateway, lobby = await join("gateway"), await join("lobby")
+    bare.redis.hset(keys.LEASES, gateway.own.id, lobby.now() + 3_600_000)
+    monkeypatch.setattr(registry, "LEASE_SECONDS", 0.2)
+    await sees(lobby, lambda peers: peers[gateway.own.id].lease_left < 0)

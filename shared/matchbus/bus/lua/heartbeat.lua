@@ -58,6 +58,9 @@ local function check_everyone()
   local states = read_hash(KEYS[3])
   states[""] = nil
   for id, lease in pairs(leases) do
+    if tonumber(lease) > now + ARGV[3] then -- The clock has been set back.
+      redis.call("HSET", KEYS[2], id, now + ARGV[3])
+    end
     set_state(id, states[id], state_of(lease, listeners(id)))
     states[id] = nil
   end
