@@ -2,13 +2,14 @@
 
 import asyncio
 import os
+import resource
 import signal
 import subprocess
 
 import pytest
 
 from matchbus_client import Client
-from tests.cli.test_up import FREE_PORTS, MATCHBUS
+from tests.cli.test_up import FREE_PORTS, MATCHBUS, failed_start
 from tests.support.stack import PATIENCE, Stack, eventually, free_ports, http_get
 from tests.support.tally import Tally
 
@@ -61,3 +62,10 @@ def test_a_role_that_is_still_importing_stops_quietly(tmp_path, how):
         assert process.stdout.readline() == b"importing\n"
         process.send_signal(how)
         assert (process.wait(PATIENCE), process.stderr.read()) == (0, b"")
+
+
+def test_a_full_disk_is_named(tmp_path):
+    def allow_no_bytes():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))
+
+    assert failed_start(tmp_path, preexec_fn=allow_no_bytes).startswith("Error: --data-dir")

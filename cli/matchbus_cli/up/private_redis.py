@@ -153,8 +153,11 @@ def private_redis(data_dir: Path) -> Iterator[PrivateRedis]:
         }
         arguments = [word for name, value in options.items() for word in (f"--{name}", str(value))]
         redis = PrivateRedis([server, *arguments], socket, folder / "log", lock)
-        (data_dir / REDIS_URL_FILE).write_text(redis.url)
         stack.callback((data_dir / REDIS_URL_FILE).unlink, missing_ok=True)
+        try:
+            (data_dir / REDIS_URL_FILE).write_text(redis.url)
+        except OSError as error:
+            raise click.ClickException(f"--data-dir {data_dir}: {error.strerror}") from None
         stopped = threading.Event()
         stack.callback(stopped.set)
         threading.Thread(target=_keep_syncing, args=(folder, stopped), daemon=True).start()
