@@ -206,7 +206,8 @@ class Transaction:
         """Raises Refused if nothing is left. Signing in again renews nothing."""
         key = limit.name, who
         ends, spent = self.partition.spent.get(key, (0, 0))
-        if ends <= self.now:
+        # A window that ends far too late began before the clock was set back.
+        if not self.now < ends < self.now + 2 * limit.seconds * 1000:
             ends, spent = self.now + limit.seconds * 1000, 0
         if spent >= limit.most:
             raise Refused(limit.code, limit.reason)

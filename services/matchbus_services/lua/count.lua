@@ -3,7 +3,7 @@
 
 local total = redis.call("INCRBY", KEYS[1], ARGV[1])
 if total > 0 then
-  redis.call("EXPIRE", KEYS[1], ARGV[2], "NX")
+  redis.call("EXPIRE", KEYS[1], ARGV[2], "LT") -- It has none yet, or the clock was set back.
 else
   redis.call("DEL", KEYS[1])
 end

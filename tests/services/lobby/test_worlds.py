@@ -214,6 +214,8 @@ def test_joining_again_and_again_is_slowed(model):
     for _ in range(10):
         assert (restless.ask(JoinRoom(room)), restless.ask(LeaveRoom())) == (None, None)
     assert restless.ask(JoinRoom(room)) == "too_fast"
+    model.wait(-3600)  # A clock that is set back does not lengthen the wait.
+    assert restless.ask(JoinRoom(room)) is None
 
 
 @pytest.mark.parametrize("game", ["meadow", "tended"])
