@@ -12,6 +12,7 @@ import psutil
 import pytest
 from click.testing import CliRunner
 
+from matchbus.bus import keys
 from matchbus.native.correspondence import CorrespondenceUpdate, PlayCorrespondence
 from matchbus.native.replays import GetReplay, ReplayInfo
 from matchbus.runtime.catalog import installed_games
@@ -194,6 +195,14 @@ async def test_clocks_run_by_the_wall_clock_with_no_one_looking(stack, pair, web
     await begin(ada, bob)  # It has the timers looked at now.
     assert (await eventually(lambda: load(stack, slow.id).outcome)).aborted == "abandoned"
     await eventually(lambda: load(stack, quick.id) is None)
+
+
+async def test_a_match_begins_now_although_the_clock_has_been_set_back(stack, pair):
+    await begin(*pair)
+    for tag in stack.tags:
+        stack.redis.execute_command("XSETID", keys.finished(tag), f"{now_ms() + 3_600_000}-0")
+    match, _ = await begin(*pair)
+    assert load(stack, match.id).started_at <= now_ms()
 
 
 async def test_bots_answer_and_a_queue_seats_accounts_but_no_guest(stack, pair, guest):

@@ -19,7 +19,7 @@ from matchbus.logs import log
 from matchbus.node import Node
 from matchbus.periodic import block_ms
 from matchbus_services.jobs.recording import EndedMatch, stitch, stitch_recording
-from matchbus_services.storage.database import DatabaseUnavailable
+from matchbus_services.storage.database import DatabaseUnavailable, now_ms
 
 GROUP = "jobs"
 """Also the name of every consumer: an entry is taken over by its age, whoever holds it."""
@@ -125,7 +125,8 @@ class ResultsReader:
         bus, matches, starts = self._node.bus, [], []
         cleanup: dict[str, list[Command]] = {self._redis.tag: []}
         for entry_id, (_, raw) in entries:
-            finished, at = _decode(raw), entry_time(entry_id)
+            # A stream's ids stay ahead of a clock that has been set back.
+            finished, at = _decode(raw), min(entry_time(entry_id), now_ms())
             if isinstance(finished, Start):
                 starts.append((finished, at))
                 continue
