@@ -3,6 +3,8 @@
 import asyncio
 import json
 import signal
+import time
+from unittest.mock import Mock
 
 import msgspec
 import pytest
@@ -12,6 +14,9 @@ from matchbus.bus import keys
 from matchbus.bus.lobby import Pushed
 from matchbus.bus.messages import GATEWAY_STREAM_ENTRIES, NOTICES, UPDATES, encode, to_gateway
 from matchbus.native.pushes import Chat
+from matchbus.node import Node
+from matchbus.settings import Settings
+from matchbus_gateway.session.streams import StreamReader
 from tests.support.stack import Stack, eventually, http_get
 from tests.support.tally import GAMES
 
@@ -105,3 +110,22 @@ async def test_what_cannot_be_read_is_skipped_alone_and_counted(stack, member, g
     await eventually(lambda: [count(gateway, "messages_skipped", s) for s in streams] == expected)
     room = await (await guest(stack.gateway.ws_url)).create_room("tally")
     assert room.id in [each["id"] for each in (await ask(member, type="list_rooms"))[-1]["result"]]
+
+
+async def test_a_clock_that_is_set_back_is_not_taken_for_lag(stack):
+    node, meter, heard = Node("gateway", Settings(redis_url=stack.redis_url)), Mock(), Mock()
+    reader = StreamReader(node, keys.HOME, meter, heard, Mock(), Mock())
+    await reader.keep_streams()
+    reading = asyncio.create_task(reader.run())
+    try:
+        await eventually(lambda: meter.note_trip.called)
+        stream = keys.gateway_stream(keys.HOME, node.id, "updates")
+        stack.redis.execute_command("XSETID", stream, f"{int(time.time() + 3600) * 1000}-0")
+        heard.reset_mock()
+        await eventually(
+            lambda: stack.redis.xadd(stream, {UPDATES: encode([])}) and heard.call_count > 3
+        )
+        assert all(call.args[1] > -1 for call in meter.note_trip.call_args_list)
+    finally:
+        reading.cancel()
+        await node.bus.close()

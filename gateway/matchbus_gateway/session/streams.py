@@ -109,7 +109,9 @@ class StreamReader:
         entries = found.get(updates.key, ())
         if entries:
             oldest = entries[0][0]
-            self._meter.note_trip(self._redis.tag, time.time() - entry_time(oldest) / 1000)
+            # Other ids repeat the last one's time, for as long as a clock has been set back.
+            if oldest.endswith(b"-0"):
+                self._meter.note_trip(self._redis.tag, time.time() - entry_time(oldest) / 1000)
             if sample:
                 metrics.STREAM_LAG.labels("gateway").observe(self._registry.age(oldest))
         for entry in entries:
