@@ -3,9 +3,11 @@
 import atexit
 import os
 import tempfile
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from functools import cache
 from pathlib import Path
+
+from sqlalchemy import event
 
 from matchbus.settings import Settings
 from matchbus_services.storage import replays
@@ -71,3 +73,20 @@ def store_replay(database, match, packed):
 def rows_of(database, table):
     with database.read() as connection:
         return connection.execute(table.select().order_by(*table.primary_key)).all()
+
+
+@contextmanager
+def statements(database):
+    """A list of those that the block runs. Each is one round trip, however many rows it has."""
+    seen = []
+
+    def note(connection, cursor, statement, *_):
+        seen.append(statement)
+
+    with database.read():  # The first use checks the schema.
+        pass
+    event.listen(database._engine, "before_cursor_execute", note)
+    try:
+        yield seen
+    finally:
+        event.remove(database._engine, "before_cursor_execute", note)

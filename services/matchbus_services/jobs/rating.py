@@ -1,6 +1,9 @@
 """Which seats of a finished match are rated, and the guard against farming."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from itertools import combinations
+from typing import NamedTuple
 
 from sqlalchemy import Connection
 
@@ -14,6 +17,17 @@ MEETINGS_A_DAY = 3
 """For one pair of accounts: rated matches in rooms, and apart from those, forfeits in queues."""
 EARLY_MS = 120_000
 
+Rating = dict[int, float] | Unrated | None
+"""Each rated seat's change, or why there is none, if known."""
+
+
+class Contest(NamedTuple):
+    finished: Finished
+    start: Start
+    forfeited: set[int]
+    deleted: set[str]
+    ended_at: int
+
 
 def forfeits(finished: Finished, inputs: list[Input] | None) -> set[int]:
     """The seats that gave up early, or never made a move."""
@@ -25,15 +39,39 @@ def forfeits(finished: Finished, inputs: list[Input] | None) -> set[int]:
     return early | set(range(len(finished.start.players))) - moved
 
 
-def apply_ratings(
-    connection: Connection, finished: Finished, forfeited: set[int], deleted: set[str], now: int
-) -> dict[int, float] | Unrated | None:
-    """Change the ratings. Returns each rated seat's change, or why there is none, if known."""
-    start = finished.start
-    assert start is not None
+def apply_ratings(connection: Connection, contests: Sequence[Contest]) -> list[Rating]:
+    """Change the ratings, match after match. Needs `lock_results`."""
+    outcomes: dict[int, Rating] = {}
+    eligible: dict[int, dict[int, Player]] = {}
+    for number, contest in enumerate(contests):
+        if isinstance(found := _eligible_seats(contest), dict):
+            eligible[number] = found
+        else:
+            outcomes[number] = found
+
+    pairs = {name for n, seats in eligible.items() for name in _pairs(contests[n], seats)}
+    meetings = results.Meetings(connection, list(pairs))
+    queues: dict[str, dict[int, dict[int, Player]]] = defaultdict(dict)
+    for number, seats in eligible.items():
+        start = contests[number].start
+        assert start.mode is not None
+        if rated := _guard(meetings, contests[number], seats):
+            queues[queue_name(start.setup.game, start.mode)][number] = rated
+        else:
+            outcomes[number] = "repeated"
+    meetings.save(connection)
+
+    for queue, matches in queues.items():
+        changes = _rate(connection, queue, [(contests[n], seats) for n, seats in matches.items()])
+        outcomes.update(zip(matches, changes, strict=True))
+    return [outcomes[number] for number in range(len(contests))]
+
+
+def _eligible_seats(contest: Contest) -> dict[int, Player] | Unrated | None:
+    start = contest.start
     if start.setup.seating:
         return "drop_in"
-    if not finished.outcome.ranks:
+    if not contest.finished.outcome.ranks:
         return "aborted"
     if None in start.players:
         return "bots"
@@ -47,19 +85,27 @@ def apply_ratings(
         return start.unrated or "guests"
     if start.mode is None:
         return start.unrated  # Format 1 stored no reason.
-    seats = _guard(connection, start, seats, forfeited, now)
-    if not seats:
-        return "repeated"
+    return seats
 
-    queue = queue_name(start.setup.game, start.mode)
-    stored = ratings.read_skills(connection, queue, [player.id for player in seats.values()])
-    before = {seat: stored.get(player.id, Skill()) for seat, player in seats.items()}
-    teams = [seat.team for seat in start.setup.seats]
-    skills = [before.get(seat) for seat in range(len(teams))]
-    after = rate(skills, teams, finished.outcome.ranks, finished.quitters)
-    kept = {seats[seat]: new for seat, new in after.items() if seats[seat].id not in deleted}
-    ratings.save_skills(connection, queue, stored, kept)
-    return {seat: round(new.rating - before[seat].rating, 1) for seat, new in after.items()}
+
+def _rate(
+    connection: Connection, queue: str, matches: Sequence[tuple[Contest, dict[int, Player]]]
+) -> list[dict[int, float]]:
+    """One queue's matches, each with its rated seats."""
+    everyone = {player.id for _, seats in matches for player in seats.values()}
+    stored = ratings.read_skills(connection, queue, list(everyone))
+    current, changed, changes = dict(stored), dict[str, Player](), []
+    for (finished, start, _, deleted, _), seats in matches:
+        before = {seat: current.get(player.id, Skill()) for seat, player in seats.items()}
+        teams = [seat.team for seat in start.setup.seats]
+        skills = [before.get(seat) for seat in range(len(teams))]
+        after = rate(skills, teams, finished.outcome.ranks, finished.quitters)
+        for seat, new in after.items():
+            if (player := seats[seat]).id not in deleted:
+                current[player.id], changed[player.id] = new, player
+        changes.append({n: round(new.rating - before[n].rating, 1) for n, new in after.items()})
+    ratings.save_skills(connection, queue, stored, {p: current[id] for id, p in changed.items()})
+    return changes
 
 
 def _side(start: Start, seat: int) -> int:
@@ -67,27 +113,37 @@ def _side(start: Start, seat: int) -> int:
     return seat if team is None else team
 
 
-def _guard(
-    connection: Connection, start: Start, seats: dict[int, Player], forfeited: set[int], now: int
-) -> dict[int, Player]:
-    """The seats that may be rated, whose meeting is counted. Empty unless two sides are left.
+def _pairs(contest: Contest, seats: dict[int, Player]) -> dict[str, set[int]]:
+    """The pairs whose meeting counts, by name.
 
     Friends can fill a room as they like, so every meeting there counts. A small community meets
-    in a queue all day, so there only forfeits count, and only whoever forfeited is left out.
+    in a queue all day, so there only forfeits count.
     """
-    pairs = {
+    start, forfeited = contest.start, contest.forfeited
+    return {
         ":".join(sorted(seats[seat].id for seat in pair)): set(pair)
         for pair in combinations(seats, 2)
         if not start.queued
         or (forfeited.intersection(pair) and _side(start, pair[0]) != _side(start, pair[1]))
     }
-    rows = results.read_meetings(connection, list(pairs), start.queued, now) if pairs else {}
+
+
+def _guard(
+    meetings: results.Meetings, contest: Contest, seats: dict[int, Player]
+) -> dict[int, Player]:
+    """The seats that may be rated, whose meeting is counted. Empty unless two sides are left.
+
+    In a queue, only whoever forfeited is left out.
+    """
+    start, pairs = contest.start, _pairs(contest, seats)
     left_out: set[int] = set()
     for name, pair in pairs.items():
-        if rows[name]["matches"] >= MEETINGS_A_DAY:
-            left_out |= pair & forfeited if start.queued else set(seats)
+        if meetings.count(name, start.queued, contest.ended_at) >= MEETINGS_A_DAY:
+            left_out |= pair & contest.forfeited if start.queued else set(seats)
     rated = {seat: player for seat, player in seats.items() if seat not in left_out}
     if len({_side(start, seat) for seat in rated}) < 2:
         return {}
-    results.add_meetings(connection, (rows[name] for name in pairs if not pairs[name] & left_out))
+    for name, pair in pairs.items():
+        if not pair & left_out:
+            meetings.add(name, start.queued, contest.ended_at)
     return rated

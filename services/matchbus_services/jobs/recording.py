@@ -17,7 +17,7 @@ from matchbus.runtime.records import Input
 from matchbus.runtime.replay import Replay, pack
 from matchbus.settings import Settings
 from matchbus_services.jobs import posting
-from matchbus_services.jobs.rating import apply_ratings, forfeits
+from matchbus_services.jobs.rating import Contest, apply_ratings, forfeits
 from matchbus_services.profiles import rewards
 from matchbus_services.storage import posts, replays, results
 from matchbus_services.storage.database import Database, lock_results
@@ -110,20 +110,26 @@ def add_results(
 ) -> dict[str, tuple[Finished, PastMatch]]:
     """Rate and store those that are new, and return them. Needs `lock_results`."""
     known = results.find_records(connection, [match.finished.match for match in matches])
-    everyone = {seat.player for match in matches for seat in _seats(match) if seat.player}
+    everyone = {seat.player for m in matches for seat in _seats(m.finished, m.start) if seat.player}
     lasting = results.with_accounts(connection, everyone)
     times = results.deletion_times(connection, everyone)
     parts = (each for each in matches if each.finished.leaver and each.finished.match not in known)
     results.note_running_worlds(connection, {part.start.match for part in parts})
-    new, rows = {}, []
+    contests: dict[str, Contest] = {}
     for match in matches:
         finished, start, ended_at, inputs, _ = match
-        if finished.match in known or finished.match in new:
+        if finished.match in known or finished.match in contests:
             continue
-        seats, began = _seats(match), match.started_at
-        players = {seat.player: began + int(seat.joined * 1000) for seat in seats if seat.player}
-        deleted = {id for id, at in players.items() if results.is_deleted(id, at, lasting, times)}
-        rating = apply_ratings(connection, finished, forfeits(finished, inputs), deleted, ended_at)
+        seats, began = _seats(finished, start), match.started_at
+        joined = {seat.player: began + int(seat.joined * 1000) for seat in seats if seat.player}
+        deleted = {id for id, at in joined.items() if results.is_deleted(id, at, lasting, times)}
+        forfeited = forfeits(finished, inputs)
+        contests[finished.match] = Contest(finished, start, forfeited, deleted, ended_at)
+    new, rows = {}, []
+    ratings = apply_ratings(connection, list(contests.values()))
+    for contest, rating in zip(contests.values(), ratings, strict=True):
+        finished, start, _, deleted, ended_at = contest
+        seats = _seats(finished, start)
         changes, unrated = (rating, None) if isinstance(rating, dict) else ({}, rating)
         past = PastMatch(
             match=start.match,
@@ -142,14 +148,13 @@ def add_results(
             results.note_deleted_leaver(connection, [start.match], finished.leaver)
         new[finished.match] = finished, past
         public = start.listed or start.queued or start.mode is not None
-        rows.append((past, public, players.keys() - deleted))
+        rows.append((past, public, {seat.player for seat in seats if seat.player} - deleted))
     results.add_results(connection, rows, lasting)
     return new
 
 
-def _seats(match: EndedMatch) -> list[PastSeat]:
-    start = match.start
-    return match.finished.seats or [
+def _seats(finished: Finished, start: Start) -> list[PastSeat]:
+    return finished.seats or [
         PastSeat(seat.name, player.id if player else None, seat.team, None)
         for seat, player in zip(start.setup.seats, start.players, strict=True)
     ]

@@ -236,22 +236,31 @@ def erase_retired(connection: Connection, player: str, entries: list[RetiredEntr
     note_deleted_leaver(connection, {past.match for past in batch if past.part}, player)
 
 
-_MEETINGS = select(meetings).where(
-    meetings.c.pair.in_(bindparam("pairs", expanding=True)),
-    meetings.c.queued == bindparam("queued"),
-    meetings.c.expires_at > bindparam("now"),
-)
+_MEETINGS = select(meetings).where(meetings.c.pair.in_(bindparam("pairs", expanding=True)))
 
 
-def read_meetings(
-    connection: Connection, pairs: list[str], queued: bool, now: int
-) -> dict[str, dict[str, Any]]:
-    """Each pair's row. Its day begins with its first meeting."""
-    first = {"queued": queued, "matches": 0, "expires_at": now + DAY_MS}
-    rows = connection.execute(_MEETINGS, {"pairs": pairs, "queued": queued, "now": now})
-    return {pair: {"pair": pair, **first} for pair in pairs} | {r.pair: r._asdict() for r in rows}
+class Meetings:
+    """How often some pairs have met, read and saved all at once. Needs `lock_results`."""
 
+    def __init__(self, connection: Connection, pairs: list[str]) -> None:
+        self._rows: dict[tuple[str, bool], dict[str, Any]] = {}
+        self._changed: set[tuple[str, bool]] = set()
+        for first in range(0, len(pairs), 1024):
+            found = connection.execute(_MEETINGS, {"pairs": padded(pairs[first : first + 1024])})
+            self._rows |= {(row.pair, row.queued): row._asdict() for row in found}
 
-def add_meetings(connection: Connection, rows: Iterable[dict[str, Any]]) -> None:
-    """Count one more match in rows that `read_meetings` gave."""
-    upsert(connection, meetings, [row | {"matches": row["matches"] + 1} for row in rows], "replace")
+    def count(self, pair: str, queued: bool, now: int) -> int:
+        row = self._rows.get((pair, queued))
+        return row["matches"] if row and row["expires_at"] > now else 0
+
+    def add(self, pair: str, queued: bool, now: int) -> None:
+        """A pair's day begins with its first meeting."""
+        if self.count(pair, queued, now):
+            self._rows[pair, queued]["matches"] += 1
+        else:
+            first = {"pair": pair, "queued": queued, "matches": 1, "expires_at": now + DAY_MS}
+            self._rows[pair, queued] = first
+        self._changed.add((pair, queued))
+
+    def save(self, connection: Connection) -> None:
+        upsert(connection, meetings, [self._rows[key] for key in self._changed], "replace")
