@@ -11,7 +11,7 @@ from matchbus_cli.main import main
 from matchbus_services.jobs import recording
 from matchbus_services.storage import profiles
 
-write_profile, record = profiles.write_profile, recording.record
+write_profiles, record = profiles.write_profiles, recording.record
 paid = False
 
 
@@ -22,7 +22,7 @@ def die_if(moment):
 
 def write_and_die(*arguments):
     global paid
-    write_profile(*arguments)
+    write_profiles(*arguments)
     paid = True
     die_if("during")
 
@@ -33,5 +33,5 @@ def record_and_die(*arguments):
 
 
 if __name__ == "__main__":
-    profiles.write_profile, recording.record = write_and_die, record_and_die
+    profiles.write_profiles, recording.record = write_and_die, record_and_die
     main()

@@ -85,8 +85,8 @@ def record_in(
     for match in matches:
         if match.start.setup.seating and not match.finished.leaver:
             _anonymise_leavers(connection, match)
+    rewards.add_rewards(connection, installed_games(), new.values())
     for id, (finished, past) in new.items():
-        rewards.add_rewards(connection, installed_games(), finished, past)
         if finished.leaver:
             continue
         if settings.webhook_url:

@@ -4,10 +4,12 @@ Rewards that cannot be applied, since the game fails, hangs or is not installed 
 owed in that same transaction. So each is applied once, and no game's fault loses a result.
 """
 
-from collections.abc import Mapping
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import Connection, bindparam, delete, func, select
 
 from matchbus import Seat
 from matchbus.bus.messages import Finished
@@ -17,30 +19,76 @@ from matchbus.runtime.anonymous import DELETED_NAME
 from matchbus.runtime.profiles import Ending, results_of
 from matchbus.runtime.rules import Rules
 from matchbus_services.storage import profiles, results
-from matchbus_services.storage.database import lock_results, now_ms
+from matchbus_services.storage.database import lock_results, now_ms, upsert
 from matchbus_services.storage.tables import owed_rewards
 from matchbus_services.time_limit import TooSlow, call_with_limit
 
 RETRY_MS = 60_000
 BATCH = 100
+BATCH_SECONDS = 2.0
+"""For one game. Its other rewards are then owed, since PostgreSQL ends a silent transaction."""
 PAUSE_MS = 20_000
 """A game that has hung is not called for this long, so it takes a tenth of the time at most."""
 
 _paused_until: dict[str, int] = {}
 
+_SETTLE = delete(owed_rewards).where(
+    owed_rewards.c.match == bindparam("match"), owed_rewards.c.seat == bindparam("seat")
+)
+
+
+class Reward(NamedTuple):
+    """A row of `owed_rewards`."""
+
+    match: str
+    seat: int
+    player: str
+    game: str
+    result: str
+    due_at: int = 0
+
 
 def add_rewards(
-    connection: Connection, games: Mapping[str, Rules], finished: Finished, past: PastMatch
+    connection: Connection, games: Mapping[str, Rules], new: Collection[tuple[Finished, PastMatch]]
 ) -> None:
-    """For a result that is new. Needs `lock_results`."""
+    """For results that are new. Needs `lock_results`."""
+    earning = [(finished, past) for finished, past in new if finished.earnings]
+    # The result of a world's leaver lists no one else, and so does not say who has been deleted.
+    others = {id for finished, past in earning if past.part for id in _others(finished, past)}
+    lasting = results.with_accounts(connection, others) if others else set()
+    times = results.deletion_times(connection, others) if others else {}
+    rewards: list[Reward] = []
+    for finished, past in earning:
+        assert finished.start is not None
+        if past.part:
+            at, rest = finished.start.started_at, _others(finished, past)
+            deleted = {id for id in rest if results.is_deleted(id, at, lasting, times)}
+        else:
+            deleted = {_seats(finished)[n].player or "" for n in results.deleted_seats(past)}
+        rewards += _rewards_of(finished, past, deleted)
+    _apply(connection, games, rewards, now_ms())
+
+
+def _seats(finished: Finished) -> list[Seat]:
     assert finished.start is not None
-    if not finished.earnings:
-        return
+    return finished.roster or finished.start.setup.seats
+
+
+def _others(finished: Finished, part: PastMatch) -> set[str]:
+    return {seat.player for seat in _seats(finished) if seat.player} - {part.seats[0].player}
+
+
+def _rewards_of(finished: Finished, past: PastMatch, deleted: set[str]) -> Iterator[Reward]:
+    assert finished.start is not None
     setup = finished.start.setup
+    seats = [
+        replace(seat, name=DELETED_NAME, player=results.DELETED) if seat.player in deleted else seat
+        for seat in _seats(finished)
+    ]
     ending = Ending(
         match=past.match,
         options=setup.options,
-        seats=_without_deleted(connection, finished, past),
+        seats=seats,
         outcome=finished.outcome,
         details=finished.details,
         earnings=finished.earnings,
@@ -48,30 +96,10 @@ def add_rewards(
         rated=past.rated,
         quitters=finished.earnings if finished.leaver else finished.quitters,
     )
-    now = now_ms()
     undeleted = {seat.player for seat in past.seats} - {results.DELETED}
     for seat, result in results_of(ending).items():
-        player = ending.seats[seat].player
-        if not player or player not in undeleted:
-            continue
-        if due_at := _apply(connection, games, setup.game, player, result, now):
-            row = {"match": finished.match, "seat": seat, "player": player, "game": setup.game}
-            owed = {"result": result, "due_at": due_at}
-            connection.execute(insert(owed_rewards), row | owed)
-
-
-def _without_deleted(connection: Connection, finished: Finished, past: PastMatch) -> list[Seat]:
-    assert finished.start is not None
-    seats = finished.roster or finished.start.setup.seats
-    if past.part:  # The result of a world's leaver lists no one else.
-        others = {seat.player for seat in seats if seat.player} - {past.seats[0].player}
-        deleted = results.deleted_among(connection, others, finished.start.started_at)
-    else:
-        deleted = {seats[number].player or "" for number in results.deleted_seats(past)}
-    return [
-        replace(seat, name=DELETED_NAME, player=results.DELETED) if seat.player in deleted else seat
-        for seat in seats
-    ]
+        if (player := seats[seat].player) and player in undeleted:
+            yield Reward(finished.match, seat, player, setup.game, result)
 
 
 def count_owed(connection: Connection) -> int:
@@ -82,37 +110,46 @@ def apply_owed(connection: Connection, games: Mapping[str, Rules], now: int) -> 
     """Try those that are due. Returns whether there may be more."""
     lock_results(connection)
     due = select(owed_rewards).where(owed_rewards.c.due_at <= now).order_by(owed_rewards.c.due_at)
-    rows = connection.execute(due.limit(BATCH)).all()
-    for row in rows:
-        own = (owed_rewards.c.match == row.match, owed_rewards.c.seat == row.seat)
-        if due_at := _apply(connection, games, row.game, row.player, row.result, now):
-            connection.execute(update(owed_rewards).where(*own).values(due_at=due_at))
-        else:
-            connection.execute(delete(owed_rewards).where(*own))
-    return len(rows) == BATCH
+    rewards = [Reward(*row) for row in connection.execute(due.limit(BATCH))]
+    if rewards:
+        connection.execute(_SETTLE, [reward._asdict() for reward in rewards])
+    owed = _apply(connection, games, rewards, now)
+    return len(rewards) == BATCH or any(reward.due_at <= now for reward in owed)
 
 
 def _apply(
-    connection: Connection,
-    games: Mapping[str, Rules],
-    game: str,
-    player: str,
-    result: str,
-    now: int,
-) -> int | None:
-    """Returns when to try again, if the reward is still owed."""
-    if now < _paused_until.get(game, 0):
-        # This falls due before the reward that hung, so that one cannot starve the rest.
-        return _paused_until[game]
-    stored = profiles.read_profile(connection, player, game)
+    connection: Connection, games: Mapping[str, Rules], rewards: Sequence[Reward], now: int
+) -> list[Reward]:
+    """Each game's in order. Stores those that are still owed, and returns them."""
+    owed = []
+    for game in dict.fromkeys(reward.game for reward in rewards):
+        own = [reward for reward in rewards if reward.game == game]
+        stored = profiles.read_profiles(connection, {reward.player for reward in own}, game)
+        changed: dict[str, profiles.StoredProfile] = {}
+        deadline, late = time.monotonic() + BATCH_SECONDS, False
+        for reward in own:
+            before = changed.get(reward.player, stored[reward.player])
+            if late or now < _paused_until.get(game, 0):
+                # This falls due before a reward that hung, so that one cannot starve the rest.
+                owed.append(reward._replace(due_at=max(now, _paused_until.get(game, 0))))
+                continue
+            if (data := _rewarded(games, reward, before.data, now)) is None:
+                owed.append(reward._replace(due_at=now + RETRY_MS))
+            elif data != before.data:
+                changed[reward.player] = before._replace(version=before.version + 1, data=data)
+            late = time.monotonic() >= deadline
+        if changed:
+            profiles.write_profiles(connection, game, changed)
+    upsert(connection, owed_rewards, [reward._asdict() for reward in owed], "keep")
+    return owed
+
+
+def _rewarded(games: Mapping[str, Rules], reward: Reward, data: str, now: int) -> str | None:
+    """The profile's new JSON, or None if the game fails."""
     try:
-        data = call_with_limit(profiles.rules_of(games[game]).reward, stored.data, result)
+        return call_with_limit(profiles.rules_of(games[reward.game]).reward, data, reward.result)
     except Exception as error:
-        log.exception("rewards failed", game=game, player=player)
+        log.exception("rewards failed", game=reward.game, player=reward.player)
         if isinstance(error, TooSlow):
-            _paused_until[game] = now + PAUSE_MS
-        return now + RETRY_MS
-    if data != stored.data:
-        changed = stored._replace(version=stored.version + 1, data=data)
-        profiles.write_profile(connection, player, game, changed)
-    return None
+            _paused_until[reward.game] = now + PAUSE_MS
+        return None

@@ -1,6 +1,6 @@
 """Each player's profile in each game, and their request for a loadout."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 import msgspec
@@ -11,7 +11,7 @@ from matchbus.runtime.anonymous import DELETED_NAME
 from matchbus.runtime.profiles import UNSET, ProfileRules
 from matchbus.runtime.rules import Rules
 from matchbus_services.storage import results
-from matchbus_services.storage.database import lock_results, upsert
+from matchbus_services.storage.database import lock_results, now_ms, upsert
 from matchbus_services.storage.tables import owed_rewards, profiles
 
 
@@ -45,11 +45,19 @@ def read_profile(connection: Connection, player: str, game: str) -> StoredProfil
     return read_profiles(connection, [player], game)[player]
 
 
+def write_profiles(connection: Connection, game: str, changed: Mapping[str, StoredProfile]) -> None:
+    """By player. Needs `lock_results`, from before the profiles were read."""
+    lasting = results.with_accounts(connection, changed)
+    soon = now_ms() + results.GUEST_HISTORY_MS
+    rows = [
+        {"player": id, "game": game, "expires_at": None if id in lasting else soon, **new._asdict()}
+        for id, new in changed.items()
+    ]
+    upsert(connection, profiles, rows, "replace")
+
+
 def write_profile(connection: Connection, player: str, game: str, profile: StoredProfile) -> None:
-    """Needs `lock_results`, from before the profile was read."""
-    expires_at = results.expiry_for(connection, [player])
-    row = {"player": player, "game": game, "expires_at": expires_at, **profile._asdict()}
-    upsert(connection, profiles, [row], "replace")
+    write_profiles(connection, game, {player: profile})
 
 
 def require_version(stored: StoredProfile, version: int) -> None:

@@ -3,12 +3,17 @@
 from random import Random
 
 import pytest
+from msgspec.structs import replace
 
+from matchbus import Seating
+from matchbus.native.matchmaking import PastSeat
 from matchbus.settings import Settings
 from matchbus_services.jobs import recording
-from matchbus_services.storage import personal_data, results, tables
+from matchbus_services.profiles import rewards
+from matchbus_services.storage import personal_data, profiles, results, tables
 from matchbus_services.storage.database import DAY_MS, now_ms
 from tests.services.storage.made_up import ended, player
+from tests.services.storage.test_rewards import RULES, apples, picked
 from tests.support.database import new_database, open_database, rows_of, statements
 
 pytestmark = pytest.mark.database
@@ -30,20 +35,54 @@ def test_many_matches_are_rated_in_as_many_statements_as_one(database, queued):
     assert count_recording(database, many) == count_recording(database, one)
 
 
+def left_world(players):
+    """The part of the first player."""
+    finished, start, *rest = picked(players, 1)
+    setup = replace(start.setup, seating=Seating(fewest=1, most=4, drop_in=True))
+    start, (leaver, *_) = replace(start, setup=setup), players
+    seats = [PastSeat(leaver.name, leaver.id, None, None)]
+    part = {"match": f"{start.match}.1", "leaver": leaver.id, "earnings": {0: b"1"}}
+    return recording.EndedMatch(replace(finished, start=start, seats=seats, **part), start, *rest)
+
+
+@pytest.mark.parametrize("games", [{"made-up": RULES}, {}])
+@pytest.mark.parametrize("end", [lambda players: picked(players, 1), left_world])
+def test_many_rewards_take_as_many_statements_as_a_few(database, monkeypatch, games, end):
+    monkeypatch.setattr(recording, "installed_games", lambda: games)
+    one, many = ([end(four()) for _ in range(count)] for count in (1, 20))
+    assert count_recording(database, many) == count_recording(database, one)
+    owed = len(rows_of(database, tables.owed_rewards))
+    with statements(database) as seen, database.write() as connection:
+        rewards.apply_owed(connection, {"made-up": RULES}, now_ms() + DAY_MS)
+    assert len(seen) < 10
+    paid = 21 * len(one[0].finished.earnings)
+    assert (owed, len(rows_of(database, tables.profiles))) == (0 if games else paid, paid)
+
+
+def test_rewards_that_a_slow_game_has_no_time_for_come_next(database, monkeypatch):
+    monkeypatch.setattr(recording, "installed_games", lambda: {"made-up": RULES})
+    monkeypatch.setattr(rewards, "BATCH_SECONDS", 0)
+    ada = player()
+    count_recording(database, [picked([ada], 1) for _ in range(3)])
+    for paid in (1, 2):
+        assert apples(database, ada) == paid
+        with database.write() as connection:
+            assert rewards.apply_owed(connection, {"made-up": RULES}, now_ms()) == (paid == 1)
+    assert (apples(database, ada), rows_of(database, tables.owed_rewards)) == (3, [])
+
+
 def test_a_batch_leaves_what_its_matches_would_one_at_a_time(tmp_path, monkeypatch):
     random, now = Random(1), now_ms()
-    monkeypatch.setattr(results, "now_ms", lambda: now)
+    for module in (results, profiles):
+        monkeypatch.setattr(module, "now_ms", lambda: now)
+    monkeypatch.setattr(recording, "installed_games", lambda: {"made-up": RULES})
     gone, *others = [player() for _ in range(5)] + [player("guest")]
     matches = []
     for number in range(120):
         seated = random.sample([gone, *others], random.randint(2, 4))
-        match = ended(
-            seated,
-            queued=random.random() < 0.5,
-            ago=(100 - number) * DAY_MS // 40,
-            quitters=random.choice([[], [0]]),
-        )
-        match.start.mode = random.choice(["x", "y"])
+        match = picked(seated, number)._replace(ended_at=now + (number - 100) * DAY_MS // 40)
+        match.start.mode, match.start.queued = random.choice(["x", "y"]), random.random() < 0.5
+        match.finished.quitters = random.choice([[], [0]])
         matches += [match] * random.randint(1, 2)
 
     def outcome(size):
@@ -53,7 +92,7 @@ def test_a_batch_leaves_what_its_matches_would_one_at_a_time(tmp_path, monkeypat
                 personal_data.erase(connection, gone.id)
             for first in range(0, len(matches), size):
                 count_recording(database, matches[first : first + size])
-            kept = ("results", "histories", "ratings", "rating_counts", "meetings")
+            kept = ("results", "histories", "ratings", "rating_counts", "meetings", "profiles")
             return {name: rows_of(database, getattr(tables, name)) for name in kept}
 
     singly = outcome(1)
