@@ -198,8 +198,8 @@ class Matches:
             replays = recording.pack_replays(settings, ended)
             recording.record_in(connection, settings, self._formats, ended, replays)
         elif stepped and settings.turn_webhook_url:
-            for id, body in match.turn_notices(stepped).items():
-                posts.add_post(connection, posts.Attempt(id, "your_turn", 0), body)
+            notices = match.turn_notices(stepped).items()
+            posts.add_posts(connection, {posts.Attempt(id, "your_turn", 0): b for id, b in notices})
         return True
 
     async def _announce(self, match: StoredMatch, stepped: Stepped | None, now: int) -> None:

@@ -86,15 +86,15 @@ def record_in(
         if match.start.setup.seating and not match.finished.leaver:
             _anonymise_leavers(connection, match)
     rewards.add_rewards(connection, installed_games(), new.values())
+    bodies = {}
     for id, (finished, past) in new.items():
         if finished.leaver:
             continue
         if settings.webhook_url:
-            body = posting.webhook_body(finished, past)
-            posts.add_post(connection, posts.Attempt(id, "webhook", 0), body)
+            bodies[posts.Attempt(id, "webhook", 0)] = posting.webhook_body(finished, past)
         if settings.account_api and (post := posting.service_post(finished, formats)):
-            body = msgspec.json.encode(post)
-            posts.add_post(connection, posts.Attempt(id, "result", 0), body)
+            bodies[posts.Attempt(id, "result", 0)] = msgspec.json.encode(post)
+    posts.add_posts(connection, bodies)
 
 
 def _anonymise_leavers(connection: Connection, match: EndedMatch) -> None:

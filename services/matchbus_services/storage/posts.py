@@ -3,7 +3,7 @@
 A job only names a row, so whatever Redis loses or repeats, each attempt is made once.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from sqlalchemy import Connection, bindparam, delete, func, select, tuple_, update
@@ -44,9 +44,12 @@ def _row(attempt: Attempt, **values: object) -> dict[str, object]:
     return {"of_match": attempt.match, "to_target": attempt.target, **values}
 
 
-def add_post(connection: Connection, attempt: Attempt, body: bytes) -> None:
-    row = {"match": attempt.match, "target": attempt.target, "attempts": attempt.number}
-    upsert(connection, posts, [{**row, "due_at": 0, "body": body}], "keep")
+def add_posts(connection: Connection, bodies: Mapping[Attempt, bytes]) -> None:
+    rows = [
+        {"match": match, "target": target, "attempts": number, "due_at": 0, "body": body}
+        for (match, target, number), body in bodies.items()
+    ]
+    upsert(connection, posts, rows, "keep")
 
 
 def take_due(connection: Connection, targets: Collection[str], most: int) -> list[Attempt]:

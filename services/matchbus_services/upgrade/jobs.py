@@ -58,7 +58,7 @@ async def move_jobs(
             if body:
                 target = job.actor_name.removeprefix("post_")
                 attempt = posts.Attempt(finished.match, target, job.options.get("retries", 0))
-                posts.add_post(connection, attempt, body)
+                posts.add_posts(connection, {attempt: body})
         if job.actor_name == "archive_replay":
             await log_redis.call("UNLINK", log)
 

@@ -35,6 +35,14 @@ def test_many_matches_are_rated_in_as_many_statements_as_one(database, queued):
     assert count_recording(database, many) == count_recording(database, one)
 
 
+def test_many_posts_are_stored_in_as_many_statements_as_one(database):
+    one, many = (
+        count_recording(database, [ended(four()) for _ in range(count)], webhook_url="set")
+        for count in (1, 20)
+    )
+    assert (many, len(rows_of(database, tables.posts))) == (one, 21)
+
+
 def left_world(players):
     """The part of the first player."""
     finished, start, *rest = picked(players, 1)
