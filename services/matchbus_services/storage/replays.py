@@ -61,7 +61,9 @@ def add_replays(
 
 
 _KNOWN = select(replays.c.match).where(replays.c.match.in_(bindparam("matches", expanding=True)))
+_PACKED = _KNOWN.add_columns(replays.c.packed)
 _ADD = insert(replays)
+_REWRITE = update(replays).where(replays.c.match == bindparam("id"))
 _OLDEST = select(replays.c.match, replays.c.ended_at, replays.c.size).order_by(replays.c.ended_at)
 _IS_REPORTED = exists().where(reports.c.match == replays.c.match, ~reports.c.closed)
 _IS_UNEXPIRED = (replays.c.ended_at >= bindparam("oldest")) | _IS_REPORTED
@@ -117,17 +119,18 @@ def anonymise(
     """Take those seats' names, by match, and `players`, out of replays. Needs `lock_results`."""
     if not seats:
         return
-    kept = connection.scalars(_KNOWN, {"matches": list(seats)}).all()
-    _drop_all_renderings(connection, kept)
-    for match in kept:
-        old = find_replay(connection, match) or b""
+    rows, growth = [], 0
+    for match, old in connection.execute(_PACKED, {"matches": padded(seats)}).all():
         try:
             new = pack(without_names(unpack(old), seats[match], players))
         except Refused:
             new = b""  # What cannot be read cannot be kept with the name in it.
-        row = {"packed": new, "size": len(new) + OVERHEAD_BYTES}
-        connection.execute(update(replays).where(replays.c.match == match).values(row))
-        count(connection, "replay_bytes", len(new) - len(old))
+        rows.append({"id": match, "packed": new, "size": len(new) + OVERHEAD_BYTES})
+        growth += len(new) - len(old)
+    if rows:
+        _drop_all_renderings(connection, padded(seats))
+        connection.execute(_REWRITE, rows)
+        count(connection, "replay_bytes", growth)
 
 
 def newest_matches(connection: Connection, limit: int) -> Sequence[str]:

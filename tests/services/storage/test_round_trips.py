@@ -7,6 +7,8 @@ from msgspec.structs import replace
 
 from matchbus import Seating
 from matchbus.native.matchmaking import PastSeat
+from matchbus.runtime.anonymous import DELETED_NAME
+from matchbus.runtime.replay import unpack
 from matchbus.settings import Settings
 from matchbus_services.jobs import recording
 from matchbus_services.profiles import rewards
@@ -107,3 +109,17 @@ def test_a_batch_leaves_what_its_matches_would_one_at_a_time(tmp_path, monkeypat
     assert all(singly.values())
     assert any("repeated" in row.record for row in singly["results"])
     assert outcome(50) == singly
+
+
+def test_a_step_of_a_deletion_takes_as_many_statements_for_many_replays_as_for_one(database):
+    def count_erasing(matches):
+        ada = player()
+        count_recording(database, [ended([ada, player()]) for _ in range(matches)])
+        with statements(database) as seen, database.write() as connection:
+            personal_data.erase(connection, ada.id)
+        return len(seen)
+
+    assert count_erasing(20) == count_erasing(1)
+    kept = rows_of(database, tables.replays)
+    assert {unpack(row.packed).setup.seats[0].name for row in kept} == {DELETED_NAME}
+    assert dict(rows_of(database, tables.counters))["replay_bytes"] == sum(r.size for r in kept)
