@@ -122,22 +122,19 @@ class ResultsReader:
         return [("XACK", self._stream, GROUP, *ids), ("XDEL", self._stream, *ids)]
 
     async def _store(self, entries: list[Entry]) -> None:
-        bus, matches, starts = self._node.bus, [], []
-        cleanup: dict[str, list[Command]] = {self._redis.tag: []}
+        bus, ended, starts = self._node.bus, [], []
+        cleanup: dict[str, list[Command]] = {}
         for entry_id, (_, raw) in entries:
             # A stream's ids stay ahead of a clock that has been set back.
             finished, at = _decode(raw), min(entry_time(entry_id), now_ms())
             if isinstance(finished, Start):
                 starts.append((finished, at))
                 continue
-            tag = keys.shard_tag(finished.shard)
-            key = keys.match_log(finished.shard, finished.match)
             if finished.start:
-                chunks = await bus.shared(tag).call("LRANGE", key, 0, -1)
-                inputs = stitch(chunks, finished.input_count)
-                recording = stitch_recording(chunks, finished.segments)
-                matches.append(EndedMatch(finished, finished.start, at, inputs, recording))
-            cleanup.setdefault(tag, []).append(("UNLINK", key))
+                ended.append((finished, finished.start, at))
+            key = keys.match_log(finished.shard, finished.match)
+            cleanup.setdefault(keys.shard_tag(finished.shard), []).append(("UNLINK", key))
+        matches = await asyncio.gather(*(self._with_log(*each) for each in ended))
         while True:
             try:
                 for start in starts:
@@ -150,7 +147,14 @@ class ResultsReader:
                     return
                 await asyncio.sleep(RETRY_SECONDS)
         metrics.JOBS.labels("record_result", "done").inc(len(matches))
-        cleanup[self._redis.tag] += self._removal([entry_id for entry_id, _ in entries])
+        last = cleanup.pop(self._redis.tag, []) + self._removal([id for id, _ in entries])
+        await asyncio.gather(*(bus.shared(tag).write(each) for tag, each in cleanup.items()))
         # The entries go last, so that an interruption leaves no match's log behind.
-        for tag, commands in reversed(cleanup.items()):
-            await bus.shared(tag).write(commands)
+        await bus.shared(self._redis.tag).write(last)
+
+    async def _with_log(self, finished: Finished, start: Start, ended_at: int) -> EndedMatch:
+        redis = self._node.bus.shared(keys.shard_tag(finished.shard))
+        chunks = await redis.call("LRANGE", keys.match_log(finished.shard, finished.match), 0, -1)
+        inputs = stitch(chunks, finished.input_count)
+        recording = stitch_recording(chunks, finished.segments)
+        return EndedMatch(finished, start, ended_at, inputs, recording)
