@@ -1,12 +1,19 @@
-"""How results get from Redis to their transaction, with a Redis that only counts."""
+"""How results get from Redis to their transaction, and their posts back, in few round trips."""
 
 import asyncio
 from types import SimpleNamespace
+from unittest.mock import AsyncMock, Mock
+
+import pytest
 
 from matchbus.bus import keys
 from matchbus.bus.messages import encode
+from matchbus.settings import Settings
+from matchbus_services.jobs import service
 from matchbus_services.jobs.results_reader import ResultsReader
 from tests.services.storage.made_up import ended, player
+from tests.support.database import new_database, open_database
+from tests.support.stack import eventually
 
 
 class CountingBus:
@@ -33,11 +40,32 @@ class CountingBus:
 
 
 async def test_a_batchs_logs_are_read_together_and_removed_together():
-    bus, recorded = CountingBus(), []
+    bus, record = CountingBus(), AsyncMock()
     finished = [ended([player(), player()]).finished for _ in range(20)]
     for number, each in enumerate(finished):
         each.shard = f"{keys.CLUSTER_TAGS[number]}.1"
     entries = [(b"1-%d" % n, [b"finished", encode(each)]) for n, each in enumerate(finished)]
-    reader = ResultsReader(SimpleNamespace(bus=bus), keys.HOME, recorded.extend, None)
-    await reader._store(entries)
-    assert ([match.finished for match in recorded], bus.trips) == (finished, 3)
+    await ResultsReader(SimpleNamespace(bus=bus), keys.HOME, record, None)._store(entries)
+    assert ([match.finished for match in record.await_args.args[0]], bus.trips) == (finished, 3)
+
+
+@pytest.fixture
+def jobs(tmp_path, monkeypatch):
+    monkeypatch.setattr(service, "make_actors", Mock())
+    node = SimpleNamespace(settings=Settings(webhook_url="set"))
+    with open_database(new_database(tmp_path)) as database:
+        yield service.Jobs(node, database, {}, AsyncMock())
+
+
+def duels(count):
+    return [ended([player(), player()]) for _ in range(count)]
+
+
+@pytest.mark.database
+async def test_results_do_not_wait_for_their_posts_to_be_queued(jobs):
+    send = jobs._actors.post.send
+    await jobs._record(duels(service.POSTS_AT_ONCE + 1))
+    assert send.call_count == 0
+    sending = asyncio.create_task(jobs._keep_sending_posts())
+    await eventually(lambda: send.call_count == service.POSTS_AT_ONCE + 1)
+    sending.cancel()

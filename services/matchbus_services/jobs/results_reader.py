@@ -33,6 +33,8 @@ SET_ASIDE_SECONDS = 600
 GIVE_UP_SECONDS = 7 * 86_400
 
 Entry = tuple[bytes, list[bytes]]
+Record = Callable[[Sequence[EndedMatch]], Awaitable[None]]
+"""Raises DatabaseUnavailable."""
 OpenMatch = Callable[[Start, int], Awaitable[None]]
 """Stores a correspondence match that started at that Unix ms. Raises DatabaseUnavailable."""
 
@@ -44,7 +46,7 @@ class ResultsReader:
         self,
         node: Node,
         tag: str,
-        record: Callable[[Sequence[EndedMatch]], None],
+        record: Record,
         open_match: OpenMatch,
     ) -> None:
         self._node = node
@@ -140,7 +142,7 @@ class ResultsReader:
                 for start in starts:
                     await self._open_match(*start)
                 if matches:
-                    await asyncio.to_thread(self._record, matches)
+                    await self._record(matches)
                 break
             except DatabaseUnavailable:
                 if self._node.draining.is_set():

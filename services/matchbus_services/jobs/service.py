@@ -40,6 +40,7 @@ class Jobs:
         self._actors = make_actors(node.settings, self._database)
         self._health = DatabaseHealth()
         self._write_error: DatabaseUnavailable | None = None
+        self._posts_added = asyncio.Event()
 
     async def serve(self) -> None:
         node = self._node
@@ -47,7 +48,7 @@ class Jobs:
         workers = [self._start_worker(self._actors.render_replay, len(installed_games()) + 1)]
         if self._targets:
             workers.append(self._start_worker(self._actors.post, POSTING_THREADS))
-            node.spawn(self._retry_posts())
+            node.spawn(self._keep_sending_posts())
         await node.join()
         for work in (
             node.registry.keep_beating(),
@@ -74,29 +75,34 @@ class Jobs:
         worker.start()
         return worker
 
-    def _record(self, matches: Sequence[recording.EndedMatch]) -> None:
+    async def _record(self, matches: Sequence[recording.EndedMatch]) -> None:
         try:
             with metrics.JOB_TIME.labels("record_result").time():
-                recording.record(self._database, self._node.settings, self._formats, matches)
+                context = self._database, self._node.settings, self._formats
+                await asyncio.to_thread(recording.record, *context, matches)
             self._write_error = None
         except DatabaseUnavailable as error:
             self._write_error = error
             raise
-        if self._targets:
-            self._send_due_posts()
+        self._posts_added.set()
 
-    def _send_due_posts(self) -> None:
+    def _send_due_posts(self) -> bool:
+        """Returns whether there may be more."""
         # What is taken and not sent falls due again.
         with suppress(DatabaseUnavailable, *REDIS_ERRORS):
             with self._database.write() as connection:
                 due = posts.take_due(connection, self._targets, POSTS_AT_ONCE)
             for attempt in due:
                 self._actors.post.send(*attempt)
+            return len(due) == POSTS_AT_ONCE
+        return False
 
-    async def _retry_posts(self) -> None:
+    async def _keep_sending_posts(self) -> None:
+        """Each takes a round trip to Redis, for which no result should wait."""
         while True:
-            await asyncio.to_thread(self._send_due_posts)
-            await sleep_until_next(1)
+            self._posts_added.clear()
+            if not await asyncio.to_thread(self._send_due_posts):
+                await sleep_until_next(1, unless=self._posts_added)
 
     def _apply_owed_rewards(self) -> bool:
         with self._database.write() as connection:
