@@ -10,9 +10,11 @@ from matchbus.bus import keys
 from matchbus.bus.messages import encode
 from matchbus.settings import Settings
 from matchbus_services.jobs import service
-from matchbus_services.jobs.results_reader import ResultsReader
+from matchbus_services.jobs.batching import SharedBatches
+from matchbus_services.jobs.results_reader import BATCH, ResultsReader
+from matchbus_services.storage import tables
 from tests.services.storage.made_up import ended, player
-from tests.support.database import new_database, open_database
+from tests.support.database import new_database, open_database, rows_of, statements
 from tests.support.stack import eventually
 
 
@@ -69,3 +71,22 @@ async def test_results_do_not_wait_for_their_posts_to_be_queued(jobs):
     sending = asyncio.create_task(jobs._keep_sending_posts())
     await eventually(lambda: send.call_count == service.POSTS_AT_ONCE + 1)
     sending.cancel()
+
+
+@pytest.mark.database
+async def test_readers_share_transactions_of_a_bounded_size(jobs):
+    record = SharedBatches(jobs._record).record
+    with statements(jobs._database) as seen:
+        await asyncio.gather(*(record(duels(2)) for _ in range(BATCH)))
+        await record(duels(1))
+    assert sum(statement.startswith("BEGIN") for statement in seen) == 3
+    assert len(rows_of(jobs._database, tables.results)) == 2 * BATCH + 1
+
+
+@pytest.mark.database
+async def test_a_result_that_cannot_be_recorded_fails_no_other_reader(jobs):
+    record, (good, bad) = SharedBatches(jobs._record).record, duels(2)
+    bad.finished.start = None
+    outcomes = await asyncio.gather(record([good]), record([bad]), return_exceptions=True)
+    assert [isinstance(outcome, Exception) for outcome in outcomes] == [False, True]
+    assert [row.match for row in rows_of(jobs._database, tables.results)] == [good.finished.match]

@@ -15,6 +15,7 @@ from matchbus.periodic import sleep_until_next
 from matchbus.runtime.catalog import installed_games
 from matchbus_services.jobs import posting, recording
 from matchbus_services.jobs.actors import make_actors
+from matchbus_services.jobs.batching import SharedBatches
 from matchbus_services.jobs.results_reader import OpenMatch, ResultsReader
 from matchbus_services.profiles import rewards
 from matchbus_services.storage import posts, replays
@@ -58,8 +59,9 @@ class Jobs:
             node.spawn(work)
         if any(rules.profiles for rules in installed_games().values()):
             node.spawn(_repeat(self._apply_owed_rewards, 10))
+        record = SharedBatches(self._record).record
         readers = [
-            node.spawn(ResultsReader(node, tag, self._record, self._open_match).run())
+            node.spawn(ResultsReader(node, tag, record, self._open_match).run())
             for tag in node.bus.tags
         ]
         await node.draining.wait()
