@@ -124,7 +124,8 @@ def _apply(
     owed = []
     for game in dict.fromkeys(reward.game for reward in rewards):
         own = [reward for reward in rewards if reward.game == game]
-        stored = profiles.read_profiles(connection, {reward.player for reward in own}, game)
+        players = {reward.player for reward in own}
+        stored = profiles.read_profiles(connection, players, game, hold=True)
         changed: dict[str, profiles.StoredProfile] = {}
         deadline, late = time.monotonic() + BATCH_SECONDS, False
         for reward in own:

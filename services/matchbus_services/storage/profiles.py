@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
 import msgspec
-from sqlalchemy import Connection, bindparam, delete, select, update
+from sqlalchemy import BigInteger, Connection, bindparam, case, delete, select, update
 
 from matchbus import Refused
 from matchbus.runtime.anonymous import DELETED_NAME
@@ -26,6 +26,14 @@ _OF_PLAYERS = select(*profiles.c["player", "version", "data", "request"]).where(
     profiles.c.game == bindparam("game"),
     profiles.c.player.in_(bindparam("players", expanding=True)),
 )
+_HELD = _OF_PLAYERS.with_for_update()
+_SET_REQUEST = (
+    update(profiles)
+    .where(profiles.c.player == bindparam("of_player"), profiles.c.game == bindparam("of_game"))
+    .values(
+        expires_at=case((profiles.c.expires_at.is_not(None), bindparam("soon", type_=BigInteger)))
+    )
+)
 
 
 def rules_of(rules: Rules) -> ProfileRules:
@@ -35,18 +43,21 @@ def rules_of(rules: Rules) -> ProfileRules:
 
 
 def read_profiles(
-    connection: Connection, players: Collection[str], game: str
+    connection: Connection, players: Collection[str], game: str, *, hold: bool = False
 ) -> dict[str, StoredProfile]:
-    rows = connection.execute(_OF_PLAYERS, {"game": game, "players": list(players)})
+    query = _HELD if hold else _OF_PLAYERS
+    rows = connection.execute(query, {"game": game, "players": list(players)})
     return dict.fromkeys(players, StoredProfile()) | {r[0]: StoredProfile(*r[1:]) for r in rows}
 
 
-def read_profile(connection: Connection, player: str, game: str) -> StoredProfile:
-    return read_profiles(connection, [player], game)[player]
+def read_profile(
+    connection: Connection, player: str, game: str, *, hold: bool = False
+) -> StoredProfile:
+    return read_profiles(connection, [player], game, hold=hold)[player]
 
 
 def write_profiles(connection: Connection, game: str, changed: Mapping[str, StoredProfile]) -> None:
-    """By player. Needs `lock_results`, from before the profiles were read."""
+    """By player. Needs `lock_results`, from before the profiles were read with `hold`."""
     lasting = results.with_accounts(connection, changed)
     soon = now_ms() + results.GUEST_HISTORY_MS
     rows = [
@@ -70,15 +81,19 @@ def replace_profile(
 ) -> None:
     """`data` has been checked. Raises Refused if the profile is no longer at `version`."""
     lock_results(connection)
-    stored = read_profile(connection, player, game)
+    stored = read_profile(connection, player, game, hold=True)
     require_version(stored, version)
     write_profile(connection, player, game, stored._replace(version=version + 1, data=data))
 
 
 def save_request(connection: Connection, player: str, game: str, request: str) -> None:
+    """Only a player's first needs the lock: a deletion would have taken their row with it."""
+    own = {"of_player": player, "of_game": game, "soon": now_ms() + results.GUEST_HISTORY_MS}
+    if connection.execute(_SET_REQUEST, own | {"request": request}).rowcount:
+        return
     lock_results(connection)
     results.require_undeleted(connection, player)
-    stored = read_profile(connection, player, game)
+    stored = read_profile(connection, player, game, hold=True)
     write_profile(connection, player, game, stored._replace(request=request))
 
 

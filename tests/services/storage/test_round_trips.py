@@ -1,5 +1,6 @@
 """Work under the results lock, where each statement makes the whole deployment wait."""
 
+from concurrent.futures import ThreadPoolExecutor, wait
 from random import Random
 
 import pytest
@@ -15,7 +16,7 @@ from matchbus_services.profiles import rewards
 from matchbus_services.storage import personal_data, profiles, results, tables
 from matchbus_services.storage.database import DAY_MS, now_ms
 from tests.services.storage.made_up import ended, player
-from tests.services.storage.test_rewards import RULES, apples, picked
+from tests.services.storage.test_rewards import RULES, apples, picked, stored
 from tests.support.database import new_database, open_database, rows_of, statements
 
 pytestmark = pytest.mark.database
@@ -123,3 +124,38 @@ def test_a_step_of_a_deletion_takes_as_many_statements_for_many_replays_as_for_o
     kept = rows_of(database, tables.replays)
     assert {unpack(row.packed).setup.seats[0].name for row in kept} == {DELETED_NAME}
     assert dict(rows_of(database, tables.counters))["replay_bytes"] == sum(r.size for r in kept)
+
+
+@pytest.mark.parametrize("kind", ["outside", "guest"])
+def test_another_request_for_a_loadout_is_one_statement_and_takes_no_lock(
+    database, monkeypatch, kind
+):
+    ada, later = player(kind), now_ms() + DAY_MS
+    with database.write() as connection:
+        profiles.save_request(connection, ada.id, "made-up", "1")
+    monkeypatch.setattr(profiles, "now_ms", lambda: later)
+    with database.write() as connection, statements(database) as seen:
+        profiles.save_request(connection, ada.id, "made-up", "2")
+    (row,) = rows_of(database, tables.profiles)
+    expiry = later + results.GUEST_HISTORY_MS if ada.is_guest else None
+    assert (len(seen), row.request, row.expires_at) == (1, "2", expiry)
+
+
+def test_a_request_for_a_loadout_amid_a_reward_is_kept(database, monkeypatch):
+    monkeypatch.setattr(recording, "installed_games", lambda: {"made-up": RULES})
+    ada, write_profiles, asking = player(), profiles.write_profiles, []
+
+    def ask(request):
+        with database.write() as connection:
+            profiles.save_request(connection, ada.id, "made-up", request)
+
+    def write_late(*arguments):
+        asking.append(thread.submit(ask, "2"))
+        wait(asking, timeout=0.3)
+        write_profiles(*arguments)
+
+    ask("1")
+    monkeypatch.setattr(profiles, "write_profiles", write_late)
+    with ThreadPoolExecutor(1) as thread:
+        count_recording(database, [picked([ada], 3)])
+    assert (stored(database, ada).request, apples(database, ada)) == ("2", 3)
