@@ -121,6 +121,12 @@ def account_of(connection: Connection, player: str) -> Account | None:
     return _account(connection.execute(_BY_PLAYER, {"player": player}).first())
 
 
+def names_of(connection: Connection, players: Iterable[str]) -> dict[str, str]:
+    """Of those who have accounts."""
+    wanted = select(*accounts.c["player", "name"]).where(accounts.c.player.in_(players))
+    return {row.player: row.name for row in connection.execute(wanted)}
+
+
 def account_of_user(connection: Connection, user: VerifiedUser) -> Account | None:
     wanted = {"subject": user.subject, "issuer": user.issuer}
     return _account(connection.execute(_BY_USER, wanted).first())

@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, delete, func, or_, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, or_, select, update
 
 from matchbus import Refused
 from matchbus.model import is_outside
 from matchbus.native.social import Contact, Relation
 from matchbus.runtime.anonymous import DELETED_NAME
 from matchbus_services.storage import accounts, results
-from matchbus_services.storage.database import lock_results, upsert
+from matchbus_services.storage.database import lock_results, now_ms, upsert
 from matchbus_services.storage.tables import contacts
 
 MAX_FRIENDS = 200
@@ -40,7 +40,7 @@ def list_contacts(connection: Connection, player: str) -> list[Contact]:
 def add_friend(connection: Connection, own: Named, other: Named) -> Relation | None:
     """Returns what `own` has just become to `other`, if they are to be told."""
     lock_results(connection)
-    ours, theirs = _relation(connection, own.id, other.id), _relation(connection, other.id, own.id)
+    ours, theirs = _relations(connection, own.id, other.id)
     if ours == "blocked":
         raise Refused("blocked", "You have blocked that player.")
     if ours == "friend" or (ours == "sent" and theirs):
@@ -48,22 +48,19 @@ def add_friend(connection: Connection, own: Named, other: Named) -> Relation | N
     if ours != "sent" and _count(connection, own.id, "friend", "sent") >= MAX_FRIENDS:
         raise Refused("too_many_friends", f"You can have {MAX_FRIENDS} friends and requests.")
     if theirs == "sent":
-        _set(connection, own, other, "friend")
-        _set(connection, other, own, "friend")
+        _set(connection, own, other, "friend", "friend")
         return "friend"
     # To its sender, a request that is not delivered looks like one that is not answered.
-    _set(connection, own, other, "sent")
-    if theirs == "blocked" or _count(connection, other.id, "received") >= MAX_RECEIVED:
-        return None
-    _set(connection, other, own, "received")
-    return "received"
+    hidden = theirs == "blocked" or _count(connection, other.id, "received") >= MAX_RECEIVED
+    told: Relation | None = None if hidden else "received"
+    _set(connection, own, other, "sent", told)
+    return told
 
 
 def remove_friend(connection: Connection, player: str, other: str) -> None:
     lock_results(connection)
-    for one, two in ((player, other), (other, player)):
-        pair = (contacts.c.player == one, contacts.c.other == two)
-        connection.execute(delete(contacts).where(*pair, contacts.c.relation != "blocked"))
+    both = _between(player, other)
+    connection.execute(delete(contacts).where(both, contacts.c.relation != "blocked"))
 
 
 def block(connection: Connection, own: Named, other: Named) -> None:
@@ -97,10 +94,15 @@ def delete_contacts(connection: Connection, player: str) -> None:
     connection.execute(delete(contacts).where(or_(contacts.c.player == player, theirs)))
 
 
-def _relation(connection: Connection, player: str, other: str) -> str | None:
-    pair = (contacts.c.player == player, contacts.c.other == other)
-    relation: str | None = connection.scalar(select(contacts.c.relation).where(*pair))
-    return relation
+def _between(player: str, other: str) -> ColumnElement[bool]:
+    sides = ((player, other), (other, player))
+    return or_(*((contacts.c.player == one) & (contacts.c.other == two) for one, two in sides))
+
+
+def _relations(connection: Connection, player: str, other: str) -> tuple[str | None, str | None]:
+    both = select(*contacts.c["player", "relation"]).where(_between(player, other))
+    found = {row.player: row.relation for row in connection.execute(both)}
+    return found.get(player), found.get(other)
 
 
 def _count(connection: Connection, player: str, *relations: Relation) -> int:
@@ -108,11 +110,25 @@ def _count(connection: Connection, player: str, *relations: Relation) -> int:
     return connection.execute(select(func.count()).where(*own)).scalar_one()
 
 
-def _set(connection: Connection, own: Named, other: Named, relation: Relation) -> None:
-    results.require_undeleted(connection, own.id, other.id)
-    expires_at = results.expiry_for(connection, [own.id, other.id])
+def _set(
+    connection: Connection, own: Named, other: Named, ours: Relation, theirs: Relation | None = None
+) -> None:
+    """The other's side is left alone unless `theirs` is given."""
+    ids = [own.id, other.id]
+    results.require_undeleted(connection, *ids)
     # A guest may have made an account since their name was looked up.
-    account = accounts.account_of(connection, other.id)
-    name = account.player.name if account else other.name
-    row = {"player": own.id, "other": other.id, "name": name, "relation": relation}
-    upsert(connection, contacts, [row | {"expires_at": expires_at}], "replace")
+    names = accounts.names_of(connection, ids)
+    lasting = all(id in names or is_outside(id) for id in ids)
+    expires_at = None if lasting else now_ms() + results.GUEST_HISTORY_MS
+    rows = [
+        {
+            "player": one.id,
+            "other": two.id,
+            "name": names.get(two.id, two.name),
+            "relation": relation,
+            "expires_at": expires_at,
+        }
+        for one, two, relation in ((own, other, ours), (other, own, theirs))
+        if relation
+    ]
+    upsert(connection, contacts, rows, "replace")

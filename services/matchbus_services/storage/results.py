@@ -62,12 +62,6 @@ def with_accounts(connection: Connection, players: Iterable[str]) -> set[str]:
     return outside.union(connection.scalars(_ACCOUNTS, {"players": list(asked - outside)}))
 
 
-def expiry_for(connection: Connection, players: Collection[str]) -> int | None:
-    """For a row that lasts only if all of these players have accounts."""
-    lasting = with_accounts(connection, players)
-    return None if lasting.issuperset(players) else now_ms() + GUEST_HISTORY_MS
-
-
 def deletion_times(connection: Connection, players: Collection[str]) -> dict[str, int]:
     rows = connection.execute(_DELETIONS, {"players": list(players)})
     return {row.player: row.deleted_at for row in rows}

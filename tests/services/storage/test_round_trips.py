@@ -13,7 +13,7 @@ from matchbus.runtime.replay import unpack
 from matchbus.settings import Settings
 from matchbus_services.jobs import recording
 from matchbus_services.profiles import rewards
-from matchbus_services.storage import personal_data, profiles, results, tables
+from matchbus_services.storage import contacts, personal_data, profiles, results, tables
 from matchbus_services.storage.database import DAY_MS, now_ms
 from tests.services.storage.made_up import ended, player
 from tests.services.storage.test_rewards import RULES, apples, picked, stored
@@ -159,3 +159,13 @@ def test_a_request_for_a_loadout_amid_a_reward_is_kept(database, monkeypatch):
     with ThreadPoolExecutor(1) as thread:
         count_recording(database, [picked([ada], 3)])
     assert (stored(database, ada).request, apples(database, ada)) == ("2", 3)
+
+
+def test_each_side_of_a_friendship_is_not_checked_and_written_by_itself(database):
+    pair = [contacts.Named(one.id, one.name) for one in (player(), player("guest"))]
+    for asker, asked in (pair, pair[::-1]):
+        with database.write() as connection, statements(database) as seen:
+            contacts.add_friend(connection, asker, asked)
+        assert len(seen) <= 8
+    rows = rows_of(database, tables.contacts)
+    assert [(row.relation, bool(row.expires_at)) for row in rows] == [("friend", True)] * 2
