@@ -2,6 +2,7 @@
 
 import gzip
 import io
+from unittest.mock import AsyncMock
 
 import msgspec
 import pytest
@@ -19,7 +20,8 @@ from matchbus_services.storage import personal_data, results
 from matchbus_services.storage.accounts import Account
 from matchbus_services.upgrade.jobs import move_jobs
 from matchbus_services.upgrade.records import PREFIX, OldKey
-from tests.services.storage.made_up import ended
+from matchbus_services.upgrade.run import _move_records
+from tests.services.storage.made_up import ended, player
 from tests.support.database import new_database, open_database, stored_replay
 from tests.support.stack import Stack
 
@@ -36,14 +38,14 @@ def backup(accounts, rival):
         mode="duel",
         ended_at=1,
         seconds=1,
-        seats=[PastSeat(player.name, player.id, None, None) for player in (ADA, rival)],
+        seats=[PastSeat(one.name, one.id, None, None) for one in (ADA, rival)],
         outcome=Outcome(ranks=[1, 2]),
         rated=False,
     )
     records = [OldKey(f"{PREFIX}history:{ADA.id}", items=[msgspec.msgpack.encode(past)])]
-    for player in accounts:
-        account = msgspec.msgpack.encode(Account(player=player, password_hash="", stamp="s"))
-        records.append(OldKey(f"{PREFIX}account:{player.number}", account))
+    for one in accounts:
+        account = msgspec.msgpack.encode(Account(player=one, password_hash="", stamp="s"))
+        records.append(OldKey(f"{PREFIX}account:{one.number}", account))
     return io.BytesIO(gzip.compress(FORMAT_1_HEADER + msgspec.json.Encoder().encode_lines(records)))
 
 
@@ -86,3 +88,16 @@ async def test_a_replay_that_was_still_to_be_archived_loses_a_deleted_name(tmp_p
         await bus.close()
         replay = unpack(stored_replay(database, finished.match))
     assert [seat.name for seat in replay.setup.seats] == ["Ada", DELETED_NAME]
+
+
+async def test_a_page_of_guests_tokens_moves_in_one_write():
+    with Stack(gateway=0, worker=0, lobby=0, matchmaker=0, jobs=0) as stack:
+        page = [OldKey(f"{PREFIX}token:t{number}") for number in range(20)]
+        for record in page:
+            stack.redis.set(record.key, msgspec.msgpack.encode({"player": player("guest")}))
+        bus = Bus(stack.redis_url)
+        write = bus.shared().write = AsyncMock(wraps=bus.shared().write)
+        await _move_records(bus, stack.database, Settings(), page)
+        await bus.close()
+        moved = stack.redis.exists(*(keys.guest_token(keys.HOME, record.name) for record in page))
+    assert (moved, write.await_count) == (20, 1)

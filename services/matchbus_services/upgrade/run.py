@@ -104,6 +104,7 @@ async def _move_records(
         reads += whole, ("PEXPIRETIME", record.key)
     replies = await redis.pipeline(reads)
     lasting, soon = [], now_ms() + int(settings.outside_token_minutes * 60_000)
+    guests: dict[str, list[Command]] = {}
     for record, content, expires in zip(page, replies[::2], replies[1::2], strict=True):
         if not content or expires == -2:
             continue
@@ -114,11 +115,12 @@ async def _move_records(
         )
         if record.kind == "token" and record.identity.player.is_guest:
             tag = keys.tag_of(bus.tags, record.name)
-            await bus.shared(tag).write([store_token(tag, record.name, record.identity)])
+            guests.setdefault(tag, []).append(store_token(tag, record.name, record.identity))
             continue
         if record.kind == "token" and is_outside(record.identity.player.id):
             record.expires = min(record.expires, soon)
         lasting.append(record)
+    await asyncio.gather(*(bus.shared(tag).write(tokens) for tag, tokens in guests.items()))
     with database.write() as connection:
         load_records(connection, lasting)
     await redis.call("UNLINK", *(record.key for record in page))
