@@ -8,13 +8,17 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, ExitStack
 from random import Random
+from timeit import timeit
 from typing import Any
 
 import click
 import msgspec
+from msgspec.structs import replace
 from sqlalchemy import Connection
 
 from benchmarks.measure import cpu_ms
+from matchbus.bus import keys
+from matchbus.bus.messages import encode
 from matchbus.model import Player
 from matchbus.native.matchmaking import PastMatch, PastSeat
 from matchbus.runtime.records import Outcome
@@ -23,13 +27,19 @@ from matchbus_services.auth.passwords import hash_password, password_fits
 from matchbus_services.skill import Skill
 from matchbus_services.storage import accounts, backups, ratings, tables
 from matchbus_services.storage.database import now_ms, upsert
+from tests.services.storage.made_up import ended
 from tests.support.database import open_database
 from tests.support.postgres import Postgres
-from tests.support.stack import Stack
+from tests.support.proxy import redis_proxy
+from tests.support.stack import Stack, wait_for
+from tests.support.webhook import Webhook
 
 PASSWORD = "correct horse"
 QUEUE = ("bomberman", "duel")
 SAMPLES = 200
+BACKLOG = 2000
+DELAY_MS = 3
+"""The proxy's own time comes on top."""
 
 
 def made_up_player(number: int) -> Player:
@@ -138,11 +148,49 @@ async def _measure(stack: Stack, players: int, results: int) -> dict[str, Any]:
     return figures
 
 
+def finished_match(random: Random, players: int) -> bytes:
+    """Rated, among four accounts, each of which is rewarded."""
+    match = ended([made_up_player(n + 1) for n in random.sample(range(players), 4)])
+    seats = match.start.setup.seats
+    for number, (seat, player) in enumerate(zip(seats, match.start.players, strict=True)):
+        seats[number] = replace(seat, player=player.id, loadout=b'"short"')
+    return encode(replace(match.finished, earnings=dict.fromkeys(range(4), b"1")))
+
+
+def measure_distant(players: int) -> dict[str, float]:
+    """How fast one jobs process clears a backlog of results, with both servers far away."""
+    with ExitStack() as exits:
+        server = exits.enter_context(Postgres(unix_socket_directories="."))
+        with open_database(url := server.new_database()) as database, database.write() as near:
+            add_players(near, players)
+        socket = server.folder / "data" / f".s.PGSQL.{server.port}"
+        port = exits.enter_context(redis_proxy(socket, DELAY_MS))[1].rpartition(":")[2]
+        settings = {
+            "database_url": url.replace(f":{server.port}/", f":{port}/"),
+            "webhook_url": exits.enter_context(Webhook()).url,
+            "webhook_secret": PASSWORD,
+        }
+        only_jobs = dict.fromkeys(("gateway", "worker", "lobby", "matchmaker"), 0)
+        games = {"made-up": "tests.support.orchard:Orchard"}
+        stack = exits.enter_context(Stack(settings, games, redis_delay_ms=DELAY_MS, **only_jobs))
+        with stack.database.read() as connection:
+            trip = timeit(lambda: connection.exec_driver_sql("SELECT 1"), number=SAMPLES) / SAMPLES
+        random, stream, backlog = Random(3), keys.finished(keys.HOME), stack.redis.pipeline()
+        for _ in range(BACKLOG):
+            backlog.xadd(stream, {"finished": finished_match(random, players)})
+        backlog.execute()
+        seconds = timeit(lambda: wait_for(lambda: not stack.redis.xlen(stream), "", 600), number=1)
+    return {"round trip, ms": round(1000 * trip, 1), "results a second": round(BACKLOG / seconds)}
+
+
 @click.command(help=__doc__)
 @click.option("--players", default=1_000_000, show_default=True)
 @click.option("--results", default=5_000_000, show_default=True)
-@click.argument("kind", type=click.Choice(["sqlite", "postgresql"]))
+@click.argument("kind", type=click.Choice(["sqlite", "postgresql", "distant"]))
 def main(players: int, results: int, kind: str) -> None:
+    if kind == "distant":
+        click.echo(json.dumps(measure_distant(players), indent=1))
+        return
     with ExitStack() as exits:
         if kind == "sqlite":
             url = f"sqlite:///{exits.enter_context(tempfile.TemporaryDirectory())}/matchbus.db"

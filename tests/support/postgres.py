@@ -30,7 +30,8 @@ class Postgres:
     """`with Postgres() as server: url = server.new_database()`. `options` are server settings."""
 
     def __init__(self, **options):
-        self._options = {"fsync": "off", "shared_buffers": "32MB"} | options
+        defaults = {"fsync": "off", "shared_buffers": "32MB", "unix_socket_directories": ""}
+        self._options = defaults | options
         self._programs = _programs()
         self._numbers = itertools.count(1)
         self._owner = {}
@@ -65,7 +66,7 @@ class Postgres:
 
     def start(self):
         """On the same port and data as before."""
-        fixed = {"listen_addresses": "127.0.0.1", "port": self.port, "unix_socket_directories": ""}
+        fixed = {"listen_addresses": "127.0.0.1", "port": self.port}
         options = [f"--{name}={value}" for name, value in (self._options | fixed).items()]
         self.process = self._launch("postgres", "-D", "data", *options)
 
