@@ -68,7 +68,7 @@ def service_post(finished: Finished, formats: ResultFormats) -> ServicePost | No
 
 def deliver(settings: Settings, database: Database, attempt: posts.Attempt) -> None:
     """Raises RequestFailed, once the next attempt has been set."""
-    with database.write() as connection:
+    with database.autocommit() as connection:
         body = posts.begin_attempt(connection, attempt)
     if body is None:
         return
@@ -82,11 +82,11 @@ def deliver(settings: Settings, database: Database, attempt: posts.Attempt) -> N
     except http.RequestFailed as error:
         if attempt.number < RETRIES:
             delay = min(500 << attempt.number, MAX_DELAY_MS) * random.uniform(0.5, 1)
-            with database.write() as connection:
+            with database.autocommit() as connection:
                 posts.postpone(connection, attempt, int(delay))
             raise
         log.error("post given up", target=attempt.target, match=attempt.match, error=str(error))
-    with database.write() as connection:
+    with database.autocommit() as connection:
         posts.delete_post(connection, attempt)
 
 
@@ -117,5 +117,5 @@ def _post_result(
             seat = {"game_id": post.game_id, **post.seats.pop(0)}
             account_service.call(settings, "manager/history", seat).require_success()
         if post.seats:
-            with database.write() as connection:
+            with database.autocommit() as connection:
                 posts.save_progress(connection, attempt, msgspec.json.encode(post))

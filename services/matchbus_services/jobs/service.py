@@ -25,6 +25,7 @@ from matchbus_services.storage.threads import DatabaseHealth, DatabaseThreads
 
 POSTING_THREADS = 8
 POSTS_AT_ONCE = 100
+"""Each second and each batch of results, so that a backlog does not move into Redis."""
 POLL_MS = 1000
 """The longest that an idle dramatiq worker waits before it looks for a job."""
 
@@ -88,23 +89,20 @@ class Jobs:
             raise
         self._posts_added.set()
 
-    def _send_due_posts(self) -> bool:
-        """Returns whether there may be more."""
+    def _send_due_posts(self) -> None:
         # What is taken and not sent falls due again.
         with suppress(DatabaseUnavailable, *REDIS_ERRORS):
-            with self._database.write() as connection:
+            with self._database.autocommit() as connection:
                 due = posts.take_due(connection, self._targets, POSTS_AT_ONCE)
             for attempt in due:
                 self._actors.post.send(*attempt)
-            return len(due) == POSTS_AT_ONCE
-        return False
 
     async def _keep_sending_posts(self) -> None:
         """Each takes a round trip to Redis, for which no result should wait."""
         while True:
             self._posts_added.clear()
-            if not await asyncio.to_thread(self._send_due_posts):
-                await sleep_until_next(1, unless=self._posts_added)
+            await asyncio.to_thread(self._send_due_posts)
+            await sleep_until_next(1, unless=self._posts_added)
 
     def _apply_owed_rewards(self) -> bool:
         with self._database.write() as connection:

@@ -79,6 +79,10 @@ class Database:
         """One transaction, committed unless the block raises."""
         return self._connect(_BEGIN_WRITE[self._engine.name])
 
+    def autocommit(self) -> AbstractContextManager[Connection]:
+        """For a write of one statement, which needs no round trips to begin and commit."""
+        return self._connect(None)
+
     def close(self) -> None:
         self._engine.dispose()
 
