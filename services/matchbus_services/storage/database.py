@@ -269,14 +269,21 @@ def count(connection: Connection, counter: Literal["accounts", "replay_bytes"], 
     return value
 
 
+def _idle_limit(seconds: float) -> str:
+    return f"set_config('idle_in_transaction_session_timeout', '{seconds}s', true)"
+
+
+def give_up_if_frozen(connection: Connection) -> None:
+    """For a transaction that holds a row for which the holder of `lock_results` may wait."""
+    if connection.dialect.name == "postgresql":
+        connection.exec_driver_sql(f"SELECT {_idle_limit(WAIT_SECONDS)}")
+
+
 def lock_results(connection: Connection, *, patient: bool = False) -> None:
     """Make this the only transaction that writes results, ratings and replays.
 
     Unless it is `patient`, it is given up if its process freezes. SQLite has one writer anyway.
     """
     if connection.dialect.name == "postgresql":
-        limit = 0 if patient else WAIT_SECONDS * 1000
-        connection.exec_driver_sql(
-            f"SELECT set_config('idle_in_transaction_session_timeout', '{limit}', true), "
-            f"pg_advisory_xact_lock({_RESULTS_LOCK})"
-        )
+        limit = _idle_limit(0 if patient else WAIT_SECONDS)
+        connection.exec_driver_sql(f"SELECT {limit}, pg_advisory_xact_lock({_RESULTS_LOCK})")

@@ -14,10 +14,11 @@ from matchbus.settings import Settings
 from matchbus_services.jobs import recording
 from matchbus_services.profiles import rewards
 from matchbus_services.storage import contacts, personal_data, profiles, results, tables
-from matchbus_services.storage.database import DAY_MS, now_ms
+from matchbus_services.storage.database import DAY_MS, DatabaseUnavailable, now_ms
 from tests.services.storage.made_up import ended, player
 from tests.services.storage.test_rewards import RULES, apples, picked, stored
 from tests.support.database import new_database, open_database, rows_of, statements
+from tests.support.postgres import Postgres
 
 pytestmark = pytest.mark.database
 
@@ -127,9 +128,7 @@ def test_a_step_of_a_deletion_takes_as_many_statements_for_many_replays_as_for_o
 
 
 @pytest.mark.parametrize("kind", ["outside", "guest"])
-def test_another_request_for_a_loadout_is_one_statement_and_takes_no_lock(
-    database, monkeypatch, kind
-):
+def test_another_request_for_a_loadout_is_one_write_and_takes_no_lock(database, monkeypatch, kind):
     ada, later = player(kind), now_ms() + DAY_MS
     with database.write() as connection:
         profiles.save_request(connection, ada.id, "made-up", "1")
@@ -138,7 +137,9 @@ def test_another_request_for_a_loadout_is_one_statement_and_takes_no_lock(
         profiles.save_request(connection, ada.id, "made-up", "2")
     (row,) = rows_of(database, tables.profiles)
     expiry = later + results.GUEST_HISTORY_MS if ada.is_guest else None
-    assert (len(seen), row.request, row.expires_at) == (1, "2", expiry)
+    assert (row.request, row.expires_at) == ("2", expiry)
+    assert [each.split()[0] for each in seen if "set_config" not in each] == ["UPDATE"]
+    assert "advisory" not in "".join(seen)
 
 
 def test_a_request_for_a_loadout_amid_a_reward_is_kept(database, monkeypatch):
@@ -159,6 +160,26 @@ def test_a_request_for_a_loadout_amid_a_reward_is_kept(database, monkeypatch):
     with ThreadPoolExecutor(1) as thread:
         count_recording(database, [picked([ada], 3)])
     assert (stored(database, ada).request, apples(database, ada)) == ("2", 3)
+
+
+@pytest.mark.tools
+def test_a_process_that_freezes_amid_a_request_for_a_loadout_holds_up_no_reward(
+    tmp_path, monkeypatch
+):
+    monkeypatch.setattr(recording, "installed_games", lambda: {"made-up": RULES})
+    ada = player()
+    with Postgres() as server, open_database(server.new_database()) as database:
+        count_recording(database, [picked([ada], 1)])
+        with (
+            ThreadPoolExecutor(1) as thread,
+            pytest.raises(DatabaseUnavailable),
+            database.write() as frozen,
+        ):
+            with monkeypatch.context() as patch:
+                patch.setattr("matchbus_services.storage.database.WAIT_SECONDS", 0.2)
+                profiles.save_request(frozen, ada.id, "made-up", "1")
+            thread.submit(recording.record, database, Settings(), {}, [picked([ada], 2)]).result(10)
+        assert apples(database, ada) == 3
 
 
 def test_each_side_of_a_friendship_is_not_checked_and_written_by_itself(database):
