@@ -13,6 +13,7 @@ from matchbus_services.jobs import service
 from matchbus_services.jobs.batching import SharedBatches
 from matchbus_services.jobs.results_reader import BATCH, ResultsReader
 from matchbus_services.storage import tables
+from matchbus_services.storage.database import DatabaseUnavailable
 from tests.services.storage.made_up import ended, player
 from tests.support.database import new_database, open_database, rows_of, statements
 from tests.support.stack import eventually
@@ -90,3 +91,23 @@ async def test_a_result_that_cannot_be_recorded_fails_no_other_reader(jobs):
     outcomes = await asyncio.gather(record([good]), record([bad]), return_exceptions=True)
     assert [isinstance(outcome, Exception) for outcome in outcomes] == [False, True]
     assert [row.match for row in rows_of(jobs._database, tables.results)] == [good.finished.match]
+
+
+async def test_a_batch_that_is_too_much_for_one_transaction_is_recorded_match_by_match():
+    matches, recorded = duels(3), []
+
+    async def record_few(batch):
+        if len(batch) > 2:
+            raise DatabaseUnavailable("idle-in-transaction timeout")
+        recorded.extend(batch)
+
+    record = SharedBatches(record_few).record
+    await asyncio.gather(record(matches[:1]), record(matches[1:]))
+    assert recorded == matches
+
+
+async def test_an_outage_is_not_waited_out_for_each_match():
+    down = AsyncMock(side_effect=DatabaseUnavailable)
+    with pytest.raises(DatabaseUnavailable):
+        await SharedBatches(down).record(duels(5))
+    assert down.await_count == 2

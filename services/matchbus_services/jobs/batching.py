@@ -37,4 +37,11 @@ class SharedBatches:
         async with self._turn:
             if self._open and self._open[0] is batch:
                 self._open = None
-            await self._record(batch)
+            try:
+                await self._record(batch)
+            except DatabaseUnavailable:
+                if len(batch) == 1:
+                    raise
+                # It may have been cut off for taking too long, and would be each time.
+                for match in batch:
+                    await self._record([match])
