@@ -27,6 +27,8 @@ RETRY_MS = 60_000
 BATCH = 100
 BATCH_SECONDS = 2.0
 """For one game. Its other rewards are then owed, since PostgreSQL ends a silent transaction."""
+BATCH_BYTES = 32 * 2**20
+"""Rewards are applied once they fill this much, since each has a copy of its match's details."""
 PAUSE_MS = 20_000
 """A game that has hung is not called for this long, so it takes a tenth of the time at most."""
 
@@ -66,6 +68,9 @@ def add_rewards(
         else:
             deleted = {_seats(finished)[n].player or "" for n in results.deleted_seats(past)}
         rewards += _rewards_of(finished, past, deleted)
+        if sum(len(reward.result) for reward in rewards) >= BATCH_BYTES:
+            _apply(connection, games, rewards, now_ms())
+            rewards = []
     _apply(connection, games, rewards, now_ms())
 
 

@@ -1,5 +1,6 @@
 """Work under the results lock, where each statement makes the whole deployment wait."""
 
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor, wait
 from random import Random
 
@@ -69,6 +70,24 @@ def test_many_rewards_take_as_many_statements_as_a_few(database, monkeypatch, ga
     assert len(seen) < 10
     paid = 21 * len(one[0].finished.earnings)
     assert (owed, len(rows_of(database, tables.profiles))) == (0 if games else paid, paid)
+
+
+def test_a_batchs_rewards_are_not_all_in_memory_at_once(database, monkeypatch):
+    """Each seat's has a copy of the match's details."""
+    monkeypatch.setattr(recording, "installed_games", lambda: {"made-up": RULES})
+    players, details = four(), b'"%s"' % (b"x" * 2_000_000)
+    matches = [picked(players, 1) for _ in range(20)]
+    for match in matches:
+        match.finished.details = details
+    monkeypatch.setattr(rewards, "BATCH_SECONDS", 60)
+    tracemalloc.start()
+    try:
+        count_recording(database, matches)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 40 * len(details)
+    assert [apples(database, one) for one in players] == [20] * 4
 
 
 def test_rewards_that_a_slow_game_has_no_time_for_come_next(database, monkeypatch):
