@@ -6,6 +6,7 @@ import os
 import pytest
 from click.testing import CliRunner
 
+from matchbus.bus.clients import async_client
 from matchbus.settings import Settings
 from matchbus_cli.main import main
 from matchbus_cli.roles import api
@@ -69,6 +70,11 @@ def test_a_password_that_breaks_the_redis_url_is_not_quoted(scheme, password, da
         result = run(*command, f"--redis-url={scheme}://:{password}x@127.0.0.1:1/0")
         assert "Percent-encode" in result.stderr
         assert "hush" not in result.output and "7007" not in result.output
+
+
+def test_the_name_of_a_sentinels_primary_may_have_an_at_sign():
+    client = async_client("redis+sentinel://:hush@127.0.0.1:1/main@studio")
+    assert client.connection_pool.service_name == "main@studio"
 
 
 def test_a_user_with_no_home_can_name_a_database(database, monkeypatch):

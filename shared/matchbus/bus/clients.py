@@ -29,6 +29,8 @@ def _split(url: str) -> SplitResult:
         for host in parts.netloc.rpartition("@")[2].split(","):
             _ = urlsplit(f"//{host}").port
         path = "" if parts.scheme == "unix" else parts.path
+        if parts.scheme.endswith("+sentinel"):
+            path = path.rpartition("/")[0]  # The primary's name follows, and may be anything.
         if "@" not in path + parts.query.partition("=")[0] + parts.fragment:
             return parts
     raise ValueError("It cannot be read. Percent-encode any punctuation in its password.")
