@@ -39,6 +39,36 @@ async def test_a_lost_round_brings_a_snapshot_but_a_new_owners_first_does_not(ri
     assert (ada.read(), await rig.posted()) == (b"", ([], ["Attach"]))
 
 
+async def answer_after(rig, peer, seconds):
+    """Whether a client that takes so long over a probe is sent for a snapshot."""
+    rig.show(patch(peer, 0))
+    for _ in range(1 + seconds):
+        peer.connection.on_second()
+    await peer.send(type="caught_up")
+    return await rig.posted() == ([], ["Attach"])
+
+
+@pytest.mark.parametrize("round_trip", [0, 1, 3])
+async def test_a_steady_delay_brings_no_snapshot_but_a_growing_one_does(rig, ada, round_trip):
+    for seconds in (round_trip, round_trip + 1, round_trip, round_trip + 1):
+        assert not await answer_after(rig, ada, seconds)
+    assert await answer_after(rig, ada, round_trip + 2)
+
+
+async def test_a_slow_snapshot_brings_no_other_and_nor_does_a_shorter_stall(rig, ada):
+    rig.snapshot(ada, b'"%b"' % (b"x" * 100_000))
+    for seconds in (25, 0, 14, 0):
+        assert not await answer_after(rig, ada, seconds)
+
+
+async def test_a_link_that_slows_down_costs_one_snapshot(rig, ada):
+    assert not await answer_after(rig, ada, 0)
+    assert await answer_after(rig, ada, 3)
+    rig.snapshot(ada)
+    for _ in range(3):
+        assert not await answer_after(rig, ada, 3)
+
+
 async def test_a_client_that_falls_behind_skips_to_a_snapshot(rig, ada):
     for round in range(2):
         rig.show(patch(ada, round))
@@ -47,6 +77,7 @@ async def test_a_client_that_falls_behind_skips_to_a_snapshot(rig, ada):
         assert ada.types() == ["probe"]
         if round == 0:
             await ada.send(type="caught_up")
+    ada.connection.on_second()
     ada.connection.on_second()
     rig.show(patch(ada, 2), patch(ada, 3))
     assert (ada.read(), await rig.posted()) == (b"", ([], []))
@@ -61,8 +92,8 @@ async def test_a_client_that_falls_behind_skips_to_a_snapshot(rig, ada):
 
 async def test_a_client_that_is_behind_at_the_end_gets_the_final_view(rig, ada):
     rig.show(patch(ada, 0))
-    ada.connection.on_second()
-    ada.connection.on_second()
+    for _ in range(6):
+        ada.connection.on_second()
     ada.read()
     rig.show(patch(ada, 1, outcome=Outcome(ranks=[1]), final=FinalViews(b"1", {}, 20)))
     snapshot, ended = ada.messages()

@@ -43,6 +43,12 @@ from matchbus_gateway.session.services import Services
 from matchbus_gateway.session.waiting import refusal
 
 GAME_LIST_BYTES_PER_MESSAGE = 4096
+FIRST_PROBE_SECONDS = 5
+"""With a second more for each `SLOWEST_VIEW_BYTES` of the view, which comes before it."""
+SLOWEST_VIEW_BYTES = 2000
+"""A second's worth at 32 kbit/s, since the first patch repeats the snapshot."""
+BEHIND_SECONDS = 2
+"""By which a probe may take longer than the first, whose wait is what a new snapshot would cost."""
 LOOK_UPS = (requests.FindPlayers, matchmaking.GetLeaderboard, matchmaking.GetHistory)
 # `pushes.Update` and `pushes.Ack`, written out because the events are JSON already.
 _UPDATE = b'{"type":"update","seq":%d,"time":%d,"events":[%b]}'
@@ -62,7 +68,7 @@ class Pace(Enum):
     PATCHED = auto()
     PROBED = auto()
     BEHIND = auto()
-    """It left a probe unanswered for a second, and gets nothing of the match until it answers."""
+    """It left a probe unanswered for too long, and gets nothing of the match until it answers."""
 
 
 class _Numbered(msgspec.Struct):
@@ -75,7 +81,7 @@ _encode = msgspec.json.Encoder().encode
 
 
 class NativeProtocol(ClientProtocol):
-    __slots__ = ("_pace", "state")
+    __slots__ = ("_first_probe", "_pace", "_probe_age", "_probe_limit", "state")
     resumes = True
     frame: ClassVar["staticmethod[[bytes], bytes]"]
     patch_frame: ClassVar["staticmethod[[bytes], bytes]"]
@@ -84,6 +90,7 @@ class NativeProtocol(ClientProtocol):
     def __init__(self, services: Services, connection: ClientConnection) -> None:
         super().__init__(services, connection)
         self.state, self._pace = State.ANONYMOUS, Pace.IDLE
+        self._first_probe, self._probe_age, self._probe_limit = True, 0, FIRST_PROBE_SECONDS
 
     def framed(self, push: Push) -> bytes:
         return self.frame(_encode(push))
@@ -237,6 +244,9 @@ class NativeProtocol(ClientProtocol):
     def on_snapshot(self, snapshot: SeatSnapshot, update: MatchUpdate, peer: Self | None) -> None:
         assert self.match.feed is not None
         self.send(_snapshot(self.match.feed.game, snapshot, update))
+        size = len(snapshot.view) + sum(map(len, snapshot.views))
+        self._first_probe = True
+        self._probe_limit = FIRST_PROBE_SECONDS + size // SLOWEST_VIEW_BYTES
 
     @classmethod
     def present(cls, audience: dict[int, Self], update: MatchUpdate) -> None:
@@ -296,15 +306,19 @@ class NativeProtocol(ClientProtocol):
     def on_second(self) -> None:
         super().on_second()
         if self._pace is Pace.PATCHED:
-            self._pace = Pace.PROBED
+            self._pace, self._probe_age = Pace.PROBED, 0
             self.send(pushes.Probe())
         elif self._pace is not Pace.IDLE:
-            self._pace = Pace.BEHIND
-            self.match.pause()
+            self._probe_age += 1
+            if self._pace is Pace.BEHIND or self._probe_age >= self._probe_limit:
+                self._pace = Pace.BEHIND
+                self.match.pause()
 
     def _on_caught_up(self) -> None:
         if self._pace is Pace.BEHIND:
             self.match.attach()
+        elif self._first_probe:
+            self._first_probe, self._probe_limit = False, self._probe_age + BEHIND_SECONDS
         self._pace = Pace.IDLE
 
     def on_stall(self) -> None:
