@@ -155,6 +155,8 @@ class Connection:
                 self._patch(push)
             case pushes.Probe():
                 self._send(requests.CaughtUp())
+            case pushes.Large() if self._transport:
+                self._transport.expect(push.bytes)
             case pushes.Snapshot() if self._follows(push.match) and self.match:
                 self.match.receive(push)
             case pushes.Snapshot():

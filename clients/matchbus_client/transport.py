@@ -14,6 +14,7 @@ MAX_PUSH_BYTES = 64 * 1024 * 1024
 CONNECT_SECONDS = 5
 SILENCE_SECONDS = 10
 """A silent gateway is pinged after this long, and given up if it stays silent as long again."""
+SLOWEST_BYTES_PER_SECOND = 4000
 
 
 class Disconnected(ConnectionError):
@@ -23,7 +24,29 @@ class Disconnected(ConnectionError):
 class Transport(Protocol):
     def send(self, message: bytes) -> None: ...
 
+    def expect(self, size: int) -> None:
+        """Allow the next message the time that its size may need."""
+
     def close(self) -> None: ...
+
+
+class _Watch:
+    """The kernel of a frozen gateway keeps its sockets open, so only a ping finds it out."""
+
+    def __init__(self, ping: Callable[[], None], abort: Callable[[], None]) -> None:
+        self.silent_halves = self.awaited_bytes = 0
+        self._ping, self._abort = ping, abort
+        self._look()
+
+    def _look(self) -> None:
+        half = SILENCE_SECONDS / 2
+        self.timer = asyncio.get_running_loop().call_later(half, self._look)
+        self.silent_halves += 1
+        if self.silent_halves > 4 + self.awaited_bytes / SLOWEST_BYTES_PER_SECOND / half:
+            self._abort()
+        # The gateway's own ping waits behind a large message, so it must hear from us meanwhile.
+        elif self.silent_halves == 3 or self.awaited_bytes:
+            self._ping()
 
 
 class _WebSocket(WSListener):
@@ -37,8 +60,10 @@ class _WebSocket(WSListener):
 
     def on_ws_connected(self, transport: WSTransport) -> None:
         self._socket = transport
+        self._watch = _Watch(transport.send_ping, transport.underlying_transport.abort)
 
     def on_ws_frame(self, transport: WSTransport, frame: WSFrame) -> None:
+        self._watch.silent_halves = self._watch.awaited_bytes = 0
         if frame.msg_type in (WSMsgType.TEXT, WSMsgType.BINARY, WSMsgType.CONTINUATION):
             if frame.msg_type != WSMsgType.CONTINUATION:
                 self._binary = frame.msg_type == WSMsgType.BINARY
@@ -52,11 +77,15 @@ class _WebSocket(WSListener):
             self.close()
 
     def on_ws_disconnected(self, transport: WSTransport) -> None:
+        self._watch.timer.cancel()
         self._on_close()
 
     def send(self, message: bytes) -> None:
         if not (self._socket.is_close_frame_sent or self._socket.is_disconnected):
             self._socket.send(WSMsgType.TEXT, message)
+
+    def expect(self, size: int) -> None:
+        self._watch.awaited_bytes = size
 
     def close(self) -> None:
         self._socket.send_close(WSCloseCode.OK)
@@ -70,33 +99,26 @@ class _Tcp(asyncio.Protocol):
         self._on_message = on_message
         self._on_close = on_close
         self._deframer = tcp.Deframer(MAX_PUSH_BYTES)
-        self._silent_halves = 0
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._socket = cast(asyncio.Transport, transport)
-        self._watch()
-
-    def _watch(self) -> None:
-        """The kernel of a frozen gateway keeps its sockets open, so only a request finds it out."""
-        self._watching = asyncio.get_running_loop().call_later(SILENCE_SECONDS / 2, self._watch)
-        self._silent_halves += 1
-        if self._silent_halves == 3:
-            self.send(b'{"type":"ping"}')
-        elif self._silent_halves > 5:
-            self._socket.abort()
+        self._watch = _Watch(lambda: self.send(b'{"type":"ping"}'), self._socket.abort)
 
     def data_received(self, data: bytes) -> None:
-        self._silent_halves = 0
+        self._watch.silent_halves = 0
         for body in self._deframer.feed(data):
             self._on_message(tcp.to_json(body))
 
     def connection_lost(self, exc: Exception | None) -> None:
-        self._watching.cancel()
+        self._watch.timer.cancel()
         self._on_close()
 
     def send(self, message: bytes) -> None:
         if not self._socket.is_closing():
             self._socket.write(tcp.to_frame(message))
+
+    def expect(self, size: int) -> None:
+        """Each part of it ends the silence."""
 
     def close(self) -> None:
         self._socket.close()
@@ -117,14 +139,7 @@ async def open_transport(
                 await loop.create_connection(lambda: plain, parts.hostname, parts.port or 7778)
                 return plain
             websocket = _WebSocket(on_message, on_close)
-            _, listener = await ws_connect(
-                lambda: websocket,
-                url,
-                max_frame_size=MAX_PUSH_BYTES,
-                enable_auto_ping=True,
-                auto_ping_idle_timeout=SILENCE_SECONDS,
-                auto_ping_reply_timeout=SILENCE_SECONDS,
-            )
+            _, listener = await ws_connect(lambda: websocket, url, max_frame_size=MAX_PUSH_BYTES)
             if listener is None:  # picows's way of saying so.
                 raise ConnectionResetError("closed during the handshake")
             return websocket

@@ -32,6 +32,14 @@ async def test_a_patch_stands_for_its_ack(rig, ada):
     assert ada.messages() == [{"type": "ack", "n": 8}]
 
 
+@pytest.mark.parametrize("size", [32_768, 70_000])
+async def test_a_large_snapshot_or_patch_is_announced(rig, ada, size):
+    rig.snapshot(ada, b'"%b"' % (b"x" * size))
+    assert ada.types() == ["large", "snapshot"]
+    rig.show(update(0, patches=Patches(0, 1, [(bytes(size - 1), {ada.id: 7})])))
+    assert b'{"type":"large","bytes":%d}\x82' % size in ada.read()
+
+
 async def test_a_lost_round_brings_a_snapshot_but_a_new_owners_first_does_not(rig, ada):
     rig.show(patch(ada, 0), patch(ada, 1), patch(ada, 0, 500))
     assert (ada.read(), await rig.posted()) == (3 * FRAME, ([], []))

@@ -224,6 +224,7 @@ namespace Matchbus
             if (push is ReplyPush reply) link.Answer(reply.Id, reply.Result, null);
             else if (push is RefusalPush no) link.Answer(no.Id ?? 0, null, new RefusedException(no.Code, no.Reason));
             else if (push is ProbePush) link.Send("{\"type\":\"caught_up\"}");
+            else if (push is LargePush large) link.Expect(large.Bytes);
             else if (push is RoomPush room) SetRoom(room.Room, missed: Room != null && Room.Id != room.Room.Id);
             else if (push is RoomLeftPush) SetRoom(null, missed: true);
             else if (push is GoodbyePush goodbye && !goodbye.Retry && goodbye.Code != "idle") Close();

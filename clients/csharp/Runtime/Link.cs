@@ -14,6 +14,9 @@ namespace Matchbus
         const int PingMs = 2000;
         const int UnansweredPings = 5;
 
+        /// <summary>What 32 kbit/s carries between two pings.</summary>
+        const int BytesPerPing = 8000;
+
         readonly ISocket socket;
         readonly Stopwatch sincePing = Stopwatch.StartNew();
         readonly SortedDictionary<long, Action<JToken, RefusedException>> waiting =
@@ -39,6 +42,9 @@ namespace Matchbus
             silence = 0;
             return true;
         }
+
+        /// <summary>Allows the next message the time that its size may need.</summary>
+        public void Expect(long bytes) => silence = -(int)(bytes / BytesPerPing);
 
         public void Call(JObject message, Action<JToken, RefusedException> answer)
         {

@@ -855,6 +855,14 @@ namespace Matchbus.Protocol
         [Preserve, JsonProperty("type")] readonly string tag = "heartbeat";
     }
 
+    /// <summary>The next WebSocket message has this many `bytes`, so a slow link may seem silent.</summary>
+    [Preserve]
+    public sealed class LargePush : IPush
+    {
+        [Preserve, JsonProperty("type")] readonly string tag = "large";
+        [Preserve, JsonProperty("bytes")] public long Bytes;
+    }
+
     /// <summary>The server closes the connection next. If `retry`, connect again and `resume`.</summary>
     [Preserve]
     public sealed class GoodbyePush : IPush
@@ -953,6 +961,7 @@ namespace Matchbus.Protocol
     [Case("ended", typeof(EndedPush))]
     [Case("stalled", typeof(StalledPush))]
     [Case("heartbeat", typeof(HeartbeatPush))]
+    [Case("large", typeof(LargePush))]
     [Case("goodbye", typeof(GoodbyePush))]
     [Case("queue_status", typeof(QueueStatusPush))]
     [Case("correspondence_update", typeof(CorrespondenceUpdatePush))]

@@ -13,6 +13,8 @@ export { Match, Refused };
 
 const PING_MS = 2000;
 const UNANSWERED_PINGS = 5;
+/** What 32 kbit/s carries between two pings. */
+const BYTES_PER_PING = 8000;
 const FINAL_VIEW_RETRY_MS = 500;
 const CHANGES_PLAYER = /^(sign_|link_|resume$|change_password$|delete_account$)/;
 const LEAVES = ["leave_room", "sign_out", "delete_account"];
@@ -46,6 +48,8 @@ export class Client {
   #lastId = 0;
   #failures = 0;
   #silence = 0;
+  /** The size of a large message that is on its way. */
+  #awaitedBytes = 0;
   #pings = setInterval(() => this.#ping(), PING_MS);
 
   /** @param {{url?: string, token?: string | null}} [options] `token` resumes an earlier visit. */
@@ -92,7 +96,7 @@ export class Client {
 
   #connect() {
     if (this.state === "closed") return;
-    this.#silence = 0;
+    this.#silence = this.#awaitedBytes = 0;
     this.#socket = new WebSocket(this.#url);
     this.#socket.binaryType = "arraybuffer";
     this.#socket.onopen = () => this.#opened();
@@ -140,7 +144,7 @@ export class Client {
 
   /** A browser can take minutes to notice a dead link, so silence counts as a drop. */
   #ping() {
-    if (++this.#silence > UNANSWERED_PINGS) return this.#drop();
+    if (++this.#silence > UNANSWERED_PINGS + this.#awaitedBytes / BYTES_PER_PING) return this.#drop();
     if (this.state !== "open") return;
     if (this.#silence > 1) this.match?.stall();
     const sent = performance.now();
@@ -194,6 +198,7 @@ export class Client {
   #receive(push) {
     const wasSilent = this.#silence > 1;
     this.#silence = 0;
+    this.#awaitedBytes = push.type === "large" ? push.bytes : 0;
     if (push.type === "reply" || push.type === "refusal") {
       const waiter = this.#waiting.get(push.id);
       this.#waiting.delete(push.id);

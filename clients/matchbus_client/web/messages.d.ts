@@ -254,6 +254,12 @@ export type HeartbeatPush = {
   type: "heartbeat";
 };
 
+/** The next WebSocket message has this many `bytes`, so a slow link may seem silent. */
+export type LargePush = {
+  type: "large";
+  bytes: number;
+};
+
 /** The server closes the connection next. If `retry`, connect again and `resume`. */
 export type GoodbyePush = {
   type: "goodbye";
@@ -967,6 +973,7 @@ export type ServerPushes = {
   ended: EndedPush;
   stalled: StalledPush;
   heartbeat: HeartbeatPush;
+  large: LargePush;
   goodbye: GoodbyePush;
   queue_status: QueueStatusPush;
   correspondence_update: CorrespondenceUpdatePush;

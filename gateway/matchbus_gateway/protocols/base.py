@@ -73,7 +73,10 @@ class _Memo:
 once = _Memo().once
 
 
-def _framer(first: bytes) -> Callable[[bytes], bytes]:
+def websocket_framer(
+    first: bytes, announce: Callable[[int], bytes] = lambda size: b""
+) -> Callable[[bytes], bytes]:
+    """`announce` gives what goes before a large frame."""
     short, medium, long = first + b"%c%b", first + b"\x7e%b%b", first + b"\x7f%b%b"
 
     def frame(payload: bytes) -> bytes:
@@ -81,11 +84,14 @@ def _framer(first: bytes) -> Callable[[bytes], bytes]:
         size = len(payload)
         if size < 126:
             return short % (size, payload)
-        if size < 65536:
+        if size < 32768:
             return medium % (size.to_bytes(2), payload)
-        return long % (size.to_bytes(8), payload)
+        if size < 65536:
+            return announce(size) + medium % (size.to_bytes(2), payload)
+        return announce(size) + long % (size.to_bytes(8), payload)
 
     return frame
 
 
-websocket_frame, binary_websocket_frame = _framer(b"\x81"), _framer(b"\x82")
+TEXT, BINARY = b"\x81", b"\x82"
+websocket_frame = websocket_framer(TEXT)

@@ -63,6 +63,7 @@ PUSHES: tuple[type, ...] = (
     pushes.Ended,
     pushes.Stalled,
     pushes.Heartbeat,
+    pushes.Large,
     pushes.Goodbye,
     *matchmaking.PUSHES,
     *correspondence.PUSHES,

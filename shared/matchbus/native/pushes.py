@@ -137,6 +137,12 @@ class Heartbeat(Push):
     """Keeps a balancer from closing a quiet TCP socket. It needs no answer."""
 
 
+class Large(Push):
+    """The next WebSocket message has this many `bytes`, so a slow link may seem silent."""
+
+    bytes: int
+
+
 class Goodbye(Push):
     """The server closes the connection next. If `retry`, connect again and `resume`."""
 

@@ -172,6 +172,29 @@ async def test_a_client_that_stalls_for_ten_seconds_keeps_its_socket_and_seat(fo
     await for_each_client(scenario)
 
 
+async def test_a_large_message_may_take_longer_than_silence_would(for_each_client):
+    async def scenario(client, link):
+        def hold_from_the_games_on(message):
+            if len(message) < 32_768:
+                return message
+            link.hold_pushes()
+            link.sent.clear()
+            return link.tamper(message)
+
+        if client.name == "python":  # It uses WebSocket pings, which the middleman answers.
+            return
+        await sign_in(client, link.url)
+        link.tamper = hold_from_the_games_on
+        games = client.request("list_games")
+        await client.until(lambda: link.tamper is not hold_from_the_games_on, "a large message")
+        await client.until(lambda: len(link.sent) >= 7 or link.connections > 1, "pings")
+        assert link.connections == 1
+        await link.release_pushes()
+        await games
+
+    await for_each_client(scenario)
+
+
 async def test_a_link_that_falls_silent_is_replaced(for_each_client):
     async def scenario(client, link):
         if client.name == "python":  # It uses WebSocket pings, which the middleman answers.

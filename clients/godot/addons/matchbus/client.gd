@@ -213,6 +213,8 @@ func _receive(data):
 				_send_held()
 		"probe":
 			_link.send('{"type":"caught_up"}')
+		"large":
+			_link.expect(push.bytes)
 		"correspondence_update":
 			for followed in _followed:
 				followed.notice(push.summary)

@@ -2,6 +2,8 @@
 
 const PING_MS = 2000
 const UNANSWERED_PINGS = 5
+## What 32 kbit/s carries between two pings.
+const BYTES_PER_PING = 8000.0
 const NORMAL_CLOSE = 1000
 
 ## The latest round trip, in ms.
@@ -30,6 +32,11 @@ func poll():
 	if messages.size() > 0:
 		_silence = 0
 	return messages
+
+
+## Allows the next message the time that its size may need.
+func expect(bytes):
+	_silence = -int(bytes / BYTES_PER_PING)
 
 
 ## True once, when the socket has connected.

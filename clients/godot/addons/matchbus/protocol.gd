@@ -293,6 +293,12 @@ class HeartbeatPush:
 	const TYPE = "heartbeat"
 
 
+## The next WebSocket message has this many `bytes`, so a slow link may seem silent.
+class LargePush:
+	const TYPE = "large"
+	var bytes: int
+
+
 ## The server closes the connection next. If `retry`, connect again and `resume`.
 class GoodbyePush:
 	const TYPE = "goodbye"
@@ -919,6 +925,12 @@ static func _to_heartbeat_push(data):
 	return result
 
 
+static func _to_large_push(data):
+	var result = LargePush.new()
+	result.bytes = int(data["bytes"])
+	return result
+
+
 static func _to_goodbye_push(data):
 	var result = GoodbyePush.new()
 	result.code = data["code"]
@@ -1015,6 +1027,8 @@ static func _to_push(data):
 			return _to_stalled_push(data)
 		"heartbeat":
 			return _to_heartbeat_push(data)
+		"large":
+			return _to_large_push(data)
 		"goodbye":
 			return _to_goodbye_push(data)
 		"queue_status":

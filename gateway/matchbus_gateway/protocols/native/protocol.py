@@ -34,10 +34,12 @@ from matchbus.runtime.values import UNREADABLE
 from matchbus.sync.format import varint
 from matchbus_gateway.net.connection import ClientConnection
 from matchbus_gateway.protocols.base import (
+    BINARY,
+    TEXT,
     ClientProtocol,
-    binary_websocket_frame,
     once,
     websocket_frame,
+    websocket_framer,
 )
 from matchbus_gateway.session.services import Services
 from matchbus_gateway.session.waiting import refusal
@@ -365,12 +367,17 @@ def _id_in(data: bytes) -> int | None:
         return None
 
 
+def _announce(size: int) -> bytes:
+    """A browser shows nothing of a message until it is whole."""
+    return websocket_frame(_encode(pushes.Large(size)))
+
+
 class NativeWebSocket(NativeProtocol):
     __slots__ = ()
     name = "native_ws"
     takes_binary = True
-    frame = staticmethod(websocket_frame)
-    patch_frame = staticmethod(binary_websocket_frame)
+    frame = staticmethod(websocket_framer(TEXT, _announce))
+    patch_frame = staticmethod(websocket_framer(BINARY, _announce))
     ack = staticmethod(_ack_frames(websocket_frame))
 
 
