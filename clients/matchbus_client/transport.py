@@ -11,7 +11,8 @@ from picows import WSCloseCode, WSError, WSFrame, WSListener, WSMsgType, WSTrans
 from matchbus.native import pushes, tcp
 
 MAX_PUSH_BYTES = 64 * 1024 * 1024
-CONNECT_SECONDS = 5
+CONNECT_SECONDS = 10
+"""A `wss://` socket takes three round trips to open."""
 SILENCE_SECONDS = 10
 """A silent gateway is pinged after this long, and given up if it stays silent as long again."""
 SLOWEST_BYTES_PER_SECOND = 4000
@@ -139,7 +140,12 @@ async def open_transport(
                 await loop.create_connection(lambda: plain, parts.hostname, parts.port or 7778)
                 return plain
             websocket = _WebSocket(on_message, on_close)
-            _, listener = await ws_connect(lambda: websocket, url, max_frame_size=MAX_PUSH_BYTES)
+            _, listener = await ws_connect(
+                lambda: websocket,
+                url,
+                max_frame_size=MAX_PUSH_BYTES,
+                websocket_handshake_timeout=CONNECT_SECONDS,
+            )
             if listener is None:  # picows's way of saying so.
                 raise ConnectionResetError("closed during the handshake")
             return websocket

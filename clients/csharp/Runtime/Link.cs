@@ -30,7 +30,12 @@ namespace Matchbus
         public Link(ISocket socket) { this.socket = socket; }
 
         /// <summary>True once, when the socket has connected.</summary>
-        public bool JustOpened() => !hasOpened && (hasOpened = socket.HasOpened);
+        public bool JustOpened()
+        {
+            if (hasOpened || !socket.HasOpened) return false;
+            silence = 0;
+            return hasOpened = true;
+        }
 
         public bool HasClosed => socket.HasClosed;
 

@@ -112,6 +112,7 @@ export class Client {
   }
 
   async #opened() {
+    this.#silence = 0;
     const socket = this.#socket;
     try {
       if (this.token) await this.#call("resume", { token: this.token });
@@ -144,7 +145,8 @@ export class Client {
 
   /** A browser can take minutes to notice a dead link, so silence counts as a drop. */
   #ping() {
-    if (++this.#silence > UNANSWERED_PINGS + this.#awaitedBytes / BYTES_PER_PING) return this.#drop();
+    const allowed = UNANSWERED_PINGS + this.#awaitedBytes / BYTES_PER_PING;
+    if (++this.#silence > allowed) return this.#drop();
     if (this.state !== "open") return;
     if (this.#silence > 1) this.match?.stall();
     const sent = performance.now();

@@ -23,6 +23,7 @@ class Middleman:
         """By a request's type, what the next ones meet: a refusal's code, or None for a cut."""
         self.accepting = asyncio.Event()
         self.accepting.set()
+        self.handshakes = self.handshake_seconds = 0
         self._sockets = []
         self._held = []
 
@@ -55,6 +56,10 @@ class Middleman:
         """Both ends lose their socket with no close frame."""
         while self._sockets:
             self._sockets.pop().transport.abort()
+
+    async def _delay_handshake(self, client, request):
+        self.handshakes += 1
+        await asyncio.sleep(self.handshake_seconds)
 
     async def _pass(self, client):
         await self.accepting.wait()
@@ -92,7 +97,9 @@ class Middleman:
 @asynccontextmanager
 async def start_middleman(target):
     middleman = Middleman(target)
-    async with serve(middleman._pass, "127.0.0.1", 0, close_timeout=1) as server:
+    async with serve(
+        middleman._pass, "127.0.0.1", 0, close_timeout=1, process_request=middleman._delay_handshake
+    ) as server:
         middleman.url = f"ws://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1/ws"
         try:
             yield middleman

@@ -195,6 +195,21 @@ async def test_a_large_message_may_take_longer_than_silence_would(for_each_clien
     await for_each_client(scenario)
 
 
+async def test_a_slow_handshake_leaves_time_for_the_first_answer(for_each_client):
+    async def scenario(client, link):
+        await begin(client, link.url, "tally")
+        link.handshake_seconds = 7
+        link.accepting.clear()
+        link.cut()
+        await asyncio.sleep(13)
+        link.handshake_seconds = 0
+        link.accepting.set()
+        await assert_total(client, 0)
+        assert link.handshakes == 2
+
+    await for_each_client(scenario)
+
+
 async def test_a_link_that_falls_silent_is_replaced(for_each_client):
     async def scenario(client, link):
         if client.name == "python":  # It uses WebSocket pings, which the middleman answers.

@@ -43,6 +43,8 @@ func expect(bytes):
 func just_opened():
 	var opened = _socket.has_opened and not _announced
 	_announced = _socket.has_opened
+	if opened:
+		_silence = 0
 	return opened
 
 
