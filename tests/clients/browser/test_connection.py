@@ -37,6 +37,22 @@ async def test_commands_apply_once_across_a_dropped_connection(stack, visit):
     forgive_cuts(ada)
 
 
+async def test_the_hall_says_that_it_is_loading_until_its_first_screen(visit):
+    ada, arrived = await visit(), asyncio.Event()
+
+    async def hold(route):
+        await arrived.wait()
+        await route.continue_()
+
+    await expect(ada.page.locator(".welcome")).to_be_visible()
+    await ada.page.route("**/hall/main.js", hold)
+    await ada.page.reload(wait_until="commit")
+    await expect(ada.page.locator(".loading")).to_be_visible()
+    arrived.set()
+    await expect(ada.page.locator(".welcome")).to_be_visible()
+    await expect(ada.page.locator(".loading")).to_have_count(0)
+
+
 PROBE = """
 export function mount(root, context) {
   window.context = context;

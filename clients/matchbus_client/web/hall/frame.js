@@ -67,6 +67,7 @@ export function show(screen) {
   const exit = canSignOut && iconButton("leave", t("sign_out"), signOut);
   fill(bar, screen.bar, h("span", { class: "account" }, me, languages, exit));
   fill(main, screen.content);
+  document.querySelector(".loading")?.remove();
   document.title = screen.title ? `${screen.title} · matchbus` : "matchbus";
   main.scrollTop = 0;
   const first = main.querySelector("[autofocus]");
