@@ -195,5 +195,6 @@ class Rig:
             MatchUpdate(match.id, -1, 9, 0, [], {}, {}, **fields)
         )
 
-    def snapshot(self, peer, view=b"{}", *, seq=0, seats=(0,), acked=0):
-        self.show(update(seq, snapshots={peer.id: SeatSnapshot(list(seats), acked, [], view)}))
+    def snapshot(self, peer, view=b"{}", *, seq=0, seats=(0,), acked=0, sync_rate=0):
+        snapshot = SeatSnapshot(list(seats), acked, [], view, sync_rate=sync_rate)
+        self.show(update(seq, snapshots={peer.id: snapshot}))

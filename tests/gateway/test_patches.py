@@ -15,7 +15,7 @@ FRAME = b"\x82\x02\x07P"
 @pytest.fixture
 async def ada(rig):
     peer = await rig.native(ADA, PLAYING)
-    rig.snapshot(peer)
+    rig.snapshot(peer, sync_rate=20)
     peer.read()
     await rig.posted()
     return peer
@@ -34,7 +34,7 @@ async def test_a_patch_stands_for_its_ack(rig, ada):
 
 @pytest.mark.parametrize("size", [32_768, 70_000])
 async def test_a_large_snapshot_or_patch_is_announced(rig, ada, size):
-    rig.snapshot(ada, b'"%b"' % (b"x" * size))
+    rig.snapshot(ada, b'"%b"' % (b"x" * size), sync_rate=20)
     assert ada.types() == ["large", "snapshot"]
     rig.show(update(0, patches=Patches(0, 1, [(bytes(size - 1), {ada.id: 7})])))
     assert b'{"type":"large","bytes":%d}\x82' % size in ada.read()
@@ -64,7 +64,7 @@ async def test_a_steady_delay_brings_no_snapshot_but_a_growing_one_does(rig, ada
 
 
 async def test_a_slow_snapshot_brings_no_other_and_nor_does_a_shorter_stall(rig, ada):
-    rig.snapshot(ada, b'"%b"' % (b"x" * 100_000))
+    rig.snapshot(ada, b'"%b"' % (b"x" * 100_000), sync_rate=20)
     for seconds in (25, 0, 14, 0):
         assert not await answer_after(rig, ada, seconds)
 
@@ -72,7 +72,7 @@ async def test_a_slow_snapshot_brings_no_other_and_nor_does_a_shorter_stall(rig,
 async def test_a_link_that_slows_down_costs_one_snapshot(rig, ada):
     assert not await answer_after(rig, ada, 0)
     assert await answer_after(rig, ada, 3)
-    rig.snapshot(ada)
+    rig.snapshot(ada, sync_rate=20)
     for _ in range(3):
         assert not await answer_after(rig, ada, 3)
 
@@ -92,7 +92,7 @@ async def test_a_client_that_falls_behind_skips_to_a_snapshot(rig, ada):
 
     await ada.send(type="caught_up")
     assert await rig.posted() == ([], ["Attach"])
-    rig.snapshot(ada)
+    rig.snapshot(ada, sync_rate=20)
     assert ada.types() == ["snapshot"]
     rig.show(patch(ada, 4))
     assert ada.read() == FRAME

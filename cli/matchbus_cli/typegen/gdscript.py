@@ -34,7 +34,7 @@ PLAIN = {
 }
 OWN_PUSHES = (
     *("reply", "refusal", "snapshot", "update", "ack", "rejected", "ended", "stalled"),
-    *("heartbeat", "patch", "probe", "room"),
+    *("heartbeat", "large", "patch", "probe", "room"),
 )
 """The client turns these into its own state and signals."""
 

@@ -6,8 +6,6 @@ signal room_left_received(push)
 signal rooms_received(push)
 signal chat_received(push)
 signal invitation_received(push)
-## The next WebSocket message has this many `bytes`, so a slow link may seem silent.
-signal large_received(push)
 ## The server closes the connection next. If `retry`, connect again and `resume`.
 signal goodbye_received(push)
 ## After `matched`, the room and its match follow.

@@ -41,16 +41,11 @@ from matchbus_gateway.protocols.base import (
     websocket_frame,
     websocket_framer,
 )
+from matchbus_gateway.protocols.native.pace import Pace
 from matchbus_gateway.session.services import Services
 from matchbus_gateway.session.waiting import refusal
 
 GAME_LIST_BYTES_PER_MESSAGE = 4096
-FIRST_PROBE_SECONDS = 5
-"""With a second more for each `SLOWEST_VIEW_BYTES` of the view, which comes before it."""
-SLOWEST_VIEW_BYTES = 2000
-"""A second's worth at 32 kbit/s, since the first patch repeats the snapshot."""
-BEHIND_SECONDS = 2
-"""By which a probe may take longer than the first, whose wait is what a new snapshot would cost."""
 LOOK_UPS = (requests.FindPlayers, matchmaking.GetLeaderboard, matchmaking.GetHistory)
 # `pushes.Update` and `pushes.Ack`, written out because the events are JSON already.
 _UPDATE = b'{"type":"update","seq":%d,"time":%d,"events":[%b]}'
@@ -63,16 +58,6 @@ class State(Enum):
     SIGNED_IN = auto()
 
 
-class Pace(Enum):
-    """How a client keeps up with its patches. Buffers on the way hide that from the socket."""
-
-    IDLE = auto()
-    PATCHED = auto()
-    PROBED = auto()
-    BEHIND = auto()
-    """It left a probe unanswered for too long, and gets nothing of the match until it answers."""
-
-
 class _Numbered(msgspec.Struct):
     id: Count | None = None
 
@@ -83,7 +68,7 @@ _encode = msgspec.json.Encoder().encode
 
 
 class NativeProtocol(ClientProtocol):
-    __slots__ = ("_first_probe", "_pace", "_probe_age", "_probe_limit", "state")
+    __slots__ = ("_pace", "state")
     resumes = True
     frame: ClassVar["staticmethod[[bytes], bytes]"]
     patch_frame: ClassVar["staticmethod[[bytes], bytes]"]
@@ -91,8 +76,9 @@ class NativeProtocol(ClientProtocol):
 
     def __init__(self, services: Services, connection: ClientConnection) -> None:
         super().__init__(services, connection)
-        self.state, self._pace = State.ANONYMOUS, Pace.IDLE
-        self._first_probe, self._probe_age, self._probe_limit = True, 0, FIRST_PROBE_SECONDS
+        self.state = State.ANONYMOUS
+        self._pace: Pace | None = None
+        """From its first match with view sync on."""
 
     def framed(self, push: Push) -> bytes:
         return self.frame(_encode(push))
@@ -246,9 +232,9 @@ class NativeProtocol(ClientProtocol):
     def on_snapshot(self, snapshot: SeatSnapshot, update: MatchUpdate, peer: Self | None) -> None:
         assert self.match.feed is not None
         self.send(_snapshot(self.match.feed.game, snapshot, update))
-        size = len(snapshot.view) + sum(map(len, snapshot.views))
-        self._first_probe = True
-        self._probe_limit = FIRST_PROBE_SECONDS + size // SLOWEST_VIEW_BYTES
+        if snapshot.sync_rate:
+            self._pace = self._pace or Pace()
+            self._pace.note_snapshot(len(snapshot.view) + sum(map(len, snapshot.views)))
 
     @classmethod
     def present(cls, audience: dict[int, Self], update: MatchUpdate) -> None:
@@ -274,14 +260,14 @@ class NativeProtocol(ClientProtocol):
         """A patch follows the events, and stands for an `ack`."""
         if update.events or update.rejections:
             cls._present_to_each(audience, update, {})
-        frame, acks, idle = cls.patch_frame, update.acks.copy(), Pace.IDLE
+        frame, acks = cls.patch_frame, update.acks.copy()
         for patch, receivers in patches.shared:
             for id, acked in receivers.items():
                 if client := audience.get(id):
                     client.connection.write(frame(varint(acked) + patch))
                     acks.pop(id, None)
-                    if client._pace is idle:
-                        client._pace = Pace.PATCHED
+                    if pace := client._pace:
+                        pace.patched = True
         for id, number in acks.items():
             if id in audience:
                 audience[id].connection.write(cls.ack(number))
@@ -307,21 +293,17 @@ class NativeProtocol(ClientProtocol):
 
     def on_second(self) -> None:
         super().on_second()
-        if self._pace is Pace.PATCHED:
-            self._pace, self._probe_age = Pace.PROBED, 0
-            self.send(pushes.Probe())
-        elif self._pace is not Pace.IDLE:
-            self._probe_age += 1
-            if self._pace is Pace.BEHIND or self._probe_age >= self._probe_limit:
-                self._pace = Pace.BEHIND
+        if pace := self._pace:
+            if pace.count_second():
+                self.send(pushes.Probe())
+            elif pace.behind:
                 self.match.pause()
 
     def _on_caught_up(self) -> None:
-        if self._pace is Pace.BEHIND:
-            self.match.attach()
-        elif self._first_probe:
-            self._first_probe, self._probe_limit = False, self._probe_age + BEHIND_SECONDS
-        self._pace = Pace.IDLE
+        if pace := self._pace:
+            if pace.behind:
+                self.match.attach()
+            pace.note_answer()
 
     def on_stall(self) -> None:
         self.send(pushes.Stalled())
