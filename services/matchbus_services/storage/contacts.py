@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, or_, select, update
+from sqlalchemy import Connection, bindparam, delete, func, or_, select, update
 
 from matchbus import Refused
 from matchbus.model import is_outside
@@ -23,9 +23,18 @@ class Named(NamedTuple):
     name: str
 
 
-_BLOCKED = select(contacts.c.other).where(
-    contacts.c.player == bindparam("player"), contacts.c.relation == "blocked"
+_OWN = contacts.c.player == bindparam("player")
+_BETWEEN = or_(
+    _OWN & (contacts.c.other == bindparam("other")),
+    (contacts.c.player == bindparam("other")) & (contacts.c.other == bindparam("player")),
 )
+_BLOCKED = select(contacts.c.other).where(_OWN, contacts.c.relation == "blocked")
+_LIST = select(*contacts.c["other", "name", "relation"]).where(_OWN).order_by(contacts.c.name)
+_COUNT = select(func.count()).where(
+    _OWN, contacts.c.relation.in_(bindparam("relations", expanding=True))
+)
+_RELATIONS = select(*contacts.c["player", "relation"]).where(_BETWEEN)
+_UNFRIEND = delete(contacts).where(_BETWEEN, contacts.c.relation != "blocked")
 
 
 def blocked_by(connection: Connection, player: str) -> tuple[str, ...]:
@@ -33,8 +42,7 @@ def blocked_by(connection: Connection, player: str) -> tuple[str, ...]:
 
 
 def list_contacts(connection: Connection, player: str) -> list[Contact]:
-    own = select(*contacts.c["other", "name", "relation"]).where(contacts.c.player == player)
-    return [Contact(*row) for row in connection.execute(own.order_by(contacts.c.name))]
+    return [Contact(*row) for row in connection.execute(_LIST, {"player": player})]
 
 
 def add_friend(connection: Connection, own: Named, other: Named) -> Relation | None:
@@ -59,8 +67,7 @@ def add_friend(connection: Connection, own: Named, other: Named) -> Relation | N
 
 def remove_friend(connection: Connection, player: str, other: str) -> None:
     lock_results(connection)
-    both = _between(player, other)
-    connection.execute(delete(contacts).where(both, contacts.c.relation != "blocked"))
+    connection.execute(_UNFRIEND, {"player": player, "other": other})
 
 
 def block(connection: Connection, own: Named, other: Named) -> None:
@@ -94,20 +101,14 @@ def delete_contacts(connection: Connection, player: str) -> None:
     connection.execute(delete(contacts).where(or_(contacts.c.player == player, theirs)))
 
 
-def _between(player: str, other: str) -> ColumnElement[bool]:
-    sides = ((player, other), (other, player))
-    return or_(*((contacts.c.player == one) & (contacts.c.other == two) for one, two in sides))
-
-
 def _relations(connection: Connection, player: str, other: str) -> tuple[str | None, str | None]:
-    both = select(*contacts.c["player", "relation"]).where(_between(player, other))
-    found = {row.player: row.relation for row in connection.execute(both)}
+    rows = connection.execute(_RELATIONS, {"player": player, "other": other})
+    found = {row.player: row.relation for row in rows}
     return found.get(player), found.get(other)
 
 
 def _count(connection: Connection, player: str, *relations: Relation) -> int:
-    own = (contacts.c.player == player, contacts.c.relation.in_(relations))
-    return connection.execute(select(func.count()).where(*own)).scalar_one()
+    return connection.execute(_COUNT, {"player": player, "relations": relations}).scalar_one()
 
 
 def _set(
