@@ -15,6 +15,15 @@ from tests.support.stack import eventually
 pytestmark = pytest.mark.tools
 
 
+async def until_seated(client, link, times):
+    """Counts snapshots with seats, since one who leaves a world may first get an observer's."""
+
+    def seated():
+        return [each for each in link.pushed_of_type("snapshot") if each["seats"]]
+
+    await client.until(lambda: len(seated()) >= times, f"snapshot {times}")
+
+
 async def test_a_late_command_does_not_enter_the_next_match(for_each_client):
     async def scenario(client, link):
         await sign_in(client, link.url)
@@ -49,15 +58,17 @@ async def test_a_late_command_does_not_enter_a_world_that_was_visited_before(for
         await client.play("pick")
         await client.request("leave_room")
         await client.request("create_room", game="meadow", start=True)
-        await client.until(lambda: len(client.seen["views"]) == 2)
+        await until_seated(client, link, 2)
+        await client.request("ping")
+        shown = len(client.seen["views"])
         link.lose_pushes()
         lost = client.request("join_room", room=world, leave=True)
-        await client.until(lambda: len(link.pushed_of_type("snapshot")) == 3)
+        await until_seated(client, link, 3)
         late = [client.play("pick") for _ in range(3)]
-        await client.until(lambda: len(link.pushed_of_type("snapshot")) == 4, "the gap's snapshot")
+        await until_seated(client, link, 4)  # For the gap in the commands' numbers.
         link.cut()
         await asyncio.gather(*map(refusal, [lost, *late]))
-        await client.until(lambda: len(client.seen["views"]) == 3)
+        await client.until(lambda: len(client.seen["views"]) > shown)
         assert client.view["picked"] == {"0": 0}
 
     await for_each_client(scenario)
@@ -80,7 +91,8 @@ async def test_a_late_command_does_not_enter_the_next_stay_in_a_world(for_each_c
         await client.until(lambda: link.sent_of_type("play"))
         await link.release_pushes()
         await asyncio.gather(refusal(late), *asked)
-        await client.until(lambda: len(client.seen["views"]) > 1, "the new stay")
+        await until_seated(client, link, 2)
+        await client.request("ping")
         await client.play("pick")
         await client.until(lambda: "picked" in [each["what"] for each in client.seen["event"]])
 
