@@ -7,6 +7,8 @@ from tests.clients.browser.test_worlds_in_hall import STAND, open_history
 from tests.clients.browser.visitor import PHONE, WIDEST_NAME
 from tests.support.stack import Stack
 
+HEADLINE = """async (ranks) =>
+  (await import("/hall/result.js")).headline({ ranks }, [..."abcd"], [])"""
 WIDEST_LABEL = """() => new Promise((done) => {
   CanvasRenderingContext2D.prototype.fillText = function (text) {
     if (text.startsWith("W")) done(this.measureText(text).width * this.getTransform().a);
@@ -47,6 +49,8 @@ async def test_a_crowd_and_a_long_name_fit_a_phone(stack, visit):
     await expect(ada.result.locator("li")).to_have_count(24)
     await expect(ada.result.locator("li.own")).to_be_in_viewport()
     await expect(ada.button("Back to the room")).to_be_in_viewport()
+    assert await ada.page.evaluate(HEADLINE, [1, 1, 1, 4]) == "3 winners"
+    assert await ada.page.evaluate(HEADLINE, [1, 1, 3, 4]) == "a and b win"
 
     await ada.button("Leave").tap()
     await open_history(ada, stack, results=1)

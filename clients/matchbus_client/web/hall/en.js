@@ -231,6 +231,7 @@ export const en = {
   "result.you_win": "You win!",
   "result.winner": "{names} wins",
   "result.winners": "{names} win",
+  "result.many_winners": "{number} winners",
   "result.draw": "A draw",
   "result.part": "You played a part",
   "result.aborted": "The match was cut short",

@@ -233,6 +233,7 @@ export const pl = {
   "result.you_win": "Wygrywasz!",
   "result.winner": "Wygrywa {names}",
   "result.winners": "Wygrywają {names}",
+  "result.many_winners": "Zwycięzców: {number}",
   "result.draw": "Remis",
   "result.part": "Udział w części meczu",
   "result.aborted": "Mecz został przerwany",

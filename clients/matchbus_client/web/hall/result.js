@@ -40,6 +40,8 @@ export function headline({ aborted, ranks }, names, mine) {
   const winners = ranks.flatMap((rank, seat) => (rank === best ? [seat] : []));
   if (ranks.length > 1 && winners.length === ranks.length) return t("result.draw");
   if (mine.length === 1 && winners.includes(mine[0])) return t("result.you_win");
+  // More names would push the buttons off a phone's screen.
+  if (winners.length > 2) return t("result.many_winners", { number: winners.length });
   const list = listed(winners.map((seat) => names[seat]));
   return t(winners.length > 1 ? "result.winners" : "result.winner", { names: list });
 }
