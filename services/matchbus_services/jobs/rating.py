@@ -49,13 +49,14 @@ def apply_ratings(connection: Connection, contests: Sequence[Contest]) -> list[R
         else:
             outcomes[number] = found
 
-    pairs = {name for n, seats in eligible.items() for name in _pairs(contests[n], seats)}
-    meetings = results.Meetings(connection, list(pairs))
+    pairs = {number: _pairs(contests[number], seats) for number, seats in eligible.items()}
+    names = {name for each in pairs.values() for name in each}
+    meetings = results.Meetings(connection, list(names))
     queues: dict[str, dict[int, dict[int, Player]]] = defaultdict(dict)
     for number, seats in eligible.items():
         start = contests[number].start
         assert start.mode is not None
-        if rated := _guard(meetings, contests[number], seats):
+        if rated := _guard(meetings, contests[number], seats, pairs[number]):
             queues[queue_name(start.setup.game, start.mode)][number] = rated
         else:
             outcomes[number] = "repeated"
@@ -129,13 +130,16 @@ def _pairs(contest: Contest, seats: dict[int, Player]) -> dict[str, set[int]]:
 
 
 def _guard(
-    meetings: results.Meetings, contest: Contest, seats: dict[int, Player]
+    meetings: results.Meetings,
+    contest: Contest,
+    seats: dict[int, Player],
+    pairs: dict[str, set[int]],
 ) -> dict[int, Player]:
     """The seats that may be rated, whose meeting is counted. Empty unless two sides are left.
 
     In a queue, only whoever forfeited is left out.
     """
-    start, pairs = contest.start, _pairs(contest, seats)
+    start = contest.start
     left_out: set[int] = set()
     for name, pair in pairs.items():
         if meetings.count(name, start.queued, contest.ended_at) >= MEETINGS_A_DAY:
