@@ -8,14 +8,14 @@ import asyncio
 from collections.abc import Sequence
 
 from matchbus_services.jobs.recording import EndedMatch
-from matchbus_services.jobs.results_reader import BATCH, Record
+from matchbus_services.jobs.results_reader import BATCH, RecordMatches
 from matchbus_services.storage.database import DatabaseUnavailable
 
 
 class SharedBatches:
     """One transaction at a time. Matches that come meanwhile share the next, until it is full."""
 
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: RecordMatches) -> None:
         self._record = record
         self._turn = asyncio.Lock()
         self._open: tuple[list[EndedMatch], asyncio.Task[None]] | None = None

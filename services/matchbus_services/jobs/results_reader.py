@@ -33,7 +33,7 @@ SET_ASIDE_SECONDS = 600
 GIVE_UP_SECONDS = 7 * 86_400
 
 Entry = tuple[bytes, list[bytes]]
-Record = Callable[[Sequence[EndedMatch]], Awaitable[None]]
+RecordMatches = Callable[[Sequence[EndedMatch]], Awaitable[None]]
 """Raises DatabaseUnavailable."""
 OpenMatch = Callable[[Start, int], Awaitable[None]]
 """Stores a correspondence match that started at that Unix ms. Raises DatabaseUnavailable."""
@@ -46,7 +46,7 @@ class ResultsReader:
         self,
         node: Node,
         tag: str,
-        record: Record,
+        record: RecordMatches,
         open_match: OpenMatch,
     ) -> None:
         self._node = node
