@@ -4,11 +4,13 @@ import asyncio
 import pkgutil
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from traceback import extract_tb
 from typing import Any, Generic, TypeVar
 
 from matchbus.api.errors import Refused
 from matchbus.logs import log
 from matchbus.node import CannotStart
+from matchbus.runtime.signatures import require_callable_with
 from matchbus.runtime.values import sendable_refusal
 
 THREADS = 16
@@ -20,19 +22,26 @@ class Hook(Generic[T]):
     """It may block, so it runs in threads of its own, and its caller waits only `seconds`."""
 
     def __init__(
-        self, flag: str, path: str, check: Callable[[Any], T], seconds: float, apology: str
+        self,
+        flag: str,
+        path: str,
+        parameters: tuple[str, ...],
+        check: Callable[[Any], T],
+        seconds: float,
+        apology: str,
     ) -> None:
         """`check` vets what the function returns. Players see `apology` if either fails.
 
         Raises:
-            CannotStart: `path` names no function.
+            CannotStart: `path` names no function that takes `parameters`.
         """
         try:
             self._function = pkgutil.resolve_name(path)
-        except (ImportError, AttributeError, ValueError) as error:
+            if not callable(self._function):
+                raise CannotStart(f"{flag} must name a function, as MODULE:FUNCTION.")
+            require_callable_with(self._function, *parameters)
+        except (ImportError, AttributeError, ValueError, TypeError) as error:
             raise CannotStart(f"{flag}: {error}") from None
-        if not callable(self._function):
-            raise CannotStart(f"{flag} must name a function, as MODULE:FUNCTION.")
         self._flag, self._check, self._seconds, self._apology = flag, check, seconds, apology
         self._threads = ThreadPoolExecutor(THREADS, flag)
 
@@ -47,5 +56,6 @@ class Hook(Generic[T]):
             raise sendable_refusal(refusal) from None
         except Exception as error:
             # Its message may quote a token, a private line, or a URL with the operator's key.
-            log.warning("hook failed", hook=self._flag, error=type(error).__name__)
+            at = [f"{each.filename}:{each.lineno}" for each in extract_tb(error.__traceback__)]
+            log.warning("hook failed", hook=self._flag, error=type(error).__name__, at=at[1:])
             raise Refused("unavailable", self._apology) from None

@@ -19,7 +19,9 @@ class TextFilter:
         self._hook: Hook[str] | None = None
         if path := settings.text_filter:
             apology = "That text could not be checked. Try again."
-            self._hook = Hook("--text-filter", path, _checked, HOOK_SECONDS, apology)
+            self._hook = Hook(
+                "--text-filter", path, ("text", "kind"), _checked, HOOK_SECONDS, apology
+            )
 
     async def apply(self, text: str, kind: Kind) -> str:
         """The text to show. Raises Refused."""

@@ -5,6 +5,7 @@ import time
 
 import jwt
 import pytest
+from structlog.testing import capture_logs
 
 from matchbus import Refused
 from matchbus.node import CannotStart
@@ -55,7 +56,7 @@ async def test_the_tokens_of_common_issuers_are_taken(shape):
     path, algorithm, claims = SHAPES[shape]
     with MockIssuer(path) as issuer:
         issuer.add_key(algorithm)
-        settings = Settings(jwt_issuer=issuer.url, jwt_audience=f"{AUDIENCE},authenticated")
+        settings = Settings(jwt_issuer=issuer.url, jwt_audience=f"{AUDIENCE}, authenticated")
         user = await TokenVerifier(settings).verify(issuer.token(**claims))
     assert user == VerifiedUser(issuer.url, claims["sub"], "Ada")
 
@@ -124,5 +125,26 @@ async def test_a_hook_serves_its_own_tokens_and_leaves_the_rest(issuer):
     assert await code(verifier, "steam:forged") == "bad_credentials"
     assert await code(verifier, "steam:crash") == "unavailable"
     assert await code(TokenVerifier(Settings()), "steam:76") == "no_token_sign_in"
-    with pytest.raises(CannotStart, match="--sign-in-hook"):
-        TokenVerifier(Settings(sign_in_hook="json:missing"))
+
+
+@pytest.mark.parametrize(
+    ("path", "complaint"),
+    [
+        ("json:missing", "has no attribute"),
+        ("json", "must name a function"),
+        ("asyncio:sleep", "must not be `async`"),
+        ("operator:add", r"must take \(token\)"),
+    ],
+)
+async def test_a_hook_that_could_never_work_is_refused_at_the_start(path, complaint):
+    with pytest.raises(CannotStart, match=f"--sign-in-hook.*{complaint}"):
+        TokenVerifier(Settings(sign_in_hook=path))
+
+
+async def test_a_hook_that_fails_is_logged_with_its_line_and_without_the_token():
+    verifier = TokenVerifier(Settings(sign_in_hook="tests.services.test_issuer:steam"))
+    with capture_logs() as lines:
+        await code(verifier, "steam:private")
+    last_line = steam.__code__.co_firstlineno + 6
+    assert f"{__file__}:{last_line}" in lines[0]["at"]
+    assert "private" not in str(lines)

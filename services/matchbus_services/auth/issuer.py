@@ -35,6 +35,7 @@ class _Discovery(msgspec.Struct):
 class Issuer:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
+        self._audiences = [each.strip() for each in settings.jwt_audience.split(",")]
         self._keys: list[jwt.PyJWK] = []
         self._fresh_until = self._next_fetch = 0.0
         self._fetching: asyncio.Task[bool] | None = None
@@ -47,7 +48,7 @@ class Issuer:
                 token,
                 await self._key_for(jwt.get_unverified_header(token)),
                 issuer=issuer,
-                audience=self._settings.jwt_audience.split(","),
+                audience=self._audiences,
                 leeway=LEEWAY_SECONDS,
                 options={"require": ["exp", "sub"]},
             )

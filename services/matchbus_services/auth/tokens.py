@@ -17,7 +17,7 @@ class TokenVerifier:
         self._hook: Hook[VerifiedUser | None] | None = None
         if path := settings.sign_in_hook:
             apology = "The sign-in service is not answering."
-            self._hook = Hook("--sign-in-hook", path, _checked, HOOK_SECONDS, apology)
+            self._hook = Hook("--sign-in-hook", path, ("token",), _checked, HOOK_SECONDS, apology)
         self._issuer = None
         if settings.jwt_issuer:
             from matchbus_services.auth.issuer import Issuer  # Its cryptography is slow to import.
