@@ -224,6 +224,26 @@ def test_an_ending_must_fit_the_seats(ending):
         new_match().finish(**ending)
 
 
+@pytest.mark.parametrize(
+    "ending",
+    [
+        {"scores": {0: 50, 1: 10}},
+        {"ranks": {0: 2, 1: 1}},
+        {"scores": {50, 10}},
+        {"winners": 0},
+        {"winners": [True, False]},
+    ],
+)
+def test_an_ending_that_would_name_the_wrong_winner_is_an_error(ending):
+    with pytest.raises(ValueError, match="list"):
+        new_match().finish(**ending)
+
+
+def test_winners_may_come_from_a_generator():
+    (match := new_match()).finish(winners=(seat for seat in [1]))
+    assert match.outcome.ranks == [2, 1]
+
+
 def test_a_finished_match_stands_still():
     match = new_match()
     match.note_presence(50, 0, "left")

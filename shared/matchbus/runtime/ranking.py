@@ -1,6 +1,6 @@
 """The outcome of a match, from what its game passed to `finish`."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 
 import msgspec
 
@@ -18,6 +18,11 @@ def outcome_of(
     strict: bool,
 ) -> Outcome:
     seats = range(len(roster))
+    if strict:
+        winners = None if winners is None else _listed(winners)
+        # A dict's keys, or a set's order, would pass for the seats' numbers.
+        if any(isinstance(given, Mapping | Set) for given in (ranks, scores)):
+            raise BadValue("ranks and scores must be lists in the order of the seats")
     if any(given is not None and len(given) != len(seats) for given in (ranks, scores)):
         raise ValueError("ranks and scores need one entry per seat")
     if any(seat not in seats for seat in winners or ()):
@@ -35,3 +40,12 @@ def outcome_of(
     # A vacant seat comes last, whatever its last holder had earned.
     order = [(not seat.vacant, own) for seat, own in zip(roster, merit, strict=True)]
     return Outcome(ranks=[1 + sum(other > own for other in order) for own in order], scores=scores)
+
+
+def _listed(winners: object) -> list[int]:
+    """A bare 0 would pass for no winner, and a flag for each seat for the seats 0 and 1."""
+    if isinstance(winners, Iterable):
+        seats = list(winners)
+        if len(seats) < 2 or not all(isinstance(seat, bool) for seat in seats):
+            return seats
+    raise BadValue(f"winners must be a list of the seats' numbers, not {winners!r}")
