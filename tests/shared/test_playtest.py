@@ -1,9 +1,13 @@
 """A slip in a game's test is named, and never passes in silence."""
 
+from collections import deque
+
 import pytest
 
 from examples.crazy_eights.game import CrazyEights
+from matchbus import command
 from matchbus.testing import Playtest
+from tests.shared.faulty import Count, Poke, Sound
 
 
 def test_an_instance_is_not_a_game_class():
@@ -26,3 +30,26 @@ def test_no_one_looks_from_a_seat_that_is_not_there(look, seat):
 def test_time_does_not_go_back():
     with pytest.raises(ValueError, match="cannot go back"):
         Playtest(CrazyEights).advance(-1)
+
+
+@pytest.mark.parametrize(
+    ("state", "why"),
+    [
+        (Count(deque()), "the state cannot be saved.*deque.*`save` and `restore`"),
+        (Count(0.5), r"the state does not fit its annotations.*\$.total"),
+        (None, "the state does not fit its annotations.*null"),
+    ],
+)
+def test_a_state_that_no_checkpoint_can_hold_is_named(state, why):
+    with pytest.raises(ValueError, match=why):
+        Playtest(type("Odd", (Sound,), {"start": lambda self, table: state}))
+
+
+def test_a_command_cannot_return_a_new_state():
+    class Reducer(Sound):
+        @command
+        def poke(self, state, table, seat, poke: Poke):
+            return Count(state.total + 1)
+
+    with pytest.raises(AssertionError, match="in place"):
+        Playtest(Reducer).send(0, Poke())

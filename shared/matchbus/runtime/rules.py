@@ -39,6 +39,8 @@ class Rules:
         self.timers: dict[str, Callable[..., None]] = {}
         for method_name, method in inspect.getmembers(game, inspect.ismethod):
             role = getattr(method, ROLE_ATTRIBUTE, None)
+            if inspect.iscoroutinefunction(method) and (role or hasattr(Game, method_name)):
+                raise TypeError(f"{method.__qualname__} cannot be async: nothing would await it")
             if role == "command":
                 _require_parameters(method, "state", "table", "seat", "message")
                 _add_handler(self.commands, method, role)
@@ -61,7 +63,7 @@ class Rules:
         saved_type = _parameter_type(game.restore, 0) if restores else state_type
         self.view_type: Any = get_type_hints(game.view).get("return", Any)
         self.command_type: Any = Union[tuple(self.commands)]  # noqa: UP007
-        self.decode_saved = msgspec.json.Decoder(saved_type).decode
+        self._decode_saved = msgspec.json.Decoder(saved_type).decode
         self.decode_view = msgspec.json.Decoder(self.view_type).decode
         self.decode_command = msgspec.json.Decoder(self.command_type).decode
         self.profiles = _profile_rules(game)
@@ -87,6 +89,12 @@ class Rules:
     def can_run(self, version: int) -> bool:
         """Whether a match that was saved under `version` can go on under these rules."""
         return version == self.version or (self.migrates and version < self.version)
+
+    def decode_saved(self, state: bytes) -> Any:
+        try:
+            return self._decode_saved(state)
+        except msgspec.ValidationError as error:
+            raise BadValue(f"the state does not fit its annotations: {error}") from error
 
     def think(self, view: bytes, seat: int, level: str, random: Random) -> bytes:
         """From a view's JSON to that of a bot's command. Raises what the game does."""

@@ -73,7 +73,12 @@ def check_command(message: object, body: bytes) -> None:
 
 def encode_state(saved: object, strict: bool = True) -> bytes:
     """JSON for a checkpoint, in which integers may be of any length."""
-    encoded = _to_json(saved)
+    try:
+        encoded = _to_json(saved)
+    except TypeError as error:
+        raise BadValue(
+            f"the state cannot be saved: {error}. Use plain data, or define `save` and `restore`"
+        ) from error
     check_size(len(encoded), MAX_STATE_BYTES, "the state")
     _check_depth(encoded, "the state", MAX_STATE_DEPTH)
     if strict and b"null" in encoded:

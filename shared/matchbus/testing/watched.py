@@ -43,10 +43,10 @@ class WatchedMatch(RecordingMatch):
         self.kinds.append(type(event))
 
 
-def _guarded(run: Callable[..., None], state: Any, match: Match, *given: int | Message) -> None:
+def _guarded(run: Callable[..., object], state: Any, match: Match, *given: int | Message) -> None:
     before = _standing(match)
     try:
-        run(state, match, *given)
+        returned = run(state, match, *given)
     except Refused as refusal:
         after = _standing(match)
         for what in before:
@@ -57,6 +57,10 @@ def _guarded(run: Callable[..., None], state: Any, match: Match, *given: int | M
                     f"Raise Refused before changing anything.\n  before: {was}\n  after:  {now}"
                 ) from refusal
         raise
+    if returned is not state and type(returned) is type(state):
+        raise AssertionError(
+            f"{_step(*given)} returned a new state, which is ignored. Change the state in place."
+        )
 
 
 def _step(first: int | Message, command: int | Message | None = None) -> str:
