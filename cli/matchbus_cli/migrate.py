@@ -13,13 +13,14 @@ from matchbus.runtime.catalog import installed_games
 from matchbus.runtime.correspondence import suits_correspondence, waiting_for
 from matchbus.runtime.match import Match
 from matchbus.runtime.records import Checkpoint, Setup
-from matchbus.runtime.sample import try_out
+from matchbus.runtime.sample import LostField, require_every_field, try_out
 from matchbus_cli.flags import find_database, server_flags
 from matchbus_cli.operate import open_database, operate, print_table
 from matchbus_services.storage.correspondence import running_matches
 from matchbus_workers.exports import fetch
 
 FAILS = "would fail"
+LOSES = "would lose data"
 
 
 class Row(msgspec.Struct):
@@ -49,9 +50,15 @@ class DryRun:
         else:
             result = "would go on" if version == rules.version else "would migrate"
             try:
-                try_out(match := Match(rules, setup, checkpoint, strict=strict))
+                match = Match(rules, setup, checkpoint, strict=strict)
+                migrated = match.latest.state
+                try_out(match)
                 if setup.correspondence:
                     waiting_for(match)
+                require_every_field(rules, migrated)
+            except LostField as error:
+                result = LOSES
+                click.echo(f"{id} {LOSES}: {error}.", err=True)
             except Exception as error:
                 result = FAILS
                 if repr(error) not in self._causes:
@@ -79,7 +86,8 @@ def _try_sleeping(report: DryRun, database_url: str, data_dir: Path) -> None:
 def migrate(dry_run: bool, redis_url: str, database_url: str, data_dir: Path) -> None:
     """Try the games that are installed here on a copy of every live or sleeping match.
 
-    It exits with 1 if a deploy of them would end a match on an error, or leave one unable to wake.
+    It exits with 1 if a deploy of them would end a match on an error, drop a field of its state,
+    or leave it unable to wake.
     """
     if not dry_run:
         raise click.UsageError("Give --dry-run. Workers migrate matches as they take them over.")
@@ -98,5 +106,5 @@ def migrate(dry_run: bool, redis_url: str, database_url: str, data_dir: Path) ->
         for (game, version, result), count in sorted(report.counts.items())
     ]
     print_table(rows, if_empty="No match is running.")
-    if any(row.result.startswith(FAILS) for row in rows):
+    if any(row.result.startswith((FAILS, LOSES)) for row in rows):
         raise SystemExit(1)

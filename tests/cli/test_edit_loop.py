@@ -14,7 +14,7 @@ from matchbus_cli.migrate import migrate
 from matchbus_client import Client, Reset
 from tests.cli.test_up import up
 from tests.faults.crowd import insist
-from tests.support.relay import BrokenRelay2, Legs, Relay, Relay2, Run
+from tests.support.relay import BrokenRelay2, Legs, Relay, Relay2, Run, Unannounced
 from tests.support.stack import ROOT, eventually
 
 SOURCE = "from tests.support.relay import *\nclass Edited({}): {}\n"
@@ -58,6 +58,8 @@ async def test_a_running_match_follows_its_game_s_file(tmp_path, monkeypatch, ca
             assert "would migrate" in (await cli(Relay2, migrate, "--dry-run")).stdout
             failed = await cli(BrokenRelay2, migrate, "--dry-run")
             assert failed.exit_code == 1 and match.id in failed.output
+            lossy = await cli(Unannounced, migrate, "--dry-run")
+            assert lossy.exit_code == 1 and "would lose data" in lossy.stdout
 
             file.write_text(SOURCE.format("Relay2", "pass"))
             async for event in match.events():

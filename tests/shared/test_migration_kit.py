@@ -9,7 +9,16 @@ from matchbus.runtime.records import Setup
 from matchbus.runtime.rules import Rules
 from matchbus.runtime.waking import CannotWake, Step, run_step
 from matchbus.testing import Playtest, check_determinism, check_migration
-from tests.support.relay import BrokenRelay2, Legs, Ran, Relay, Relay2, Run
+from tests.support.relay import (
+    BrokenRelay2,
+    HalfMigrated,
+    Legs,
+    Ran,
+    Relay,
+    Relay2,
+    Run,
+    Unannounced,
+)
 
 
 @pytest.fixture
@@ -83,3 +92,9 @@ def test_an_older_version_does_not_start_a_match_without_the_options_that_it_was
     step = Step(setup=setup, checkpoint=None, recorded=Recorded(), time=0)
     with pytest.raises(CannotWake):
         run_step(Rules("relay", Relay), step)
+
+
+@pytest.mark.parametrize("game", [Unannounced, HalfMigrated])
+def test_a_saved_field_that_would_be_dropped_fails_the_check(sample, game):
+    with pytest.raises(AssertionError, match=r"no field for \$.total"):
+        check_migration(game, sample)

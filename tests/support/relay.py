@@ -101,3 +101,25 @@ class Relay2(Relay, Game[Legs, Course]):
 class BrokenRelay2(Relay2):
     def migrate(self, saved, from_version):
         return {"legs": saved["total"]}
+
+
+class Renamed(Struct):
+    distance: int = 0
+
+
+class Unannounced(Relay, Game[Renamed, OldCourse]):
+    """The old `total` would be dropped, and `distance` would begin again from its default."""
+
+    def view(self, state, table, seat):
+        return state
+
+    @command
+    def run(self, state, table, seat, run: Run):
+        state.distance += run.steps
+
+
+class HalfMigrated(Unannounced):
+    version = 2
+
+    def migrate(self, saved, from_version):
+        return saved

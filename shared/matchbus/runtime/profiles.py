@@ -1,6 +1,5 @@
 """A game's profiles and loadouts, as the JSON that is stored."""
 
-import dataclasses
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
@@ -12,6 +11,7 @@ from matchbus.api.game import Game
 from matchbus.api.message import Options
 from matchbus.api.result import Result
 from matchbus.api.seating import Seat, without_loadouts
+from matchbus.runtime.fields import parts_of, unknown_fields
 from matchbus.runtime.records import Outcome
 from matchbus.runtime.values import check_size, encode_value
 
@@ -61,43 +61,9 @@ def results_of(ending: Ending) -> dict[int, str]:
     return {result.seat: msgspec.json.encode(result).decode() for result in results}
 
 
-def _fields(value: Any) -> dict[Any, Any] | None:
-    """Those of a struct or a dataclass, by their keys or indexes in its JSON."""
-    if isinstance(value, msgspec.Struct):
-        config, values = value.__struct_config__, msgspec.structs.astuple(value)
-        tag = {config.tag_field: config.tag} if config.tag_field else {}
-        fields = tag | dict(zip(value.__struct_encode_fields__, values, strict=True))
-        return dict(enumerate(fields.values())) if config.array_like else fields
-    if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    return None
-
-
-def _items(plain: Any) -> dict[Any, Any]:
-    if isinstance(plain, list):
-        return dict(enumerate(plain))
-    return plain if isinstance(plain, dict) else {}
-
-
-def _unknown_fields(value: Any, plain: Any) -> dict[Any, Any]:
-    fields = _fields(value)
-    return {} if fields is None else {k: v for k, v in _items(plain).items() if k not in fields}
-
-
-def _parts(value: Any, plain: Any) -> dict[Any, tuple[Any, Any]]:
-    """The containers directly inside `value`, each with its part of the JSON data `plain`."""
-    if isinstance(value, dict):
-        keys = msgspec.to_builtins(dict.fromkeys(value), str_keys=True)
-        inside = dict(zip(keys, value.values(), strict=False))
-    else:
-        inside = dict(enumerate(value)) if isinstance(value, list | tuple) else _fields(value) or {}
-    items = _items(plain).items()
-    return {k: (inside[k], v) for k, v in items if isinstance(v, dict | list) and k in inside}
-
-
 def _walk(value: Any, plain: Any) -> Iterator[tuple[Any, Any]]:
     yield value, plain
-    for part in _parts(value, plain).values():
+    for part in parts_of(value, plain).values():
         yield from _walk(*part)
 
 
@@ -108,7 +74,7 @@ class _StoredParts:
         self._profile = profile
         # Each value is held, so that no new one gets its id.
         self._by_id = {
-            id(value): (value, _unknown_fields(value, plain), _parts(value, plain))
+            id(value): (value, unknown_fields(value, plain), parts_of(value, plain))
             for value, plain in _walk(profile, msgspec.json.decode(stored))
         }
 
@@ -123,7 +89,7 @@ class _StoredParts:
         is_heir = id(value) not in self._by_id and type(value) is type(replaced)
         _, unknown, old_parts = self._by_id.get(id(replaced if is_heir else value), (None, {}, {}))
         gone = {key: old for key, (old, _) in old_parts.items() if id(old) not in present}
-        parts = _parts(value, plain)
+        parts = parts_of(value, plain)
         if isinstance(value, list | tuple):
             # Items shift, so only an equal one is known to be the same.
             equal = defaultdict[bytes, list[Any]](list)
@@ -164,14 +130,14 @@ class ProfileRules:
         try:
             profile = msgspec.convert(given, self.profile_type, str_keys=True)
             for part, plain in _walk(profile, given):
-                if unknown := _unknown_fields(part, plain):
+                if unknown := unknown_fields(part, plain):
                     raise ValueError(f"A profile has no field `{str(min(unknown))[:64]}`.")
             try:
                 old = self.read(stored)
             except msgspec.ValidationError:
                 # This is how such a profile is repaired. Its nested fields may be the fault.
                 old = self.read(UNSET)
-                unknown = _unknown_fields(old, msgspec.json.decode(stored))
+                unknown = unknown_fields(old, msgspec.json.decode(stored))
                 stored = msgspec.json.encode(unknown).decode()
             return self._write(profile, _StoredParts(old, stored))
         except (ValueError, msgspec.ValidationError) as error:

@@ -3,8 +3,10 @@
 import msgspec
 from msgspec.structs import replace
 
+from matchbus.runtime.fields import unknown_paths
 from matchbus.runtime.match import Match
 from matchbus.runtime.records import Checkpoint, Setup
+from matchbus.runtime.rules import Rules
 from matchbus.runtime.table import NEVER
 
 
@@ -23,6 +25,16 @@ def write_sample(setup: Setup, checkpoint: Checkpoint) -> bytes:
 def read_sample(content: bytes) -> tuple[Setup, Checkpoint]:
     sample = msgspec.json.decode(content, type=Sample)
     return sample.setup, replace(sample.checkpoint, state=bytes(sample.state))
+
+
+class LostField(ValueError):
+    """Restoring a match would drop a field of its saved state."""
+
+
+def require_every_field(rules: Rules, state: bytes) -> None:
+    """Raises LostField. A worker restores such a state all the same, and the match goes on."""
+    for path in unknown_paths(rules.decode_saved(state), msgspec.json.decode(state)):
+        raise LostField(f"the state's annotations have no field for {path}, so it would be lost")
 
 
 def try_out(match: Match) -> None:

@@ -13,7 +13,7 @@ from matchbus.runtime.maps import load_maps
 from matchbus.runtime.match import Match
 from matchbus.runtime.records import Checkpoint, Setup
 from matchbus.runtime.rules import Rules
-from matchbus.runtime.sample import read_sample
+from matchbus.runtime.sample import read_sample, require_every_field
 
 
 def set_up(
@@ -63,6 +63,7 @@ def take_up(rules: Rules, sample: Path) -> tuple[Setup, Checkpoint]:
     except msgspec.DecodeError as error:
         raise ValueError(f"{sample} is no sample of a match: {error}") from None
     match = Match(rules, setup, checkpoint)
+    require_every_field(rules, match.latest.state)
     if match.migrated_from is not None:
         match.finish_migration()
     return setup, msgspec.structs.replace(match.latest, event_count=0)
