@@ -2,11 +2,13 @@
 
 import random
 import time
+from collections import defaultdict
 from dataclasses import dataclass
+from datetime import UTC, datetime
 
 from msgspec import Struct
 
-from matchbus import Game, Message, Refused, command, timer
+from matchbus import Game, Message, Options, Refused, command, timer
 
 
 class Poke(Message):
@@ -50,6 +52,11 @@ class ReadsTheClock(Sound):
         return time.time() // 3600
 
 
+class ReadsTheDate(Sound):
+    def remark(self, state, table):
+        return datetime.now(UTC).date()
+
+
 class RollsGlobalDice(Sound):
     def remark(self, state, table):
         return random.random()
@@ -79,6 +86,37 @@ class KeepsStateInItsModule(Sound):
     def remark(self, state, table):
         REMARKS.append(1)
         return len(REMARKS)
+
+
+PRICES = {}
+
+
+class CachesAcrossMatches(Sound):
+    """One match alone always comes out the same."""
+
+    def remark(self, state, table):
+        return PRICES.setdefault("ore", table.random.random())
+
+
+class TidiesUpAfterItself(Sound):
+    """It leaves nothing behind for the next match, but disturbs one that runs beside it."""
+
+    def remark(self, state, table, pending=[]):  # noqa: B006
+        pending.append(state.total)
+        said = len(pending)
+        if state.total == 8:
+            pending.clear()
+        return said
+
+
+class Deck(Options, frozen=True):
+    cards: list[int] = []
+
+
+class PlaysWithItsOptions(Sound, Game[Count, Deck]):
+    def remark(self, state, table):
+        table.options.cards.append(1)
+        return len(table.options.cards)
 
 
 class NeedsItsStart(Sound):
@@ -119,6 +157,46 @@ class ShowsWhatItForgets(SavesTooLittle):
 class CountsItsViews(Sound):
     def view(self, state, table, seat):
         state.total |= 64
+
+
+class SetsATimerInItsView(Sound):
+    def view(self, state, table, seat):
+        table.set_timer("bell", 1000)
+
+    @timer
+    def bell(self, state, table):
+        pass
+
+
+class Beast(Struct):
+    health: int = 1
+
+
+class Orc(Beast):
+    rage: int = 0
+
+
+@dataclass
+class Camp:
+    total: int
+    beasts: list[Beast]
+    notes: dict
+
+
+class HidesASubclass(Sound, Game[Camp]):
+    def start(self, table):
+        return Camp(0, [Orc()], {})
+
+
+class TrustsItsObjects(Sound, Game[Camp]):
+    def start(self, table):
+        return Camp(0, [], {})
+
+    def remark(self, state, table):
+        if state.total == 3:
+            state.beasts, state.notes, state.streak = [Beast()] * 2, {1: defaultdict(int)}, 1
+        state.beasts[0].health += 1
+        return state.beasts[1].health
 
 
 class HoardsChance(Sound):

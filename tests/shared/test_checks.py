@@ -5,7 +5,7 @@ import re
 import pytest
 
 from examples.crazy_eights.game import CrazyEights, Dealt, Draw, View
-from matchbus import Refused, command
+from matchbus import Message, Refused, command
 from matchbus.testing import Playtest, check_determinism, check_secrets
 from matchbus_games.blokus import Blokus
 from matchbus_games.bomberman import Bomberman
@@ -32,12 +32,19 @@ def test_a_sound_game_passes():
     ("game", "finding"),
     [
         (faulty.ReadsTheClock, r"event 3 differs.*Use table\.now"),
+        (faulty.ReadsTheDate, r"event 3 differs.*Use table\.now"),
         (faulty.RollsGlobalDice, r"event 3 differs.*Use table\.random"),
         (faulty.WalksASet, r"event 3 differs.*north.*iteration over a set"),
-        (faulty.KeepsStateOnItself, r"event 3 differs.*state kept on the game"),
+        (faulty.KeepsStateOnItself, r"event 3 differs.*It changes self\.pokes"),
+        (faulty.CachesAcrossMatches, r"beside another match.*It changes [\w.]+faulty\.PRICES"),
+        (faulty.TidiesUpAfterItself, r"beside another match.*a default argument of `remark`"),
+        (faulty.PlaysWithItsOptions, r"event 4 differs.*table\.options"),
+        (faulty.SetsATimerInItsView, r"`view` changed the timers"),
+        (faulty.HidesASubclass, r"no field for \$\.beasts\[0\]\.rage"),
+        (faulty.TrustsItsObjects, r"beasts\[1\] is the same object.*the key 1.*\$\.streak"),
         (faulty.KeepsStateInItsModule, r"event 3 differs.*in a module"),
         (faulty.NeedsItsStart, r"before event 3.*no attribute 'deck'"),
-        (faulty.SavesTooLittle, r"event 4 differs.*not in what `save` returns"),
+        (faulty.SavesTooLittle, r"event 4 differs.*\$\.bonus.*not in what `save` returns"),
         (faulty.HoardsChance, r"at the end the state differs.*Use table\.random"),
     ],
 )
@@ -153,3 +160,17 @@ def test_secrets_need_not_be_strings():
 
     with pytest.raises(AssertionError, match="reached an observer"):
         Playtest(ShowsObserversAHand, secrets=whole_hands)
+
+
+def test_a_secret_that_its_holder_gives_away_is_put_down_to_them():
+    class Chat(Message):
+        text: str
+
+    class Chatty(CrazyEights):
+        @command
+        def chat(self, deal, table, seat, chat: Chat):
+            table.emit(chat)
+
+    play = Playtest(Chatty, secrets=unseen_cards)
+    with pytest.raises(AssertionError, match=r"Seat 0 has just sent it.*`player`"):
+        play.send(0, Chat(play.state.hands[0][0]))

@@ -45,6 +45,12 @@ def test_a_state_that_no_checkpoint_can_hold_is_named(state, why):
         Playtest(type("Odd", (Sound,), {"start": lambda self, table: state}))
 
 
+def test_a_state_that_has_become_unfit_to_save_is_named_at_the_next_command():
+    (play := Playtest(Sound)).state.total = deque()
+    with pytest.raises(ValueError, match="the state cannot be saved"):
+        play.send(0, Poke())
+
+
 def test_a_command_cannot_return_a_new_state():
     class Reducer(Sound):
         @command

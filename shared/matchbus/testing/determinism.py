@@ -18,7 +18,9 @@ from matchbus.api.seating import Seat
 from matchbus.runtime.match import Match
 from matchbus.runtime.records import Checkpoint
 from matchbus.runtime.rules import AnyGame, Rules
+from matchbus.runtime.sample import LostField, require_every_field
 from matchbus.runtime.values import BadValue
+from matchbus.testing.alterations import alterations
 from matchbus.testing.comparing import excerpts
 from matchbus.testing.playtest import Player, Playtest, sample_matches
 from matchbus.testing.transcript import Order, Transcript, Trial, ending_of
@@ -35,8 +37,8 @@ USUAL_CAUSES = (
     "of time or chance other than the table."
 )
 LOSSY_SAVE = (
-    "Something that play depends on is not in what `save` returns, or is the order of a set. Or a "
-    "`float` field holds an int, such as 0 for 0.0, or `view` draws from table.random."
+    "Something that play depends on is not in what `save` returns, is the order of a set, or is "
+    "a change to table.options or table.seats. Or a `float` field holds an int, such as 0 for 0.0."
 )
 PHYSICS = (
     " If `restore` rebuilds a physics space, which never carries on exactly, pass physics=True."
@@ -55,25 +57,32 @@ def check_determinism(
 ) -> None:
     """Play `game`, or take the inputs of a `Playtest`, and restore it in other processes.
 
-    Each has another hash seed and a clock that leaps, and restores at random points. One more run
-    saves and restores after every input. With `physics` that may change how play goes on, and
-    must only leave the views as they were.
+    Each has another hash seed and a clock that leaps, and restores at random points. One run has
+    another match beside it, and one saves and restores after every input. With `physics` that may
+    change how play goes on, and must only leave the views as they were.
 
     Raises:
         AssertionError: naming the first event that differs, and the likely cause.
     """
-    if isinstance(game, Playtest):
-        plays = [game]
-    else:
-        try:
+    kind = type(game.match.rules.game) if isinstance(game, Playtest) else game
+    try:
+        if isinstance(game, Playtest):
+            plays = [game]
+        else:
             plays = sample_matches(game, seats, options, player, seed=seed, rounds=rounds)
-        except BadValue as error:
-            raise AssertionError(f"{game.__name__} would end as game_error: {error}.") from error
-    order = _order_for(type(plays[0].match.rules.game))
-    random = Random(seed)
-    runs = [FirstRun(play.match) for play in plays]
+        runs = [FirstRun(play.match) for play in plays]
+    except BadValue as error:
+        raise AssertionError(f"{kind.__name__} would end as game_error: {error}.") from error
+    except LostField as error:
+        raise AssertionError(
+            f"{kind.__name__} loses data at each checkpoint: {error}. "
+            "A subclass comes back as the annotated class, so annotate a union of tagged structs."
+        ) from None
+    order, random = _order_for(kind), Random(seed)
     batches = [[(run, trial) for run in runs for trial in _trials(run, random)] for _ in HASH_SEEDS]
     batches[0] += [(run, _resaving(run, random)) for run in runs]
+    # These go first, so that the other match is the one to fill any cache.
+    batches[1][:0] = [(run, _crowded(run)) for run in runs]
     orders = [msgspec.structs.replace(order, trials=[t for _, t in batch]) for batch in batches]
     with ThreadPoolExecutor() as pool:
         answers = list(pool.map(_run_elsewhere, orders, HASH_SEEDS))
@@ -85,10 +94,9 @@ def check_determinism(
         if (fault := _compare(match, trial, transcript, physics))
     ]
     if faults:
-        first = min(faults, key=lambda fault: (fault.by_resaving, fault.event))
-        suspects = {line for answer in answers for found in answer for line in found.suspects}
-        lossy = LOSSY_SAVE if physics else LOSSY_SAVE + PHYSICS
-        cause = " ".join(sorted(suspects)) or (lossy if first.by_resaving else USUAL_CAUSES)
+        first = min(faults, key=lambda fault: (bool(fault.trial.resaves), fault.event))
+        transcripts = [transcript for answer in answers for transcript in answer]
+        cause = _cause(runs[0].rules, first.trial, transcripts, physics)
         raise AssertionError(f"{order.name} is not deterministic. {first.text}\n{cause}")
 
 
@@ -104,6 +112,10 @@ class FirstRun(RecordingMatch):
         self.replay(played.inputs)
         self.advance(played.time)
         self.ending = ending_of(self)
+        for checkpoint, _ in self.checkpoints:
+            require_every_field(rules, checkpoint.state)
+        if not self.outcome:
+            require_every_field(rules, self.saved().state)
 
     def _load(self, checkpoint: Checkpoint) -> None:
         self.checkpoints.append((checkpoint, len(self.inputs)))
@@ -137,6 +149,10 @@ def _resaving(match: FirstRun, random: Random) -> Trial:
     return Trial(match.setup, match.origin, match.inputs, match.time, times)
 
 
+def _crowded(match: FirstRun) -> Trial:
+    return Trial(match.setup, match.origin, match.inputs, match.time, crowded=True)
+
+
 def _run_elsewhere(order: Order, hash_seed: int) -> list[Transcript]:
     done = subprocess.run(
         [sys.executable, "-P", "-m", "matchbus.testing.successor"],
@@ -154,7 +170,7 @@ def _run_elsewhere(order: Order, hash_seed: int) -> list[Transcript]:
 
 @dataclass(frozen=True)
 class Fault:
-    by_resaving: bool
+    trial: Trial
     event: int
     text: str
 
@@ -162,6 +178,8 @@ class Fault:
 def _compare(match: FirstRun, trial: Trial, found: Transcript, physics: bool) -> Fault | None:
     if trial.resaves:
         how = "Saved and restored after each input"
+    elif trial.crowded:
+        how = "Run beside another match"
     elif trial.checkpoint:
         how = f"Restored at {trial.checkpoint.time / 1000:g} s in another process"
     else:
@@ -170,7 +188,7 @@ def _compare(match: FirstRun, trial: Trial, found: Transcript, physics: bool) ->
     def fault(event: int, what: str, here: bytes, there: bytes) -> Fault:
         was, now = excerpts(here, there)
         text = f"{how}, {what} differs.\n  first run: {was}\n  this run:  {now}"
-        return Fault(bool(trial.resaves), event, text)
+        return Fault(trial, event, text)
 
     exact = not (physics and trial.resaves)
     pairs = zip_longest(_addressed(match, found.first), _addressed(found, 0)) if exact else ()
@@ -180,11 +198,21 @@ def _compare(match: FirstRun, trial: Trial, found: Transcript, physics: bool) ->
     after_all = found.first + len(found.events) + 1
     if found.error:
         text = f"{how}, it failed before event {after_all}.\n{found.error.rstrip()}"
-        return Fault(bool(trial.resaves), after_all, text)
+        return Fault(trial, after_all, text)
     for what, ending in match.ending.items():
         if exact and ending != found.ending[what]:
             return fault(after_all, f"at the end {what}", ending, found.ending[what])
     return None
+
+
+def _cause(rules: Rules, trial: Trial, transcripts: list[Transcript], physics: bool) -> str:
+    if suspects := {line for found in transcripts for line in found.suspects}:
+        return " ".join(sorted(suspects))
+    if trial.resaves:
+        seen = "".join(f"At a checkpoint, {line}.\n" for line in alterations(rules, trial))
+        return seen + (LOSSY_SAVE if physics else LOSSY_SAVE + PHYSICS)
+    kept = sorted({name for found in transcripts for name in found.kept})
+    return "".join(f"It changes {name}, which all matches share.\n" for name in kept) + USUAL_CAUSES
 
 
 def _addressed(run: Match | Transcript, first: int) -> list[bytes]:

@@ -18,6 +18,8 @@ class Transcript(msgspec.Struct):
     error: str = ""
     suspects: list[str] = []
     """Forbidden things that the game was seen to use."""
+    kept: set[str] = set()
+    """The variables outside the state that it was seen to change, perhaps harmlessly."""
 
 
 class Trial(msgspec.Struct):
@@ -29,6 +31,8 @@ class Trial(msgspec.Struct):
     until: int
     resaves: list[int] = []
     """Times at which the state goes through `save` and `restore` once more."""
+    crowded: bool = False
+    """Whether another match runs beside it, as on a worker."""
 
 
 class Order(msgspec.Struct):

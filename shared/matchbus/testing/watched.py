@@ -10,6 +10,8 @@ from matchbus.logs import log_line
 from matchbus.runtime.match import Match
 from matchbus.runtime.records import Checkpoint, Setup
 from matchbus.runtime.rules import Rules
+from matchbus.runtime.table import MatchTable
+from matchbus.runtime.values import encode_state
 from matchbus.testing.comparing import excerpts, sorted_json
 
 
@@ -19,6 +21,11 @@ class RecordingMatch(Match):
     def _end_step(self) -> None:
         self._untaken_bytes = 0
         super()._end_step()
+
+    def renew_setup(self) -> None:
+        """Forget what the game has done to its options and seats, as another worker would."""
+        self.options = MatchTable(self.rules, self.setup, strict=True, on_log=None).options
+        self._set_roster(self.roster)
 
 
 class WatchedMatch(RecordingMatch):
@@ -70,8 +77,16 @@ def _step(first: int | Message, command: int | Message | None = None) -> str:
 
 
 def _standing(match: Match) -> dict[str, bytes]:
+    saved = match.rules.game.save(match.state)
+    try:
+        return {"the state": sorted_json(saved)} | table_standing(match)
+    except TypeError:
+        encode_state(saved)  # It says what is wrong.
+        raise
+
+
+def table_standing(match: Match) -> dict[str, bytes]:
     parts = {
-        "the state": match.rules.game.save(match.state),
         "the number of events": match.event_count,
         "the timers": {name: match.time_left(name) for name in match.rules.timers},
         "table.random": hash(match.random.getstate()[1]),
