@@ -10,6 +10,11 @@ Secrets = Callable[[Any, int | None], Iterable[object]]
 """Lists the values in a state that a seat, or an observer if None, must not know just now."""
 
 
+class Leak(AssertionError):
+    secret: object
+    """As plain JSON data."""
+
+
 def values_in(data: Any) -> Iterator[Any]:
     """Plain data itself and every part of it, keys included."""
     yield data
@@ -34,9 +39,11 @@ def assert_no_leak(
         for secret in secrets:
             if _has_word(text, secret) if isinstance(secret, str) else _has_value(values, secret):
                 who = "an observer" if viewer is None else f"seat {viewer}"
-                raise AssertionError(
+                leak = Leak(
                     f"The secret {secret!r} reached {who} in {where}: {json.decode()[:500]}"
                 )
+                leak.secret = secret
+                raise leak
 
 
 def _has_word(text: str, word: str) -> bool:

@@ -23,7 +23,7 @@ from matchbus.runtime.vacancies import find_seats
 from matchbus.runtime.values import encode_value
 from matchbus.testing.comparing import sorted_json
 from matchbus.testing.improviser import improvise
-from matchbus.testing.leaks import Secrets, assert_no_leak, values_in
+from matchbus.testing.leaks import Leak, Secrets, assert_no_leak, values_in
 from matchbus.testing.patches import PatchedViews
 from matchbus.testing.profiles import SeatProfiles
 from matchbus.testing.setups import set_up, take_up
@@ -156,14 +156,22 @@ class Playtest(Generic[StateT]):
         return self._play(seat, command)
 
     def _play(self, seat: int, command: Command) -> list[Message]:
-        first = self.match.event_count
+        first, body = self.match.event_count, msgspec.json.encode(command)
         try:
-            self.match.play((self.match.time, seat, msgspec.json.encode(command)))
+            self.match.play((self.match.time, seat, body))
         except Refused as refusal:
             self._check_secrets(seat, refusal)
             raise
         self.accepted += 1
-        return self._news(first)
+        try:
+            return self._news(first)
+        except Leak as leak:
+            if leak.secret in values_in(msgspec.json.decode(body)):
+                leak.add_note(
+                    f"Seat {seat} has just sent it in a command. If players may say what they "
+                    "like, pass a `player` that keeps its secrets."
+                )
+            raise
 
     def signal(self, message: Command) -> list[Message]:
         """A message from your backend. Returns its events, or raises Refused, as `send` does."""
