@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import msgspec
 import pytest
+import structlog
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec import Meta, Struct
@@ -293,6 +294,9 @@ async def awaited(self, state, table): ...
         (with_method(timer, tableless), r"must take \(self, state, table\)"),
         (with_method(timer, awaited), "cannot be async"),
         (type("Odd", (Clockwork,), {"tick": awaited}), "cannot be async"),
+        (type("Odd", (Clockwork,), {"tick_rate": 0.5}), "tick_rate is a whole number"),
+        (type("Odd", (Clockwork,), {"version": 1.1}), "version is a whole number"),
+        (type("Odd", (Clockwork,), {"events": Did}), "events is a tuple"),
         (type("Odd", (Clockwork,), {"bots": "easy"}), "tuple of levels"),
     ],
 )
@@ -301,14 +305,18 @@ def test_a_mistake_in_a_game_is_named_when_it_loads(game, complaint):
         Rules("odd", game)
 
 
-def test_a_game_that_does_not_load_costs_the_others_nothing(tmp_path, monkeypatch):
+def test_a_game_that_does_not_load_costs_the_others_nothing(tmp_path, monkeypatch, capsys):
     info = tmp_path / "odd-0.dist-info"
     info.mkdir()
     (info / "METADATA").write_text("Name: odd\nVersion: 0\n")
     entries = "[matchbus.games]\nbroken = no_such_module:Game\nsound = tests.support.tally:Tally\n"
     (info / "entry_points.txt").write_text(entries)
     monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
+    monkeypatch.setattr(structlog, "is_configured", lambda: False)
     games = installed_games.__wrapped__()
+    # A command's output may be on its way into a file.
+    printed = capsys.readouterr()
+    assert not printed.out and "no_such_module" in printed.err
     assert "broken" not in games
     assert {"sound", "blokus"} <= games.keys()
 

@@ -55,6 +55,12 @@ class Rules:
         _require_parameters(game.migrate, "saved", "from_version")
         if isinstance(cast(object, game.bots), str):
             raise TypeError(f'{game_class.__name__}.bots is a tuple of levels, such as ("easy",)')
+        if isinstance(cast(object, game.events), type):
+            raise TypeError(f"{game_class.__name__}.events is a tuple of types, such as (Moved,)")
+        for number in ("version", "tick_rate"):
+            # A checkpoint would be written with it, and no worker could read that back.
+            if not isinstance(value := getattr(game, number), int):
+                raise TypeError(f"{game_class.__name__}.{number} is a whole number, not {value!r}")
         _require_range(game, "sync_rate", int, 1000)
         _require_range(game, "observer_delay", float, 600)
 
