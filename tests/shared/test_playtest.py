@@ -5,9 +5,13 @@ from collections import deque
 import pytest
 
 from examples.crazy_eights.game import CrazyEights
-from matchbus import command
+from matchbus import Message, command
 from matchbus.testing import Playtest
-from tests.shared.faulty import Count, Poke, Sound
+from tests.shared.faulty import Beast, Count, Orc, Poke, Sound
+
+
+class Met(Message):
+    beast: Beast
 
 
 def test_an_instance_is_not_a_game_class():
@@ -59,3 +63,18 @@ def test_a_command_cannot_return_a_new_state():
 
     with pytest.raises(AssertionError, match="in place"):
         Playtest(Reducer).send(0, Poke())
+
+
+def test_a_field_that_clients_get_and_the_test_would_not_see_is_warned_of():
+    class Frank(Sound):
+        def view(self, state, table, seat) -> list[Beast]:
+            return [Orc()]
+
+        @command
+        def poke(self, state, table, seat, poke: Poke):
+            table.emit(Met(Orc()))
+
+    with pytest.warns(UserWarning, match=r"\$\[0\].rage in a view"):
+        Playtest(Frank).view(0)
+    with pytest.warns(UserWarning, match=r"\$.beast.rage in the event Met"):
+        Playtest(Frank).send(0, Poke())

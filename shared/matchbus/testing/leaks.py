@@ -1,10 +1,14 @@
 """Looks for secrets in what a viewer is sent."""
 
 import re
+import warnings
 from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 import msgspec
+
+from matchbus.runtime.fields import unknown_paths
 
 Secrets = Callable[[Any, int | None], Iterable[object]]
 """Lists the values in a state that a seat, or an observer if None, must not know just now."""
@@ -44,6 +48,18 @@ def assert_no_leak(
                 )
                 leak.secret = secret
                 raise leak
+
+
+def as_sent(decoded: Any, json: bytes, where: str) -> Any:
+    """`decoded`, with a warning if it lacks a field of the `json` that clients get."""
+    if len(msgspec.json.encode(decoded)) != len(json):
+        for path in islice(unknown_paths(decoded, msgspec.json.decode(json)), 1):
+            warnings.warn(
+                f"Clients get {path} in {where}, but its annotation has no such field, so tests "
+                "do not see it. A subclass is sent with all its fields.",
+                stacklevel=1,
+            )
+    return decoded
 
 
 def _has_word(text: str, word: str) -> bool:

@@ -23,7 +23,7 @@ from matchbus.runtime.vacancies import find_seats
 from matchbus.runtime.values import encode_value
 from matchbus.testing.comparing import sorted_json
 from matchbus.testing.improviser import improvise
-from matchbus.testing.leaks import Leak, Secrets, assert_no_leak, values_in
+from matchbus.testing.leaks import Leak, Secrets, as_sent, assert_no_leak, values_in
 from matchbus.testing.patches import PatchedViews
 from matchbus.testing.profiles import SeatProfiles
 from matchbus.testing.setups import set_up, take_up
@@ -148,7 +148,8 @@ class Playtest(Generic[StateT]):
         """What `seat` gets on joining or resuming, decoded as `Game.view` is annotated."""
         if seat is not None:
             self._require_seat(seat)
-        return self.match.rules.decode_view(self.match.view(seat))
+        json = self.match.view(seat)
+        return as_sent(self.match.rules.decode_view(json), json, "a view")
 
     def send(self, seat: int, command: Command) -> list[Message]:
         """Returns the events it caused. Raises Refused if it is malformed or turned down."""
@@ -311,8 +312,11 @@ class Playtest(Generic[StateT]):
         return self._decoded(range(first, self.match.event_count))
 
     def _decoded(self, indexes: Iterable[int]) -> list[Message]:
-        match = self.match
-        return [msgspec.json.decode(match.events[at], type=match.kinds[at]) for at in indexes]
+        sent = ((self.match.events[at], self.match.kinds[at]) for at in indexes)
+        return [
+            as_sent(msgspec.json.decode(json, type=kind), json, f"the event {kind.__name__}")
+            for json, kind in sent
+        ]
 
     def _sent_to(self, seat: int | None, first: int) -> list[int]:
         audiences, mask = self.match.audiences, 0 if seat is None else 1 << seat
