@@ -4,7 +4,7 @@ import random
 import time
 from collections import defaultdict
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import datetime
 
 from msgspec import Struct
 
@@ -54,7 +54,7 @@ class ReadsTheClock(Sound):
 
 class ReadsTheDate(Sound):
     def remark(self, state, table):
-        return datetime.now(UTC).date()
+        return datetime.now().date()
 
 
 class RollsGlobalDice(Sound):

@@ -32,7 +32,7 @@ def test_a_sound_game_passes():
     ("game", "finding"),
     [
         (faulty.ReadsTheClock, r"event 3 differs.*Use table\.now"),
-        (faulty.ReadsTheDate, r"event 3 differs.*Use table\.now"),
+        (faulty.ReadsTheDate, r"event 3 differs.*of time or chance"),
         (faulty.RollsGlobalDice, r"event 3 differs.*Use table\.random"),
         (faulty.WalksASet, r"event 3 differs.*north.*iteration over a set"),
         (faulty.KeepsStateOnItself, r"event 3 differs.*It changes self\.pokes"),

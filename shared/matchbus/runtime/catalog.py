@@ -1,7 +1,5 @@
 """The installed games."""
 
-import sys
-import traceback
 from functools import cache
 from importlib.metadata import entry_points
 
@@ -18,23 +16,12 @@ def load_game(name: str) -> Rules:
 @cache
 def installed_games() -> dict[str, Rules]:
     """Every game that loads, by name. One that does not is logged and costs the others nothing."""
+    from matchbus.logs import log  # A bot process starts faster without it.
+
     games = {}
     for entry in sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda entry: entry.name):
         try:
             games[entry.name] = Rules(entry.name, entry.load())
         except Exception:
-            _report_failure(entry.name)
+            log.exception("game not loaded", game=entry.name)
     return games
-
-
-def _report_failure(game: str) -> None:
-    # A bot process starts faster without these.
-    import structlog
-
-    from matchbus.logs import log
-
-    if structlog.is_configured():
-        log.exception("game not loaded", game=game)
-    else:
-        # structlog would write to standard output, and so into the file that a command makes.
-        print(f"The game {game} does not load:\n{traceback.format_exc()}", file=sys.stderr)

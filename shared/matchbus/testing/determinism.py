@@ -28,6 +28,8 @@ from matchbus.testing.watched import RecordingMatch, WatchedMatch
 
 HASH_SEEDS = (1, 2, 3)
 """One process each. A set of two strings has an even chance of keeping its order in one."""
+TIME_ZONES = ("<-12>12", "<+14>-14", "UTC0")
+"""The first two never share a date. `datetime.now` reads its clock in C, where it cannot leap."""
 POINTS = 3
 """Restores per match and process."""
 RESAVES = 20
@@ -57,9 +59,9 @@ def check_determinism(
 ) -> None:
     """Play `game`, or take the inputs of a `Playtest`, and restore it in other processes.
 
-    Each has another hash seed and a clock that leaps, and restores at random points. One run has
-    another match beside it, and one saves and restores after every input. With `physics` that may
-    change how play goes on, and must only leave the views as they were.
+    Each has another hash seed, another time zone and a clock that leaps, and restores at random
+    points. One run has another match beside it, and one saves and restores after every input. With
+    `physics` that may change how play goes on, and must only leave the views as they were.
 
     Raises:
         AssertionError: naming the first event that differs, and the likely cause.
@@ -85,7 +87,7 @@ def check_determinism(
     batches[1][:0] = [(run, _crowded(run)) for run in runs]
     orders = [msgspec.structs.replace(order, trials=[t for _, t in batch]) for batch in batches]
     with ThreadPoolExecutor() as pool:
-        answers = list(pool.map(_run_elsewhere, orders, HASH_SEEDS))
+        answers = list(pool.map(_run_elsewhere, orders, HASH_SEEDS, TIME_ZONES))
 
     faults = [
         fault
@@ -153,12 +155,12 @@ def _crowded(match: FirstRun) -> Trial:
     return Trial(match.setup, match.origin, match.inputs, match.time, crowded=True)
 
 
-def _run_elsewhere(order: Order, hash_seed: int) -> list[Transcript]:
+def _run_elsewhere(order: Order, hash_seed: int, time_zone: str) -> list[Transcript]:
     done = subprocess.run(
         [sys.executable, "-P", "-m", "matchbus.testing.successor"],
         input=msgspec.msgpack.encode(order),
         capture_output=True,
-        env=os.environ | {"PYTHONHASHSEED": str(hash_seed)},
+        env=os.environ | {"PYTHONHASHSEED": str(hash_seed), "TZ": time_zone},
     )
     if done.returncode:
         raise AssertionError(

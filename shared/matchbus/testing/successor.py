@@ -62,7 +62,7 @@ def run(rules: Rules, trial: Trial, clock: WildClock) -> Transcript:
     except Exception:
         transcript.error = traceback.format_exc()
     if clock.readings != readings:
-        transcript.suspects.append("It reads a clock of `time` or `datetime`. Use table.now.")
+        transcript.suspects.append("It reads a clock of `time`. Use table.now.")
     if random.getstate() != dice:
         transcript.suspects.append("It uses the global `random`. Use table.random.")
     return transcript
