@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from matchbus.output import drop_failed_output
-from matchbus.settings import ALL_ROLES
+from matchbus.settings import ALL_ROLES, Settings
 
 MODULES: dict[str, str] = {
     "up": "up.command",
@@ -44,12 +44,19 @@ def _prepare_server() -> None:
 class _Commands(click.Group):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         """Run as the process's own program."""
-        if sys.argv[1:] and sys.argv[1] in SERVERS:
+        command = sys.argv[1] if sys.argv[1:] else None
+        if command in SERVERS:
             drop_failed_output()
             # Until the server sets its own handlers, it holds nothing. Without these, a container's
             # first process would ignore SIGTERM, and an import can swallow a KeyboardInterrupt.
             for number in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(number, lambda *_: os._exit(0))
+            _prepare_server()
+        if command not in ALL_ROLES:
+            from matchbus.logs import configure_logs
+
+            # By default they go to standard output, which may be on its way into a file.
+            configure_logs(Settings(log_format="text"), None)
         return super().__call__(*args, **kwargs)
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -58,8 +65,6 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in MODULES:
             return None
-        if cmd_name in SERVERS:
-            _prepare_server()
         module = import_module(f"matchbus_cli.{MODULES[cmd_name]}")
         command: click.Command = getattr(module, cmd_name.replace("-", "_"))
         return command

@@ -44,14 +44,15 @@ def _secrets(settings: Settings) -> list[str]:
     return sorted(filter(None, found), key=len, reverse=True)
 
 
-def configure_logs(settings: Settings, role: str) -> None:
+def configure_logs(settings: Settings, role: str | None) -> None:
     secrets = _secrets(settings)
 
     def finish(_: object, __: str, line: structlog.typing.EventDict) -> structlog.typing.EventDict:
         for name in line.keys() & {"event", "error", "exception"}:
             for secret in secrets:
                 line[name] = str(line[name]).replace(secret, "[secret]")
-        return {name: value for name, value in line.items() if value is not None} | {"role": role}
+        line["role"] = role
+        return {name: value for name, value in line.items() if value is not None}
 
     shared: list[structlog.typing.Processor] = [
         structlog.processors.add_log_level,

@@ -2,7 +2,10 @@
 
 import asyncio
 import json
+import os
 import re
+import subprocess
+import sys
 
 import jsonschema
 import msgspec
@@ -33,6 +36,17 @@ from tests.support.tally import Tally
 def test_it_prints_the_types_that_the_examples_use(lang, stored):
     result = CliRunner().invoke(main, ["types", "blokus", "--lang", lang])
     assert result.stdout == (ROOT / "clients" / stored).read_text()
+
+
+def test_another_game_s_failure_to_load_stays_out_of_the_types(tmp_path):
+    (info := tmp_path / "odd-0.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: odd\nVersion: 0\n")
+    (info / "entry_points.txt").write_text("[matchbus.games]\nodd = no_such_module:Odd\n")
+    command = [sys.executable, "-m", "matchbus_cli", "types", "blokus", "--lang", "ts"]
+    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    done = subprocess.run(command, capture_output=True, text=True, env=environment)
+    assert done.stdout == (ROOT / "clients/typescript/example/blokus.ts").read_text()
+    assert "no_such_module" in done.stderr
 
 
 def test_an_unknown_game_is_answered_with_the_known_ones():
