@@ -176,8 +176,8 @@ class Games:
             name=rules.name,
             title=rules.title,
             version=rules.version,
-            options=msgspec.json.schema(rules.options_type),
-            choices=msgspec.json.schema(game.choices),
+            options=_schema_of(rules.options_type),
+            choices=_schema_of(game.choices),
             modes={mode: dict(options) for mode, options in game.modes.items()},
             bots=list(game.bots),
             observer_delay=game.observer_delay,
@@ -188,8 +188,8 @@ class Games:
             commands=_schema_of(*rules.commands),
             events=_schema_of(*game.events),
             view=_schema_of(rules.view_type),
-            profile=msgspec.json.schema(game.profile_type) if game.profile_type else None,
-            loadout_request=msgspec.json.schema(request) if request else None,
+            profile=_schema_of(game.profile_type) if game.profile_type else None,
+            loadout_request=_schema_of(request) if request else None,
         )
 
 

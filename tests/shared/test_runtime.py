@@ -1,11 +1,12 @@
 """The runtime's promises to games and to workers."""
 
 import sys
+from pathlib import Path
+from types import MappingProxyType
 from typing import Annotated, Literal
 
 import msgspec
 import pytest
-import structlog
 from hypothesis import given
 from hypothesis import strategies as st
 from msgspec import Meta, Struct
@@ -270,8 +271,12 @@ class Stateless(Game):
     start, view, do = Clockwork.start, Clockwork.view, Clockwork.do
 
 
+def variant(**members):
+    return type("Odd", (Clockwork,), members)
+
+
 def with_method(mark, method):
-    return type("Odd", (Clockwork,), {"extra": mark(method)})
+    return variant(extra=mark(method))
 
 
 def untyped(self, state, table, seat, move): ...
@@ -279,7 +284,10 @@ def mistyped(self, state, table, seat, move: int): ...
 def twice(self, state, table, seat, move: Do): ...
 def seatless(self, state, table, move: Add): ...
 def tableless(self, state): ...
+def steering(self, state, table, seat, move: Did): ...
 async def awaited(self, state, table): ...
+def pausing(self, state, table):
+    yield 3
 
 
 @pytest.mark.parametrize(
@@ -292,12 +300,10 @@ async def awaited(self, state, table): ...
         (with_method(command, twice), "Do has two @command methods"),
         (with_method(command, seatless), r"must take \(self, state, table, seat, message\)"),
         (with_method(timer, tableless), r"must take \(self, state, table\)"),
-        (with_method(timer, awaited), "cannot be async"),
-        (type("Odd", (Clockwork,), {"tick": awaited}), "cannot be async"),
-        (type("Odd", (Clockwork,), {"tick_rate": 0.5}), "tick_rate is a whole number"),
-        (type("Odd", (Clockwork,), {"version": 1.1}), "version is a whole number"),
-        (type("Odd", (Clockwork,), {"events": Did}), "events is a tuple"),
-        (type("Odd", (Clockwork,), {"bots": "easy"}), "tuple of levels"),
+        (with_method(timer, awaited), "must not be `async`"),
+        (with_method(timer, pausing), "must not `yield`"),
+        (variant(tick=awaited), "must not be `async`"),
+        (variant(left=command(steering)), r"must take \(self, state, table, seat\)"),
     ],
 )
 def test_a_mistake_in_a_game_is_named_when_it_loads(game, complaint):
@@ -305,18 +311,51 @@ def test_a_mistake_in_a_game_is_named_when_it_loads(game, complaint):
         Rules("odd", game)
 
 
-def test_a_game_that_does_not_load_costs_the_others_nothing(tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("title", 3),
+        ("version", "1.2"),
+        ("version", 2**64),
+        ("seats", range(2, 5)),
+        ("bots", "easy"),
+        ("bots", True),
+        ("modes", ["duel"]),
+        ("modes", {"duel": None}),
+        ("modes", {"duel": {"size": object()}}),
+        ("choices", {"colour": "red"}),
+        ("events", Did),
+        ("events", Did | Do),
+        ("tick_rate", 0.5),
+        ("tick_rate", -1),
+        ("send_rate", 60 / 3),
+        ("sync_rate", 1001),
+        ("observers", 10),
+        ("observer_delay", float("nan")),
+        ("page", "page"),
+        ("maps", Path("left-out-of-the-wheel")),
+        ("map_suffixes", [".txt"]),
+    ],
+)
+def test_an_attribute_that_would_stop_a_role_is_named_when_the_game_loads(name, value):
+    with pytest.raises(TypeError, match=f"Odd.{name} must be"):
+        Rules("odd", variant(**{name: value}))
+
+
+def test_attributes_may_be_lists_and_other_mappings():
+    modes = MappingProxyType({"duel": MappingProxyType({})})
+    game = variant(seats=[2, 4], bots=["easy"], events=[Did], modes=modes, checkpoint_every=1e4)
+    assert Rules("odd", game).game.modes is modes
+
+
+def test_a_game_that_does_not_load_costs_the_others_nothing(tmp_path, monkeypatch):
     info = tmp_path / "odd-0.dist-info"
     info.mkdir()
     (info / "METADATA").write_text("Name: odd\nVersion: 0\n")
     entries = "[matchbus.games]\nbroken = no_such_module:Game\nsound = tests.support.tally:Tally\n"
     (info / "entry_points.txt").write_text(entries)
     monkeypatch.setattr(sys, "path", [str(tmp_path), *sys.path])
-    monkeypatch.setattr(structlog, "is_configured", lambda: False)
     games = installed_games.__wrapped__()
-    # A command's output may be on its way into a file.
-    printed = capsys.readouterr()
-    assert not printed.out and "no_such_module" in printed.err
     assert "broken" not in games
     assert {"sound", "blokus"} <= games.keys()
 

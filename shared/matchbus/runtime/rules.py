@@ -3,15 +3,17 @@
 import inspect
 from collections.abc import Callable, Mapping
 from random import Random
-from typing import Any, TypeVar, Union, cast, get_args, get_origin, get_type_hints
+from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
 import msgspec
 
 from matchbus.api.errors import Refused
 from matchbus.api.game import ROLE_ATTRIBUTE, Game
 from matchbus.api.message import Message, Options
+from matchbus.runtime.attributes import check_attributes
 from matchbus.runtime.numbers import with_integers
 from matchbus.runtime.profiles import ProfileRules
+from matchbus.runtime.signatures import refuse_async, require_callable_with
 from matchbus.runtime.values import UNREADABLE, BadValue, check_command, encode_value
 
 AnyGame = Game[Any, Any]
@@ -29,6 +31,7 @@ class Rules:
     def __init__(self, name: str, game_class: type[AnyGame]) -> None:
         self.name = name
         self.game = game = game_class()
+        check_attributes(game)
         self.version = game.version
         self.title = game.title or game_class.__name__
         self.has_bot = game_class.think is not Game.think
@@ -39,30 +42,22 @@ class Rules:
         self.timers: dict[str, Callable[..., None]] = {}
         for method_name, method in inspect.getmembers(game, inspect.ismethod):
             role = getattr(method, ROLE_ATTRIBUTE, None)
-            if inspect.iscoroutinefunction(method) and (role or hasattr(Game, method_name)):
-                raise TypeError(f"{method.__qualname__} cannot be async: nothing would await it")
+            if hasattr(Game, method_name):
+                refuse_async(method)
             if role == "command":
-                _require_parameters(method, "state", "table", "seat", "message")
+                require_callable_with(method, "state", "table", "seat", "message")
                 _add_handler(self.commands, method, role)
             elif role == "signal":
-                _require_parameters(method, "state", "table", "message")
+                require_callable_with(method, "state", "table", "message")
                 _add_handler(self.signals, method, role)
             elif role == "timer":
-                _require_parameters(method, "state", "table")
+                require_callable_with(method, "state", "table")
                 self.timers[method_name] = method
         if not self.commands:
             raise TypeError(f"{game_class.__name__} has no @command method")
-        _require_parameters(game.migrate, "saved", "from_version")
-        if isinstance(cast(object, game.bots), str):
-            raise TypeError(f'{game_class.__name__}.bots is a tuple of levels, such as ("easy",)')
-        if isinstance(cast(object, game.events), type):
-            raise TypeError(f"{game_class.__name__}.events is a tuple of types, such as (Moved,)")
-        for number in ("version", "tick_rate"):
-            # A checkpoint would be written with it, and no worker could read that back.
-            if not isinstance(value := getattr(game, number), int):
-                raise TypeError(f"{game_class.__name__}.{number} is a whole number, not {value!r}")
-        _require_range(game, "sync_rate", int, 1000)
-        _require_range(game, "observer_delay", float, 600)
+        require_callable_with(game.migrate, "saved", "from_version")
+        require_callable_with(game.presence, "state", "table", "seat", "here")
+        require_callable_with(game.left, "state", "table", "seat")
 
         state_type, self.options_type = _type_arguments(game_class)
         restores = game_class.restore is not Game.restore
@@ -161,9 +156,9 @@ def known_fields(given: Mapping[str, Any], kind: type[Options]) -> dict[str, Any
 def _profile_rules(game: AnyGame) -> ProfileRules | None:
     if game.profile_type is None:
         return None
-    _require_parameters(game.make_loadout, "profile", "request")
-    _require_parameters(game.earnings, "state", "table", "seat")
-    _require_parameters(game.apply_rewards, "profile", "result")
+    require_callable_with(game.make_loadout, "profile", "request")
+    require_callable_with(game.earnings, "state", "table", "seat")
+    require_callable_with(game.apply_rewards, "profile", "result")
     makes_loadouts = type(game).make_loadout is not Game.make_loadout
     return ProfileRules(game, _parameter_type(game.make_loadout, 1) if makes_loadouts else None)
 
@@ -197,20 +192,6 @@ def _type_arguments(game_class: type[AnyGame]) -> tuple[Any, type[Options]]:
                 state_type, options_type = get_args(base)
                 return state_type, options_type
     raise TypeError(f"{game_class.__name__} must name its state's type, as in Game[Board]")
-
-
-def _require_range(game: AnyGame, name: str, kind: type, most: int) -> None:
-    value = getattr(game, name)
-    if type(value) not in (int, kind) or not 0 <= value <= most:
-        number = "a whole number" if kind is int else "a number"
-        raise TypeError(f"{type(game).__name__}.{name} is {number} from 0 to {most}, not {value!r}")
-
-
-def _require_parameters(method: Callable[..., object], *names: str) -> None:
-    try:
-        inspect.signature(method).bind(*names)
-    except TypeError:
-        raise TypeError(f"{method.__qualname__} must take (self, {', '.join(names)})") from None
 
 
 def _parameter_type(method: Callable[..., object], position: int) -> Any:
