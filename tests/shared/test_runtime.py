@@ -342,9 +342,9 @@ def test_an_attribute_that_would_stop_a_role_is_named_when_the_game_loads(name, 
         Rules("odd", variant(**{name: value}))
 
 
-def test_attributes_may_be_lists_and_other_mappings():
+def test_attributes_may_be_other_collections():
     modes = MappingProxyType({"duel": MappingProxyType({})})
-    game = variant(seats=[2, 4], bots=["easy"], events=[Did], modes=modes, checkpoint_every=1e4)
+    game = variant(seats=[2, 4], bots={"easy": 1}, events=[Did], modes=modes, checkpoint_every=1e4)
     assert Rules("odd", game).game.modes is modes
 
 

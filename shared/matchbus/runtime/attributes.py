@@ -1,6 +1,6 @@
 """Checks a game's class attributes, so that a slip in one game stops no role that all share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from importlib.resources.abc import Traversable
 from typing import Annotated, Any
 
@@ -25,6 +25,12 @@ def _is(kind: Any) -> _Test:
     return test
 
 
+def _each(test: _Test) -> _Test:
+    return lambda items: (
+        isinstance(items, Collection) and not isinstance(items, str) and all(map(test, items))
+    )
+
+
 def _is_struct_type(value: object) -> bool:
     return isinstance(value, type) and issubclass(value, Struct)
 
@@ -35,13 +41,10 @@ _EXPECTED: dict[str, tuple[str, _Test]] = {
     "title": ("a string", _is(str)),
     "version": _COUNT,
     "seats": ("a number or a pair, such as (2, 4)", _is(int | tuple[int, int])),
-    "bots": ('a tuple of levels, such as ("easy",)', _is(tuple[str, ...])),
+    "bots": ('a tuple of levels, such as ("easy",)', _each(_is(str))),
     "modes": ('a dict of options by name, such as {"duel": {}}', _is(dict[str, dict[str, Any]])),
     "choices": ("a subclass of Options", _is_struct_type),
-    "events": (
-        "a tuple of Message classes, such as (Moved,)",
-        lambda events: isinstance(events, tuple | list) and all(map(_is_struct_type, events)),
-    ),
+    "events": ("a tuple of Message classes, such as (Moved,)", _each(_is_struct_type)),
     "tick_rate": _COUNT,
     "send_rate": _COUNT,
     "sync_rate": ("a whole number from 0 to 1000", _is(Annotated[int, Meta(ge=0, le=1000)])),
