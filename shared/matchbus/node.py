@@ -22,6 +22,7 @@ from matchbus.bus.server import check_acl, server_infos
 from matchbus.logs import configure_logs, log
 from matchbus.periodic import sleep_until_next
 from matchbus.probes import serve_probes
+from matchbus.runtime.catalog import broken_games
 from matchbus.settings import Role, Settings
 
 OVERTIME_SECONDS = 10
@@ -138,6 +139,12 @@ def run_role(role: Role, settings: Settings, serve: Serve) -> None:
             await _cancel_other_tasks()
 
     configure_logs(settings, role)
+    # Otherwise a rollout would go on, and replace every process that can still run its matches.
+    if broken := broken_games():
+        raise CannotStart(
+            f"The game {', '.join(broken)} did not load; the error is above. "
+            "Correct it or uninstall it."
+        )
     with suppress(KeyboardInterrupt):
         uvloop.run(main())
 

@@ -160,7 +160,15 @@ def test_it_does_not_start_with_a_game_that_does_not_load(tmp_path):
         environment["PYTHONPATH"] += f":{tmp_path}"
         said = failed_start(tmp_path, env=environment)
     assert "SyntaxError" in said
-    assert said.endswith("typo did not load; the error is above. Correct it or uninstall it.\n")
+    assert "typo did not load; the error is above. Correct it or uninstall it.\n" in said
+
+
+def test_a_rollout_of_a_game_that_does_not_load_stalls():
+    games = {"typo": "no_such_module:Typo"}
+    with Stack(games=games, gateway=0, worker=0, lobby=0, matchmaker=0, jobs=0) as stack:
+        done = stack.run("worker", timeout=60)
+    assert done.returncode == 1
+    assert "no_such_module" in done.stderr and "typo did not load" in done.stderr
 
 
 def test_a_port_in_use_is_named(tmp_path):

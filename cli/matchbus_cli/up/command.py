@@ -8,7 +8,6 @@ import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
-from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,6 @@ import psutil
 
 from matchbus.bus.clients import async_client
 from matchbus.node import CannotStart
-from matchbus.runtime.catalog import ENTRY_POINT_GROUP
 from matchbus.settings import ALL_ROLES, ROLES, Settings
 from matchbus_cli.flags import as_variables, data_dir_flag, flag, read_settings, setting_flags
 from matchbus_cli.up.merged_metrics import RoleWatcher, serve_merged_metrics
@@ -104,7 +102,6 @@ def up(data_dir: Path, workers: int, reload: bool, **given: Any) -> None:
                 if (status := child.process.poll()) is not None and status > 0:
                     raise click.ClickException(f"The {child.name} could not start.")
                 child.revive()
-        _check_games(watched)
         _print_addresses(api_settings, ports, metrics_port, key_file)
         signals, unserved = stack.enter_context(signal_socket()), [api_listener]
         while not stopping.is_set():
@@ -137,16 +134,6 @@ def _start(role: str, settings: Settings, listeners: list[socket.socket]) -> Chi
 
 def _local(host: str) -> str:
     return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-
-
-def _check_games(roles: RoleWatcher) -> None:
-    installed = {entry.name for entry in entry_points(group=ENTRY_POINT_GROUP)}
-    for _, process in roles.processes():
-        if process.role == "worker" and (missing := sorted(installed - process.games.keys())):
-            raise click.ClickException(
-                f"The game {', '.join(missing)} did not load; the error is above. "
-                "Correct it or uninstall it."
-            )
 
 
 def _lan_addresses() -> list[str]:

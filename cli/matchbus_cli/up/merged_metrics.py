@@ -24,14 +24,8 @@ class RoleWatcher(Collector):
         self._redis_url = redis_url
         self._children = children
 
-    def processes(self) -> list[tuple[int, Process]]:
-        """Each live child, with its place among the children, which a restart does not change."""
-        try:
-            return self._processes()
-        except REDIS_ERRORS:
-            return []
-
     def _processes(self) -> list[tuple[int, Process]]:
+        """Each live child, with its place among the children, which a restart does not change."""
         places = {child.process.pid: place for place, child in enumerate(self._children)}
         alive = asyncio.run(self._survey())
         return [(places[process.pid], process) for process in alive if process.pid in places]
@@ -59,8 +53,12 @@ class RoleWatcher(Collector):
         return "" if self._children else "It is starting."
 
     def collect(self) -> Iterator[Metric]:
+        try:
+            processes = self._processes()
+        except REDIS_ERRORS:
+            return
         merged: dict[str, Metric] = {}
-        for place, process in self.processes():
+        for place, process in processes:
             labels = {"role": process.role, "process": str(place)}
             for family in text_string_to_metric_families(
                 _get(process.ports["metrics"], "/metrics")

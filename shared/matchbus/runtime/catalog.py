@@ -15,7 +15,7 @@ def load_game(name: str) -> Rules:
 
 @cache
 def installed_games() -> dict[str, Rules]:
-    """Every game that loads, by name. One that does not is logged and costs the others nothing."""
+    """Every game that loads, by name. One that does not is logged."""
     from matchbus.logs import log  # A bot process starts faster without it.
 
     games = {}
@@ -25,3 +25,8 @@ def installed_games() -> dict[str, Rules]:
         except Exception:
             log.exception("game not loaded", game=entry.name)
     return games
+
+
+def broken_games() -> list[str]:
+    """Those that are installed and do not load."""
+    return sorted(entry_points(group=ENTRY_POINT_GROUP).names - installed_games().keys())
