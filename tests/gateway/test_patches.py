@@ -1,6 +1,7 @@
 """Patches at a gateway: gaps, slow clients and observers, driven directly."""
 
 import math
+from collections import deque
 
 import pytest
 
@@ -10,12 +11,14 @@ from tests.gateway.rig import ADA, BOB, MATCH, room, update
 
 PLAYING = room(seats=(ADA,), others=(BOB,), match=MATCH)
 FRAME = b"\x82\x02\x07P"
+PROBE = b'\x81\x10{"type":"probe"}'
 
 
 @pytest.fixture
 async def ada(rig):
     peer = await rig.native(ADA, PLAYING)
     rig.snapshot(peer, sync_rate=20)
+    await peer.send(type="caught_up")
     peer.read()
     await rig.posted()
     return peer
@@ -35,7 +38,7 @@ async def test_a_patch_stands_for_its_ack(rig, ada):
 @pytest.mark.parametrize("size", [32_768, 70_000])
 async def test_a_large_snapshot_or_patch_is_announced(rig, ada, size):
     rig.snapshot(ada, b'"%b"' % (b"x" * size), sync_rate=20)
-    assert ada.types() == ["large", "snapshot"]
+    assert ada.types() == ["large", "snapshot", "probe"]
     rig.show(update(0, patches=Patches(0, 1, [(bytes(size - 1), {ada.id: 7})])))
     assert b'{"type":"large","bytes":%d}\x82' % size in ada.read()
 
@@ -47,34 +50,83 @@ async def test_a_lost_round_brings_a_snapshot_but_a_new_owners_first_does_not(ri
     assert (ada.read(), await rig.posted()) == (b"", ([], ["Attach"]))
 
 
-async def answer_after(rig, peer, seconds):
-    """Whether a client that takes so long over a probe is sent for a snapshot."""
-    rig.show(patch(peer, 0))
-    for _ in range(1 + seconds):
+async def play_over_link(rig, peer, seconds, *, speed, round_trip=0, view=b"{}"):
+    """Patches 100 bytes a second, over a link that carries `speed(second)` bytes in each.
+
+    Returns how many snapshots were sent, and the longest that anything waited for the link.
+    """
+    waiting, answers, snapshots, longest, room = deque(), [], 0, 0, 0
+
+    def take(now):
+        for index, part in enumerate(peer.read().split(PROBE)):
+            waiting.extend([(now, None)] * bool(index) + [(now, len(part))])
+
+    def show(now, text):
+        rig.show(update(0, patches=Patches(0, 1, [(text, {peer.id: 7})])))
+        take(now)
+
+    for now in range(seconds):
+        if not now or await rig.posted() == ([], ["Attach"]):
+            snapshots += 1
+            rig.snapshot(peer, view, sync_rate=20)
+            show(now, view)
+        show(now, bytes(100))
+        room = speed(now) + (room if waiting[0][0] < now else 0)
+        while waiting and (waiting[0][1] or 0) <= room:
+            sent, size = waiting.popleft()
+            room -= size or 0
+            answers += [now + round_trip] * (size is None)
+            longest = max(longest, now - sent)
+        for _ in range(answers.count(now)):
+            await peer.send(type="caught_up")
         peer.connection.on_second()
-    await peer.send(type="caught_up")
-    return await rig.posted() == ([], ["Attach"])
+        take(now + 1)
+    return snapshots, longest
 
 
-@pytest.mark.parametrize("round_trip", [0, 1, 3])
-async def test_a_steady_delay_brings_no_snapshot_but_a_growing_one_does(rig, ada, round_trip):
-    for seconds in (round_trip, round_trip + 1, round_trip, round_trip + 1):
-        assert not await answer_after(rig, ada, seconds)
-    assert await answer_after(rig, ada, round_trip + 2)
+@pytest.mark.parametrize("round_trip", [0, 1, 3, 5])
+async def test_a_steady_delay_brings_no_second_snapshot(rig, ada, round_trip):
+    played = await play_over_link(rig, ada, 30, speed=lambda _: 1000, round_trip=round_trip)
+    assert played == (1, 0)
 
 
-async def test_a_slow_snapshot_brings_no_other_and_nor_does_a_shorter_stall(rig, ada):
+async def test_a_slow_snapshot_brings_no_second_and_nor_does_a_shorter_stall(rig, ada):
+    def speed(second):
+        return 0 if 60 <= second < 74 else 4000
+
+    view = b'"%b"' % (b"x" * 100_000)
+    assert (await play_over_link(rig, ada, 90, speed=speed, view=view))[0] == 1
+
+
+async def test_a_link_slower_than_the_patches_does_not_fall_ever_further_behind(rig, ada):
+    def speed(second):
+        return 60 if second else 1000
+
+    snapshots, longest = await play_over_link(rig, ada, 200, speed=speed)
+    assert snapshots > 1
+    assert longest < 15
+
+
+async def test_a_client_that_is_behind_gets_its_snapshot_when_it_has_read_everything(rig, ada):
+    for round in range(3):
+        rig.show(patch(ada, round))
+        ada.connection.on_second()
+    for _ in range(ada.read().count(PROBE)):
+        assert await rig.posted() == ([], [])
+        await ada.send(type="caught_up")
+    assert await rig.posted() == ([], ["Attach"])
+
+
+async def test_a_snapshot_keeps_its_time_when_an_earlier_probe_is_answered(rig, ada):
+    rig.show(patch(ada, 0))
+    ada.connection.on_second()
     rig.snapshot(ada, b'"%b"' % (b"x" * 100_000), sync_rate=20)
-    for seconds in (25, 0, 14, 0):
-        assert not await answer_after(rig, ada, seconds)
-
-
-async def test_a_link_that_slows_down_costs_one_snapshot(rig, ada):
-    assert not await answer_after(rig, ada, 0)
-    assert await answer_after(rig, ada, 3)
-    rig.snapshot(ada, sync_rate=20)
-    for _ in range(3):
-        assert not await answer_after(rig, ada, 3)
+    await ada.send(type="caught_up")
+    for round in range(1, 20):
+        ada.read()
+        rig.show(patch(ada, round))
+        assert ada.read() == FRAME
+        ada.connection.on_second()
 
 
 async def test_a_client_that_falls_behind_skips_to_a_snapshot(rig, ada):
@@ -93,7 +145,7 @@ async def test_a_client_that_falls_behind_skips_to_a_snapshot(rig, ada):
     await ada.send(type="caught_up")
     assert await rig.posted() == ([], ["Attach"])
     rig.snapshot(ada, sync_rate=20)
-    assert ada.types() == ["snapshot"]
+    assert ada.types() == ["snapshot", "probe"]
     rig.show(patch(ada, 4))
     assert ada.read() == FRAME
 

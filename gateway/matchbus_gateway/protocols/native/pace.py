@@ -1,38 +1,52 @@
 """Whether a client keeps up with its patches. Buffers on the way hide that from the socket."""
 
-FIRST_PROBE_SECONDS = 5
-"""With a second more for each `SLOWEST_VIEW_BYTES` of the view, which comes before it."""
-SLOWEST_VIEW_BYTES = 2000
-"""A second's worth at 32 kbit/s, since the first patch repeats the snapshot."""
+SNAPSHOT_SECONDS = 6
+"""With a second more for each `SLOWEST_BYTES_PER_SECOND` of the view."""
+SLOWEST_BYTES_PER_SECOND = 4000
 BEHIND_SECONDS = 2
-"""By which a probe may take longer than the first, whose wait is what a new snapshot would cost."""
+"""By which a probe may take longer than a new snapshot and its first patch would."""
 
 
 class Pace:
-    __slots__ = ("_first", "_limit", "_waited", "behind", "patched")
+    __slots__ = ("_clock", "_limit", "_probed_at", "_until_snapshot", "behind", "patched")
 
     def __init__(self) -> None:
         self.patched = False
         """Set it for each patch that is sent."""
         self.behind = False
-        """It has left a probe unanswered for too long, and gets nothing until it answers."""
-        self._waited: int | None = None
-        """Seconds, for the answer to a probe."""
-        self._first, self._limit = True, FIRST_PROBE_SECONDS
+        """It has left a probe unanswered for too long, and gets nothing until it answers all."""
+        self._clock = 0
+        self._probed_at: list[int] = []
+        """The second of each probe that awaits its answer."""
+        self._until_snapshot = 0
+        """The answers to come, up to that which shows the last snapshot to have been read."""
+        self._limit = SNAPSHOT_SECONDS
 
     def note_snapshot(self, view_bytes: int) -> None:
-        self._first, self._limit = True, FIRST_PROBE_SECONDS + view_bytes // SLOWEST_VIEW_BYTES
+        """Send a probe right after it, which times the link with no patches in the way."""
+        self._probed_at.append(self._clock)
+        self._until_snapshot = len(self._probed_at)
+        self._limit = SNAPSHOT_SECONDS + view_bytes // SLOWEST_BYTES_PER_SECOND
 
     def count_second(self) -> bool:
         """Returns whether to send a probe."""
-        if self._waited is None:
-            self._waited = 0 if self.patched else None
-            return self.patched
-        self._waited += 1
-        self.behind |= self._waited >= self._limit
-        return False
+        self._clock += 1
+        if self._probed_at and self._clock - self._probed_at[0] >= self._limit:
+            self.behind = True
+        patched, self.patched = self.patched, False
+        if patched:
+            self._probed_at.append(self._clock)
+        return patched
 
-    def note_answer(self) -> None:
-        if self._first and self._waited is not None and not self.behind:
-            self._first, self._limit = False, self._waited + BEHIND_SECONDS
-        self._waited, self.patched, self.behind = None, False, False
+    def note_answer(self) -> bool:
+        """Returns whether it was behind and has now read everything, so that a snapshot is due."""
+        if not self._probed_at:
+            return False
+        waited = self._clock - self._probed_at.pop(0)
+        self._until_snapshot -= 1
+        if not self._until_snapshot:
+            self._limit = 2 * waited + BEHIND_SECONDS  # The first patch repeats the snapshot.
+        if self._probed_at or not self.behind:
+            return False
+        self.behind = False
+        return True

@@ -232,9 +232,10 @@ class NativeProtocol(ClientProtocol):
     def on_snapshot(self, snapshot: SeatSnapshot, update: MatchUpdate, peer: Self | None) -> None:
         assert self.match.feed is not None
         self.send(_snapshot(self.match.feed.game, snapshot, update))
-        if snapshot.sync_rate:
+        if snapshot.sync_rate and not update.outcome:
             self._pace = self._pace or Pace()
             self._pace.note_snapshot(len(snapshot.view) + sum(map(len, snapshot.views)))
+            self.send(pushes.Probe())
 
     @classmethod
     def present(cls, audience: dict[int, Self], update: MatchUpdate) -> None:
@@ -296,14 +297,12 @@ class NativeProtocol(ClientProtocol):
         if pace := self._pace:
             if pace.count_second():
                 self.send(pushes.Probe())
-            elif pace.behind:
+            if pace.behind:
                 self.match.pause()
 
     def _on_caught_up(self) -> None:
-        if pace := self._pace:
-            if pace.behind:
-                self.match.attach()
-            pace.note_answer()
+        if self._pace and self._pace.note_answer():
+            self.match.attach()
 
     def on_stall(self) -> None:
         self.send(pushes.Stalled())
