@@ -69,7 +69,9 @@ class Peer:
 
     def __init__(self, rig, protocol, *arguments):
         self._written = bytearray()
-        self.transport = Mock(write=self._written.extend)
+        self.transport = Mock(
+            write=self._written.extend, get_write_buffer_size=self._written.__len__
+        )
         self.transport.get_extra_info().dup.side_effect = OSError  # There is no socket to linger.
         opener = partial(rig.pool.admit, partial(protocol, rig.services, *arguments))
         self.connection = TcpConnection(opener, "")

@@ -129,6 +129,19 @@ async def test_a_snapshot_keeps_its_time_when_an_earlier_probe_is_answered(rig, 
         ada.connection.on_second()
 
 
+async def test_patches_that_pile_up_behind_a_large_snapshot_stop_short_of_the_limit(rig, ada):
+    view = b'"%b"' % (b"x" * 2_000_000)
+    rig.snapshot(ada, view, sync_rate=20)
+    for text in (view, *[bytes(600_000)] * 10):
+        rig.show(update(0, patches=Patches(0, 1, [(text, {ada.id: 7})])))
+        ada.connection.on_second()
+    (limit,) = ada.transport.set_write_buffer_limits.call_args.args
+    assert 2 * len(view) < ada.connection.unread() < limit
+    for _ in range(ada.read().count(PROBE)):
+        await ada.send(type="caught_up")
+    assert await rig.posted() == ([], ["Attach"])
+
+
 async def test_a_client_that_falls_behind_skips_to_a_snapshot(rig, ada):
     for round in range(2):
         rig.show(patch(ada, round))

@@ -177,6 +177,11 @@ class ClientConnection(WSListener):
         """Bytes that wait here because the client's side has no room for them."""
         return self._transport.get_write_buffer_size() if self._transport else 0
 
+    def allow_unread(self, extra: int) -> None:
+        """Set the limit so many bytes above the usual."""
+        if self.open and self._transport is not None:
+            self._transport.set_write_buffer_limits(MAX_UNREAD_BYTES + extra)
+
     def pause_writing(self) -> None:
         """The client has fallen too far behind."""
         metrics.DISCONNECTS.labels("slow_reader").inc()

@@ -235,6 +235,7 @@ class NativeProtocol(ClientProtocol):
         if snapshot.sync_rate and not update.outcome:
             self._pace = self._pace or Pace()
             self._pace.note_snapshot(len(snapshot.view) + sum(map(len, snapshot.views)))
+            self.connection.allow_unread(self._pace.snapshot_bytes)
             self.send(pushes.Probe())
 
     @classmethod
@@ -295,7 +296,7 @@ class NativeProtocol(ClientProtocol):
     def on_second(self) -> None:
         super().on_second()
         if pace := self._pace:
-            if pace.count_second():
+            if pace.count_second(self.connection.unread()):
                 self.send(pushes.Probe())
             if pace.behind:
                 self.match.pause()
