@@ -51,19 +51,24 @@ export function applyPatch(old, patch) {
   const reader = new Reader(patch);
   const checksum = reader.take(4).reduce((sum, byte) => sum * 256 + byte);
   const text = edited(old, reader);
-  const digits = [];
-  for (let at = 0; at < text.length; at++) if (text[at] >= 48 && text[at] <= 57) digits.push(at);
+  let digits = 0;
+  for (let at = 0; at < text.length; at++) if (isDigit(text[at])) digits++;
   const depth = reader.varint();
   if (depth > MAX_DEPTH) throw new BadPatch("The patch has too many masks.");
-  const changes = unmasked(Math.ceil(digits.length / 2), depth, reader);
-  for (let index = 0; index < digits.length; index++) {
-    text[digits[index]] ^= index % 2 ? changes[index >> 1] & 15 : changes[index >> 1] >> 4;
+  const changes = unmasked(Math.ceil(digits / 2), depth, reader);
+  for (let at = 0, index = 0; index < digits; at++) {
+    if (!isDigit(text[at])) continue;
+    text[at] ^= index % 2 ? changes[index >> 1] & 15 : changes[index >> 1] >> 4;
+    index++;
   }
   if (reader.rest.length || crc32(text) !== checksum) {
     throw new BadPatch("The patch is damaged, or was made for another view.");
   }
   return text;
 }
+
+/** @param {number} byte */
+const isDigit = (byte) => byte >= 48 && byte <= 57;
 
 /** @param {Uint8Array} text @returns {any} */
 export const parseView = (text) => JSON.parse(new TextDecoder().decode(text));
@@ -111,5 +116,7 @@ function unmasked(size, depth, reader) {
 
 /** @param {Uint8Array} bytes */
 function crc32(bytes) {
-  return ~bytes.reduce((crc, byte) => CRC_TABLE[(crc ^ byte) & 255] ^ (crc >>> 8), -1) >>> 0;
+  let crc = -1;
+  for (let at = 0; at < bytes.length; at++) crc = CRC_TABLE[(crc ^ bytes[at]) & 255] ^ (crc >>> 8);
+  return ~crc >>> 0;
 }
