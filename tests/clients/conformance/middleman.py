@@ -40,9 +40,13 @@ class Middleman:
     def hold_pushes(self):
         self.tamper = self._held.append
 
+    async def push(self, *messages):
+        for message in messages:
+            await self._sockets[-2].send(message)
+
     async def release_pushes(self):
         while self._held:
-            await self._sockets[-2].send(self._held.pop(0))
+            await self.push(self._held.pop(0))
         self.tamper = lambda message: message
 
     async def is_all_answered(self):

@@ -195,6 +195,20 @@ async def test_a_large_message_may_take_longer_than_silence_would(for_each_clien
     await for_each_client(scenario)
 
 
+async def test_a_large_message_that_has_come_excuses_no_silence(for_each_client):
+    async def scenario(client, link):
+        if client.name == "python":  # It uses WebSocket pings, which the middleman answers.
+            return
+        await sign_in(client, link.url)
+        link.lose_pushes()
+        stalled = client.order("stall", seconds=1)  # So that it reads both at once.
+        await link.push('{"type":"large","bytes":2000000}', '{"type":"heartbeat"}')
+        await stalled
+        await client.until(lambda: link.connections > 1, "a new socket")
+
+    await for_each_client(scenario)
+
+
 async def test_a_slow_handshake_leaves_time_for_the_first_answer(for_each_client):
     async def scenario(client, link):
         await begin(client, link.url, "tally")

@@ -11,6 +11,7 @@ var latency = 0
 
 var _engine
 var _socket
+var _polled = []
 var _waiting = {}
 var _last_id = 0
 var _leave_id = 0
@@ -31,12 +32,14 @@ func poll():
 	var messages = _socket.poll()
 	if messages.size() > 0:
 		_silence = 0
+	_polled = messages
 	return messages
 
 
-## Allows the next message the time that its size may need.
+## Allows the next message the time that its size may need, unless it has come already.
 func expect(bytes):
-	_silence = -int(bytes / BYTES_PER_PING)
+	if _polled.back() is String and _polled.back().begins_with('{"type":"large"'):
+		_silence = -int(bytes / BYTES_PER_PING)
 
 
 ## True once, when the socket has connected.
