@@ -7,6 +7,7 @@ import pytest
 
 from matchbus.bus.messages import FinalViews, Patches, SeatSnapshot
 from matchbus.runtime.records import Outcome
+from matchbus_gateway.protocols.native.pace import MAX_PROBES, Pace
 from tests.gateway.rig import ADA, BOB, MATCH, room, update
 
 PLAYING = room(seats=(ADA,), others=(BOB,), match=MATCH)
@@ -178,3 +179,11 @@ async def test_a_forbidden_observer_sees_only_that_the_match_has_ended(rig, ada)
     rig.show(update(0, snapshots={bob.id: SeatSnapshot([], 0, [], b"", delay=math.inf)}))
     rig.show(update(0, "public"), update(1, outcome=Outcome(ranks=[1]), final=FinalViews(b"", {})))
     assert bob.types() == ["ended"]
+
+
+def test_the_probes_of_a_client_that_never_answers_are_bounded():
+    pace = Pace()
+    for _ in range(3 * MAX_PROBES):
+        pace.note_snapshot(0)
+    pace.count_second(unread=2**30)
+    assert [pace.note_answer() for _ in range(MAX_PROBES)][-2:] == [False, True]

@@ -7,6 +7,8 @@ BEHIND_SECONDS = 2
 """By which a probe may take longer than a new snapshot and its first patch would."""
 BEHIND_BYTES = 1024 * 1024
 """The same for unread output, which must stop short of the limit that closes the socket."""
+MAX_PROBES = 1000
+"""A client that answers none can still ask for one snapshot after another."""
 
 
 class Pace:
@@ -31,7 +33,7 @@ class Pace:
 
     def note_snapshot(self, view_bytes: int) -> None:
         """Send a probe right after it, which times the link with no patches in the way."""
-        self._probed_at.append(self._clock)
+        self._probed_at = [*self._probed_at[1 - MAX_PROBES :], self._clock]
         self._until_snapshot, self.snapshot_bytes = len(self._probed_at), 2 * view_bytes
         self._limit = SNAPSHOT_SECONDS + view_bytes // SLOWEST_BYTES_PER_SECOND
 
