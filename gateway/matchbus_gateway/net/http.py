@@ -28,7 +28,7 @@ class Router:
     ) -> WebSocketConnection | WSUpgradeResponse:
         path, _, query = request.path.decode("latin-1").partition("?")
         if not header_has(request, "Upgrade", "websocket"):
-            return self._page(path, request)
+            return self._page(path, query, request)
         if not self._origin_allowed(request):
             return _text(403, "Pages of that origin may not connect; see --allowed-origins.")
         if "X-Forwarded-For" in request.headers and not self.proxies.trusts(peer):
@@ -49,12 +49,12 @@ class Router:
             return _text(404, "That protocol is switched off; see --disable.")
         return WebSocketConnection(self.openers[protocol], self.proxies.client(peer))
 
-    def _page(self, path: str, request: WSUpgradeRequest) -> WSUpgradeResponse:
+    def _page(self, path: str, query: str, request: WSUpgradeRequest) -> WSUpgradeResponse:
         if path == "/healthz":
             return _text(200, "ok")
         if path == "/readyz":
             return _text(200, "ready") if self.is_ready() else _text(503, "not ready")
-        return self.pages.respond(path, request) or _text(404, "Not found")
+        return self.pages.respond(path, query, request) or _text(404, "Not found")
 
     def _origin_allowed(self, request: WSUpgradeRequest) -> bool:
         origin = request.headers.get("Origin", "").lower()

@@ -7,22 +7,25 @@ import mimetypes
 from collections.abc import Mapping
 from http import HTTPStatus
 from importlib.resources.abc import Traversable
+from typing import NamedTuple
 from urllib.parse import quote
 
 from picows import WSUpgradeRequest, WSUpgradeResponse
 
 from matchbus.logs import log
+from matchbus_gateway.net.index_page import with_addresses
 
+POLICY = (
+    "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
+    "form-action 'none'; frame-ancestors 'none'"
+)
 HEADERS = {
-    "Content-Security-Policy": (
-        "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
-        "form-action 'none'; frame-ancestors 'none'"
-    ),
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-cache",
     "Vary": "Accept-Encoding",
 }
+FOR_GOOD = {"Cache-Control": "max-age=31536000, immutable"}
 
 # Python's own table, since the system's differs from one machine to the next.
 _types = mimetypes.MimeTypes()
@@ -34,22 +37,33 @@ def response(status: int, body: bytes | None, headers: dict[str, str]) -> WSUpgr
     return made
 
 
+class _File(NamedTuple):
+    headers: dict[str, str]
+    plain: bytes
+    gzipped: bytes
+    query: str
+    """What an address ends with to name this content."""
+
+
 class Pages:
     def __init__(self, folders: Mapping[str, Traversable], versions: Mapping[str, int]) -> None:
         """`folders` are by the path they are served under, such as `/` or `/games/worms/`.
 
         `/build.json` tells an open page whether there is newer code, and for which `versions`.
         """
-        self._pages: dict[str, tuple[dict[str, str], bytes, bytes]] = {}
-        """Each one's headers, its content, and that gzipped."""
+        self._pages: dict[str, _File] = {}
         for prefix, folder in folders.items():
             if folder.is_dir():
                 self._add(prefix, folder)
             else:
                 log.warning("page folder missing", path=prefix, folder=str(folder))
+        if index := self._pages.get("/"):
+            queries = {path: file.query for path, file in self._pages.items() if path[-1] != "/"}
+            html, import_map = with_addresses(index.plain.decode(), queries)
+            self._serve("/index.html", html.encode(), f"{POLICY}; script-src 'self' {import_map}")
         if folders:
-            etags = sorted((path, page[0]["ETag"]) for path, page in self._pages.items())
-            files = hashlib.sha256(json.dumps([etags, versions]).encode()).hexdigest()[:16]
+            contents = sorted((path, file.query) for path, file in self._pages.items())
+            files = hashlib.sha256(json.dumps([contents, versions]).encode()).hexdigest()[:16]
             self._serve("/build.json", json.dumps({"files": files, "games": versions}).encode())
 
     def _add(self, prefix: str, folder: Traversable) -> None:
@@ -62,18 +76,20 @@ class Pages:
             else:
                 self._serve(path, entry.read_bytes())
 
-    def _serve(self, path: str, body: bytes) -> None:
+    def _serve(self, path: str, body: bytes, policy: str = POLICY) -> None:
         kind = _types.guess_type(path)[0] or "application/octet-stream"
-        etag = f'W/"{hashlib.sha256(body).hexdigest()[:16]}"'
-        page = HEADERS | {"Content-Type": kind, "ETag": etag}, body, gzip.compress(body, 6)
-        self._pages[path.removesuffix("index.html")] = self._pages[path] = page
+        digest = hashlib.sha256(body).hexdigest()[:16]
+        own = {"Content-Security-Policy": policy, "Content-Type": kind, "ETag": f'W/"{digest}"'}
+        file = _File(HEADERS | own, body, gzip.compress(body, 6), f"v={digest}")
+        self._pages[path.removesuffix("index.html")] = self._pages[path] = file
 
-    def respond(self, path: str, request: WSUpgradeRequest) -> WSUpgradeResponse | None:
-        if path not in self._pages:
+    def respond(self, path: str, query: str, request: WSUpgradeRequest) -> WSUpgradeResponse | None:
+        if not (file := self._pages.get(path)):
             return None
-        headers, plain, gzipped = self._pages[path]
+        # In a deploy the address may name another release's content, so ours must not be kept.
+        headers = file.headers | FOR_GOOD if query == file.query else file.headers
         if request.headers.get("If-None-Match") == headers["ETag"]:
             return response(304, None, headers)
         if "gzip" in request.headers.get("Accept-Encoding", ""):
-            return response(200, gzipped, headers | {"Content-Encoding": "gzip"})
-        return response(200, plain, headers)
+            return response(200, file.gzipped, headers | {"Content-Encoding": "gzip"})
+        return response(200, file.plain, headers)

@@ -34,7 +34,7 @@ class Cable:
             self._writers.append(far_writer)
             ways = self._carry("up", reader, far_writer), self._carry("down", far_reader, writer)
         else:
-            ways = _copy(reader, far_writer), _copy(far_reader, writer)
+            ways = copy(reader, far_writer), copy(far_reader, writer)
         with closing(far_writer):
             await asyncio.gather(*ways, return_exceptions=True)
 
@@ -55,7 +55,7 @@ class Cable:
             writer.close()
 
 
-async def _copy(reader, writer):
+async def copy(reader, writer):
     with closing(writer):
         while data := await reader.read(65536):
             writer.write(data)

@@ -1,4 +1,5 @@
 import gzip
+import re
 from types import SimpleNamespace
 
 import httpx
@@ -25,6 +26,31 @@ def test_a_missing_folder_costs_only_its_own_game_and_any_file_name_is_served(tm
     (tmp_path / "żółw 1.svg").write_text("<svg/>")
     pages = Pages({"/games/lost/": tmp_path / "missing", "/games/turtle/": tmp_path}, {})
     request = SimpleNamespace(headers={"Accept-Encoding": "gzip"})
-    assert pages.respond("/games/lost/game.js", request) is None
-    response = pages.respond("/games/turtle/%C5%BC%C3%B3%C5%82w%201.svg", request)
+    assert pages.respond("/games/lost/game.js", "", request) is None
+    response = pages.respond("/games/turtle/%C5%BC%C3%B3%C5%82w%201.svg", "", request)
     assert gzip.decompress(response.body) == b"<svg/>"
+
+
+def test_a_file_is_kept_for_good_only_under_the_address_of_its_own_content(tmp_path):
+    """In a deploy, the page of one release may ask a gateway of the other for its files."""
+
+    def release(script):
+        (tmp_path / "index.html").write_text('<script type="module" src="./a.js"></script>')
+        (tmp_path / "a.js").write_text(script)
+        return Pages({"/": tmp_path}, {})
+
+    def get(pages, query, **headers):
+        return pages.respond("/a.js", query, SimpleNamespace(headers=headers))
+
+    old, new = release("old"), release("new")
+    index = new.respond("/", "", SimpleNamespace(headers={}))
+    assert index.headers["Cache-Control"] == "no-cache"
+    (query,) = re.findall(r'src="./a.js\?(.*?)"', index.body.decode())
+    assert "immutable" in get(new, query).headers["Cache-Control"]
+    assert get(new, "").headers["Cache-Control"] == "no-cache"
+
+    wrong = get(old, query)
+    assert (wrong.body, wrong.headers["Cache-Control"]) == (b"old", "no-cache")
+    kept = {"If-None-Match": wrong.headers["ETag"]}
+    assert get(old, query, **kept).headers["Cache-Control"] == "no-cache"
+    assert get(new, query, **kept).body == b"new"

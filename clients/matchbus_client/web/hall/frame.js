@@ -76,7 +76,7 @@ export function show(screen) {
 }
 
 export function brand() {
-  const logo = h("img", { src: "/logo.svg", alt: "matchbus" });
+  const logo = h("img", { src: import.meta.resolve("/logo.svg"), alt: "matchbus" });
   return h("a", { class: "brand", href: "#/" }, logo, h("span", {}, "match", h("b", {}, "bus")));
 }
 

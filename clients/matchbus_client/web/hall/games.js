@@ -7,6 +7,9 @@ import * as plainPage from "./plain-page.js";
 /** @import { GamePage } from "/contract.js" */
 /** @import { GameInfo } from "/protocol.js" */
 
+/** The import map has an address that the browser may keep. @param {string} path */
+const addressOf = (path) => import.meta.resolve(path);
+
 export class Game {
   /** @param {GameInfo} info @param {Partial<GamePage>} page */
   constructor(info, page) {
@@ -15,8 +18,8 @@ export class Game {
     this.t = translator(page.strings);
     this.mount = page.mount ?? plainPage.mount;
     this.preferred = page.preferred ?? {};
-    this.icon = page.icon ? info.page + page.icon : "/logo.svg";
-    this.cover = page.cover && info.page + page.cover;
+    this.icon = addressOf(page.icon ? info.page + page.icon : "/logo.svg");
+    this.cover = page.cover && addressOf(info.page + page.cover);
   }
 
   get title() {
@@ -97,7 +100,7 @@ async function pageOf(info) {
   try {
     /** @type {GamePage} */
     const page = await import(`${info.page}game.js`);
-    if (page.stylesheet) await loadStylesheet(info.page + page.stylesheet);
+    if (page.stylesheet) await loadStylesheet(addressOf(info.page + page.stylesheet));
     return page;
   } catch (error) {
     console.error(`The page of ${info.name} did not load.`, error);
