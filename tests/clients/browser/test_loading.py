@@ -30,3 +30,21 @@ async def test_the_modules_are_fetched_before_any_is_read_and_each_once(stack, v
         modules = [path for path in proxy.asked if path.endswith(".js")]
         assert len(modules) == len(set(modules))
         await ada.page.close()
+
+
+async def test_the_hall_works_under_a_path_prefix(stack, visit):
+    async with Proxy(stack.gateway.ports["http"], "/play") as proxy:
+        ada = await visit("Ada", proxy.url)
+        link = await ada.create_room("bomberman")
+        assert link.startswith(f"{proxy.url}#/room/")
+        bob = await visit("Bob", link)
+        await expect(bob.page.locator(".room-link")).to_have_value(link)
+        await ada.start()
+        await expect(bob.stage.locator("canvas").first).to_be_visible()
+
+        cy = await visit("Cy", proxy.url)
+        await cy.button("Sign out").click()
+        await expect(cy.page.locator(".welcome")).to_be_visible()
+        assert cy.page.url == proxy.url
+        for visitor in (ada, bob, cy):
+            await visitor.page.close()

@@ -12,7 +12,7 @@ let lastVersion = 0;
 
 export async function lookForNewCode() {
   try {
-    served = await (await fetch("/build.json")).json();
+    served = await (await fetch("build.json")).json();
   } catch {
     return; // The gateway has gone, so the socket will reconnect and bring us here again.
   }

@@ -8,7 +8,7 @@ import * as plainPage from "./plain-page.js";
 /** @import { GameInfo } from "/protocol.js" */
 
 /** The import map has an address that the browser may keep. @param {string} path */
-const addressOf = (path) => import.meta.resolve(path);
+const addressOf = (path) => import.meta.resolve(`..${path}`);
 
 export class Game {
   /** @param {GameInfo} info @param {Partial<GamePage>} page */

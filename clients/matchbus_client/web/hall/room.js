@@ -108,7 +108,7 @@ function roomActions(game, room) {
 
 /** @param {Room} room */
 function invitation(room) {
-  const value = `${location.origin}/#/room/${room.id}`;
+  const value = new URL(`./#/room/${room.id}`, location.href).href;
   const link = h("input", {
     class: "room-link",
     readonly: true,

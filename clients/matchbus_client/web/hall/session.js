@@ -9,7 +9,9 @@ import * as tokens from "./tokens.js";
 /** @import { Translate } from "./language.js" */
 /** @import { Fields, RequestType } from "/protocol.js" */
 
-export const client = new Client({ token: tokens.takeToken() });
+// Relative, since a proxy may serve the hall under a path prefix.
+const url = new URL("v1/ws", location.href).href.replace("http", "ws");
+export const client = new Client({ url, token: tokens.takeToken() });
 
 client.on("player", (player) => {
   if (player && client.token) tokens.keepToken(player.id, client.token);
@@ -24,7 +26,7 @@ tokens.onTokenVoided(startOver);
 function startOver() {
   client.close();
   tokens.forgetToken();
-  location.replace("/");
+  location.replace("./");
 }
 
 export async function signOut() {
