@@ -36,7 +36,8 @@ class Proxy:
         with closing(writer):
             method, address, version = (await reader.readline()).decode().split(" ")
             if not address.startswith(f"{self._prefix}/"):
-                return writer.write(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n")
+                writer.write(b"HTTP/1.1 404 Not Found\r\nContent-Length: 0\r\n\r\n")
+                return
             address = address.removeprefix(self._prefix)
             self.asked.append(address.partition("?")[0])
             if address.startswith(self._held):

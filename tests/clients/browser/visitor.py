@@ -99,6 +99,7 @@ class Visitor:
         await self.serve(module)
         await expect(self.page.locator(".welcome")).to_be_visible()
         await self.page.evaluate("""async () => {
-          const { games, Game } = await import("/hall/games.js");
+          const { games, gamesLoaded, Game } = await import("/hall/games.js");
+          await gamesLoaded;
           games.set("tally", new Game(games.get("tally").info, await import("/example.js")));
         }""")

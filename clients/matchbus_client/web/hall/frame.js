@@ -14,6 +14,7 @@ import { client, signOut } from "./session.js";
 const bar = h("header", { class: "bar" });
 const main = h("main");
 const banner = h("div", { class: "connection", role: "alert", hidden: true });
+const loading = /** @type {Element} */ (document.querySelector(".loading"));
 
 document.body.prepend(bar, main, banner);
 
@@ -67,12 +68,18 @@ export function show(screen) {
   const exit = canSignOut && iconButton("leave", t("sign_out"), signOut);
   fill(bar, screen.bar, h("span", { class: "account" }, me, languages, exit));
   fill(main, screen.content);
-  document.querySelector(".loading")?.remove();
+  loading.remove();
   document.title = screen.title ? `${screen.title} · matchbus` : "matchbus";
   main.scrollTop = 0;
   const first = main.querySelector("[autofocus]");
   if (first instanceof HTMLElement) focusOn(first);
   showConnection();
+}
+
+/** Go back to the notice with which the page began. */
+export function showLoading() {
+  fill(bar);
+  fill(main, loading);
 }
 
 export function brand() {

@@ -3,9 +3,12 @@
 import { h } from "/ui.js";
 import { isolated, spelledOut, translator } from "./language.js";
 import * as plainPage from "./plain-page.js";
+import { attempt, client } from "./session.js";
 
 /** @import { GamePage } from "/contract.js" */
 /** @import { GameInfo } from "/protocol.js" */
+
+const RETRY_MS = 2000;
 
 /** The import map has an address that the browser may keep. @param {string} path */
 const addressOf = (path) => import.meta.resolve(`..${path}`);
@@ -88,8 +91,15 @@ export function gameNamed(name) {
   return games.get(name) ?? new Game(info, {});
 }
 
+/** Resolves once `games` is filled. */
+export const gamesLoaded = (async () => {
+  while (!(await attempt(client.request("list_games").then(loadGames)))) {
+    await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+  }
+})();
+
 /** @param {GameInfo[]} infos */
-export async function loadGames(infos) {
+async function loadGames(infos) {
   const loaded = await Promise.all(infos.map(async (info) => new Game(info, await pageOf(info))));
   for (const game of loaded) games.set(game.name, game);
 }

@@ -2,8 +2,8 @@
 
 import { reloadIfStale } from "./build.js";
 import { correspondenceScreen } from "./correspondence.js";
-import { show } from "./frame.js";
-import { loadGames } from "./games.js";
+import { show, showLoading } from "./frame.js";
+import { gamesLoaded } from "./games.js";
 import { homeScreen } from "./home.js";
 import "./invitations.js";
 import { onLanguage, t } from "./language.js";
@@ -14,12 +14,11 @@ import { historyScreen, leaderboardScreen } from "./records.js";
 import { replayScreen } from "./replay.js";
 import { roomScreen } from "./room.js";
 import { enterRoom, offerRoom } from "./rooms.js";
-import { attempt, client } from "./session.js";
+import { client } from "./session.js";
 import { welcomeScreen } from "./welcome.js";
 
 /** @import { Screen } from "./frame.js" */
 
-const RETRY_MS = 2000;
 /** Marks a room in the tab's history, since going back to it must not leave the present one. */
 const VISITED = "visited";
 
@@ -30,6 +29,7 @@ let shown = new AbortController();
 let dismissed;
 /** The room that the player was last known to be in. @type {string | undefined} */
 let lastRoom;
+let hasGames = false;
 
 const address = () => location.hash.split("/").slice(1);
 
@@ -65,6 +65,10 @@ function choose() {
 }
 
 function route() {
+  if (client.player && !hasGames) {
+    shownKey = undefined;
+    return showLoading();
+  }
   lastRoom = client.room?.id;
   const [key, create] = choose();
   if (key === shownKey) return;
@@ -81,7 +85,7 @@ function followAddress() {
   const isLink = page === "room" && id && client.player && client.room?.id !== id;
   const isGoingBack = client.room && history.state === VISITED;
   route();
-  if (isLink && !isGoingBack) enterRoom(id);
+  if (hasGames && isLink && !isGoingBack) enterRoom(id);
 }
 
 function playerChanged() {
@@ -99,9 +103,6 @@ function languageChanged() {
   route();
 }
 
-while (!(await attempt(client.request("list_games").then(loadGames)))) {
-  await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
-}
 addEventListener("hashchange", followAddress);
 onLanguage(languageChanged);
 client.on("player", playerChanged);
@@ -111,4 +112,8 @@ client.on("room_left", ({ why }) => {
   if (why !== "left") toast(t(`room_left.${why}`));
   route();
 });
+// The games' pages can arrive while a new player types a name.
+if (!client.token) route();
+await gamesLoaded;
+hasGames = true;
 followAddress();

@@ -2,7 +2,7 @@
 
 import { fill, h } from "/ui.js";
 import { brand } from "./frame.js";
-import { games } from "./games.js";
+import { games, gamesLoaded } from "./games.js";
 import { t } from "./language.js";
 import { client, explain } from "./session.js";
 import { browserStorage } from "./storage.js";
@@ -66,16 +66,16 @@ export function welcomeScreen() {
   }
 
   draw("guest");
-  const covers = [...games.values()].filter((game) => game.cover).slice(0, MOST_COVERS);
+  const fan = h("div", { class: "fan" });
+  gamesLoaded.then(() => {
+    const covered = [...games.values()].filter((game) => game.cover).slice(0, MOST_COVERS);
+    fan.append(...covered.map((game) => game.picture()));
+  });
   const isInvited = location.hash.startsWith("#/room/");
   const content = h(
     "div",
     { class: "welcome" },
-    h(
-      "div",
-      { class: "fan" },
-      covers.map((game) => game.picture()),
-    ),
+    fan,
     h("h1", {}, t(isInvited ? "welcome.invited" : "welcome.title")),
     form,
   );
