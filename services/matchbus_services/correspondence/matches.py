@@ -38,10 +38,6 @@ BOT_PROCESSES: Final = 2
 QUICK_BOT_SECONDS: Final = 5
 UNREADABLE_RETRY_MS: Final = 60_000
 
-TOO_MANY: Final = Outcome(
-    aborted="too_many", reason=f"A player already has {storage.MAX_PER_PLAYER} such matches."
-)
-
 Planner = Callable[[StoredMatch, int], Step | Outcome | None]
 """From a match and the time to a step, to its end, or to nothing. It may raise Refused."""
 
@@ -91,15 +87,7 @@ class Matches:
 
     async def open(self, start: Start, now: int) -> None:
         """Store a room's table, once however often it is given. Its first wake starts the game."""
-
-        def add(connection: Connection) -> None:
-            lock_results(connection)
-            match = StoredMatch.new(start, now)
-            if storage.has_too_many(connection, match.players):
-                match.ending = TOO_MANY
-            storage.add_match(connection, match, now)
-
-        await self._database.write(add)
+        await self._database.write(storage.open_match, start, now)
         self.on_due(now)
 
     async def wake(self, id: str) -> None:

@@ -19,7 +19,6 @@ from matchbus_services.queries.sign_in import AccountSignIn
 from matchbus_services.rate_limits import RateLimit
 from matchbus_services.storage import accounts, personal_data
 from matchbus_services.storage.accounts import Account
-from matchbus_services.storage.database import lock_results
 from matchbus_services.storage.threads import DatabaseThreads
 
 CHANGES = RateLimit("account-changes", 20, "Wait five minutes first.", 300, "too_many_attempts")
@@ -90,18 +89,12 @@ class OwnAccounts:
     async def _upgrade(
         self, query: ManageAccount, add: Callable[[Connection], Account]
     ) -> Identity:
-        def link(connection: Connection) -> Identity:
-            lock_results(connection)
-            # The token stays, so a guest who missed the answer can resume and ask again.
-            if known := accounts.find_token(connection, query.token):
-                return known
+        def issue(connection: Connection) -> Identity:
             account = add(connection)
-            identity = self._sign_in.issue(account.identity, short=not account.password_hash)
-            accounts.add_token(connection, query.token, identity)
-            personal_data.keep_for_good(connection, account.player)
-            return identity
+            return self._sign_in.issue(account.identity, short=not account.password_hash)
 
-        identity = await self._database.write(link)
+        guest = query.identity.player.id
+        identity = await self._database.write(personal_data.link_guest, guest, query.token, issue)
         await self._guests.revoke(query.token)
         return identity
 

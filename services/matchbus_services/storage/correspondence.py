@@ -6,10 +6,11 @@ from typing import Any
 import msgspec
 from sqlalchemy import Connection, bindparam, delete, func, select, update
 
+from matchbus.bus.messages import Start
 from matchbus.native.correspondence import CorrespondenceSummary
 from matchbus.runtime.records import Outcome
 from matchbus_services.storage import results
-from matchbus_services.storage.database import now_ms, upsert
+from matchbus_services.storage.database import lock_results, now_ms, upsert
 from matchbus_services.storage.stored_match import StoredMatch
 from matchbus_services.storage.tables import correspondence as matches
 from matchbus_services.storage.tables import correspondence_players as players
@@ -18,6 +19,9 @@ LEASE_MS = 10_000
 """A match that was taken to be woken, and has not been by then, falls due again."""
 MAX_PER_PLAYER = 100
 MAX_LISTED = MAX_PER_PLAYER + 20
+TOO_MANY = Outcome(
+    aborted="too_many", reason=f"A player already has {MAX_PER_PLAYER} such matches."
+)
 
 _IS_MATCH = matches.c.match == bindparam("id")
 _RECORD = select(matches.c.record).where(_IS_MATCH)
@@ -46,6 +50,15 @@ def find_match(connection: Connection, id: str, *, lock: bool = False) -> Stored
 def running_matches(connection: Connection) -> Iterator[StoredMatch]:
     running = select(matches.c.record).where(matches.c.running)
     return map(StoredMatch.unpack, connection.scalars(running.execution_options(yield_per=100)))
+
+
+def open_match(connection: Connection, start: Start, now: int) -> None:
+    """One that is over a player's limit ends at its first wake."""
+    match = StoredMatch.new(start, now)
+    lock_results(connection)
+    if has_too_many(connection, match.players):
+        match.ending = TOO_MANY
+    add_match(connection, match, now)
 
 
 def add_match(connection: Connection, match: StoredMatch, now: int) -> None:

@@ -1,9 +1,11 @@
 """All that is kept about one player: making a guest's last, exporting it, and erasing it."""
 
+from collections.abc import Callable
 from typing import Any
 
 from sqlalchemy import Connection, delete, exists, or_, select, update
 
+from matchbus.bus.lobby import Identity
 from matchbus.model import Player, is_outside
 from matchbus.native.account import AccountInfo, Export, SessionInfo
 from matchbus_services.storage import (
@@ -62,8 +64,22 @@ def has_traces(connection: Connection, player: str) -> bool:
     return not player.startswith(results.DELETED) and bool(connection.scalar(select(or_(*kept))))
 
 
-def keep_for_good(connection: Connection, player: Player) -> None:
-    """What a guest has would expire. Needs `lock_results`."""
+def link_guest(
+    connection: Connection, guest: str, token: str, add: Callable[[Connection], Identity]
+) -> Identity:
+    """`add` makes the guest's account. `token` is the hash of theirs, and becomes the account's."""
+    lock_results(connection)
+    # The token stays, so a guest who missed the answer can resume and ask again.
+    if known := accounts.find_token(connection, token):
+        return known
+    identity = add(connection)
+    accounts.add_token(connection, token, identity)
+    _keep_for_good(connection, identity.player)
+    return identity
+
+
+def _keep_for_good(connection: Connection, player: Player) -> None:
+    """What a guest has would expire."""
     own = tables.histories.c.player == player.id
     played = tables.results.c.match.in_(select(tables.histories.c.match).where(own))
     connection.execute(update(tables.results).where(played).values(expires_at=None))
