@@ -5,8 +5,8 @@ import json
 import statistics
 import tempfile
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack, ExitStack
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import AsyncExitStack, ExitStack, contextmanager
 from random import Random
 from timeit import timeit
 from typing import Any
@@ -157,16 +157,22 @@ def finished_match(random: Random, players: int) -> bytes:
     return encode(replace(match.finished, earnings=dict.fromkeys(range(4), b"1")))
 
 
+@contextmanager
+def distant_database(players: int) -> Iterator[str]:
+    """The URL of a PostgreSQL behind a delaying proxy."""
+    with Postgres(unix_socket_directories=".") as server:
+        with open_database(url := server.new_database()) as database, database.write() as near:
+            add_players(near, players)
+        with redis_proxy(server.folder / "data" / f".s.PGSQL.{server.port}", DELAY_MS) as (_, far):
+            yield url.replace(f":{server.port}/", f":{far.rpartition(':')[2]}/")
+
+
 def measure_distant(players: int) -> dict[str, float]:
     """How fast one jobs process clears a backlog of results, with both servers far away."""
     with ExitStack() as exits:
-        server = exits.enter_context(Postgres(unix_socket_directories="."))
-        with open_database(url := server.new_database()) as database, database.write() as near:
-            add_players(near, players)
-        socket = server.folder / "data" / f".s.PGSQL.{server.port}"
-        port = exits.enter_context(redis_proxy(socket, DELAY_MS))[1].rpartition(":")[2]
+        url = exits.enter_context(distant_database(players))
         settings = {
-            "database_url": url.replace(f":{server.port}/", f":{port}/"),
+            "database_url": url,
             "webhook_url": exits.enter_context(Webhook()).url,
             "webhook_secret": PASSWORD,
         }
