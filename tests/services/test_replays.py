@@ -22,7 +22,7 @@ from matchbus_games.blokus import Blokus
 from matchbus_games.blokus.messages import PlaceRandom
 from matchbus_services.jobs.recording import stitch
 from matchbus_services.storage import tables
-from matchbus_services.storage.database import lock_results
+from matchbus_services.storage.locks import lock_results
 from tests.support.database import rows_of, store_replay, stored_replay
 from tests.support.stack import eventually
 from tests.support.tally import Add, Explode, Remind, Tally, Whisper

@@ -11,7 +11,8 @@ from sqlalchemy import event
 
 from matchbus.settings import Settings
 from matchbus_services.storage import replays
-from matchbus_services.storage.database import Database, lock_results, now_ms
+from matchbus_services.storage.database import Database, now_ms
+from matchbus_services.storage.locks import lock_results
 
 ON_POSTGRES = os.environ.get("TEST_DATABASE") == "postgresql"
 FILE = "matchbus.db"

@@ -15,7 +15,8 @@ from sqlalchemy import Connection
 
 from matchbus import Refused
 from matchbus_services.storage import backups, ratings
-from matchbus_services.storage.database import Database, count, lock_results
+from matchbus_services.storage.database import Database, count
+from matchbus_services.storage.locks import lock_everything
 from matchbus_services.upgrade.records import OldKey, finish_records, load_records
 
 HEADER = b'{"matchbus_backup":2}\n'
@@ -57,7 +58,7 @@ def private_file(path: Path) -> Iterator[BinaryIO]:
 def restore(database: Database, source: BinaryIO, replace: bool) -> int:
     """In one transaction. Returns the number of records."""
     with database.write() as connection:
-        lock_results(connection, patient=True)
+        lock_everything(connection, patient=True)
         count(connection, "accounts", 0)  # Registrations wait too.
         if backups.has_data(connection) and not replace:
             raise Refused(

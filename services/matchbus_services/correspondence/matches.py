@@ -25,7 +25,7 @@ from matchbus_services.lobby.messages import Tell
 from matchbus_services.locks import Busy, KeyedLocks
 from matchbus_services.storage import correspondence as storage
 from matchbus_services.storage import posts
-from matchbus_services.storage.database import DatabaseUnavailable, lock_results, now_ms
+from matchbus_services.storage.database import DatabaseUnavailable, now_ms
 from matchbus_services.storage.stored_match import IDLE_MS, StoredMatch
 from matchbus_services.storage.threads import DatabaseThreads
 
@@ -173,16 +173,16 @@ class Matches:
         now: int,
     ) -> bool:
         """The match, its result and its posts are one transaction."""
-        settings = self._node.settings
+        settings, ended = self._node.settings, []
         if match.outcome:
-            lock_results(connection)
+            history = match.inputs, match.recording
+            ended = [recording.EndedMatch(match.finished(stepped), match.start, now, *history)]
+            recording.lock_for(connection, ended)
         if not storage.replace_match(connection, match, now):
             return False
         if left:
             storage.unseat(connection, match.id, left)
-        if match.outcome:
-            history = match.inputs, match.recording
-            ended = [recording.EndedMatch(match.finished(stepped), match.start, now, *history)]
+        if ended:
             replays = recording.pack_replays(settings, ended)
             recording.record_in(connection, settings, self._formats, ended, replays)
         elif stepped and settings.turn_webhook_url:

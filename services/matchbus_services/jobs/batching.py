@@ -1,7 +1,6 @@
 """Records what a process's readers have taken together.
 
-A cluster has a reader for each tag. With a transaction each they would queue for the results lock,
-and so would every other writer behind them.
+A cluster has a reader for each tag. With a transaction each they would queue for the results lock.
 """
 
 import asyncio

@@ -20,7 +20,8 @@ from matchbus_services.jobs import posting
 from matchbus_services.jobs.rating import Contest, apply_ratings, forfeits
 from matchbus_services.profiles import rewards
 from matchbus_services.storage import posts, replays, results
-from matchbus_services.storage.database import Database, lock_results
+from matchbus_services.storage.database import Database
+from matchbus_services.storage.locks import lock_results
 
 _decode_chunk = msgspec.msgpack.Decoder(LogChunk).decode
 
@@ -66,8 +67,12 @@ def record(
     """Those that have been recorded are passed over. Raises DatabaseUnavailable."""
     packed = pack_replays(settings, [match for match in matches if not match.finished.leaver])
     with database.write() as connection:
-        lock_results(connection)
+        lock_for(connection, matches)
         record_in(connection, settings, formats, matches, packed)
+
+
+def lock_for(connection: Connection, matches: Sequence[EndedMatch]) -> None:
+    lock_results(connection, _players_in(matches))
 
 
 def record_in(
@@ -77,7 +82,7 @@ def record_in(
     matches: Sequence[EndedMatch],
     packed: Mapping[str, tuple[int, bytes]],
 ) -> None:
-    """`packed` is from `pack_replays`. Needs `lock_results`."""
+    """`packed` is from `pack_replays`. Needs `lock_for`."""
     new = add_results(connection, matches)
     replays.add_replays(connection, settings, {id: packed[id] for id in new if id in packed})
     nameless = {id: results.deleted_seats(past) for id, (_, past) in new.items()}
@@ -108,9 +113,9 @@ def _anonymise_leavers(connection: Connection, match: EndedMatch) -> None:
 def add_results(
     connection: Connection, matches: Sequence[EndedMatch]
 ) -> dict[str, tuple[Finished, PastMatch]]:
-    """Rate and store those that are new, and return them. Needs `lock_results`."""
+    """Rate and store those that are new, and return them. Needs `lock_for`."""
     known = results.find_records(connection, [match.finished.match for match in matches])
-    everyone = {seat.player for m in matches for seat in _seats(m.finished, m.start) if seat.player}
+    everyone = _players_in(matches)
     lasting = results.with_accounts(connection, everyone)
     times = results.deletion_times(connection, everyone)
     parts = (each for each in matches if each.finished.leaver and each.finished.match not in known)
@@ -151,6 +156,10 @@ def add_results(
         rows.append((past, public, {seat.player for seat in seats if seat.player} - deleted))
     results.add_results(connection, rows, lasting)
     return new
+
+
+def _players_in(matches: Sequence[EndedMatch]) -> set[str]:
+    return {seat.player for m in matches for seat in _seats(m.finished, m.start) if seat.player}
 
 
 def _seats(finished: Finished, start: Start) -> list[PastSeat]:

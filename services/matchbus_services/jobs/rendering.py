@@ -27,7 +27,7 @@ from matchbus_services.jobs.replay_pages import (
 )
 from matchbus_services.locks import Busy, KeyedLocks
 from matchbus_services.storage import replays
-from matchbus_services.storage.database import Database, lock_results
+from matchbus_services.storage.database import Database
 
 RUN_SECONDS = 50
 TURN_WAIT_SECONDS = 1
@@ -68,9 +68,7 @@ class Renderer:
                 replays.save_refusal(connection, match, seat, refusal)
         else:
             with database.write() as connection:
-                lock_results(connection)
-                # A replay that has changed meanwhile has lost a deleted player's name.
-                if replays.find_replay(connection, match) == packed:
+                if replays.is_unchanged(connection, match, packed):
                     replays.save_rendered(connection, settings, match, made.info, made.pages, seat)
 
     async def _run_in_turn(self, replay: Replay, task: RenderTask) -> Rendered:

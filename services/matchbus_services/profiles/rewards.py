@@ -19,7 +19,8 @@ from matchbus.runtime.anonymous import DELETED_NAME
 from matchbus.runtime.profiles import Ending, results_of
 from matchbus.runtime.rules import Rules
 from matchbus_services.storage import profiles, results
-from matchbus_services.storage.database import lock_results, now_ms, upsert
+from matchbus_services.storage.database import now_ms, upsert
+from matchbus_services.storage.locks import lock_results
 from matchbus_services.storage.tables import owed_rewards
 from matchbus_services.time_limit import TooSlow, call_with_limit
 
@@ -53,7 +54,7 @@ class Reward(NamedTuple):
 def add_rewards(
     connection: Connection, games: Mapping[str, Rules], new: Collection[tuple[Finished, PastMatch]]
 ) -> None:
-    """For results that are new. Needs `lock_results`."""
+    """For results that are new. Needs `lock_results` with their players."""
     earning = [(finished, past) for finished, past in new if finished.earnings]
     # The result of a world's leaver lists no one else, and so does not say who has been deleted.
     others = {id for finished, past in earning if past.part for id in _others(finished, past)}
@@ -117,6 +118,7 @@ def apply_owed(connection: Connection, games: Mapping[str, Rules], now: int) -> 
     due = select(owed_rewards).where(owed_rewards.c.due_at <= now).order_by(owed_rewards.c.due_at)
     rewards = [Reward(*row) for row in connection.execute(due.limit(BATCH))]
     if rewards:
+        lock_results(connection, [reward.player for reward in rewards])
         connection.execute(_SETTLE, [reward._asdict() for reward in rewards])
     owed = _apply(connection, games, rewards, now)
     return len(rewards) == BATCH or any(reward.due_at <= now for reward in owed)

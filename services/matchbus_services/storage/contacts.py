@@ -9,7 +9,8 @@ from matchbus.model import is_outside
 from matchbus.native.social import Contact, Relation
 from matchbus.runtime.anonymous import DELETED_NAME
 from matchbus_services.storage import accounts, results
-from matchbus_services.storage.database import lock_results, now_ms, upsert
+from matchbus_services.storage.database import now_ms, upsert
+from matchbus_services.storage.locks import lock_players
 from matchbus_services.storage.tables import contacts
 
 MAX_FRIENDS = 200
@@ -47,7 +48,7 @@ def list_contacts(connection: Connection, player: str) -> list[Contact]:
 
 def add_friend(connection: Connection, own: Named, other: Named) -> Relation | None:
     """Returns what `own` has just become to `other`, if they are to be told."""
-    lock_results(connection)
+    lock_players(connection, [own.id, other.id])
     ours, theirs = _relations(connection, own.id, other.id)
     if ours == "blocked":
         raise Refused("blocked", "You have blocked that player.")
@@ -66,7 +67,7 @@ def add_friend(connection: Connection, own: Named, other: Named) -> Relation | N
 
 
 def remove_friend(connection: Connection, player: str, other: str) -> None:
-    lock_results(connection)
+    lock_players(connection, [player, other])
     connection.execute(_UNFRIEND, {"player": player, "other": other})
 
 
@@ -84,7 +85,7 @@ def unblock(connection: Connection, player: str, other: str) -> None:
 
 
 def keep_contacts(connection: Connection, player: str, name: str) -> None:
-    """A guest has become an account of that name. Needs `lock_results`."""
+    """A guest has become an account of that name. Needs `lock_players`."""
     connection.execute(update(contacts).where(contacts.c.other == player).values(name=name))
     for own, other in (contacts.c["player", "other"], contacts.c["other", "player"]):
         others = connection.scalars(select(other).where(own == player)).all()

@@ -10,7 +10,8 @@ from matchbus.bus.messages import Start
 from matchbus.native.correspondence import CorrespondenceSummary
 from matchbus.runtime.records import Outcome
 from matchbus_services.storage import results
-from matchbus_services.storage.database import lock_results, now_ms, upsert
+from matchbus_services.storage.database import now_ms, upsert
+from matchbus_services.storage.locks import lock_players
 from matchbus_services.storage.stored_match import StoredMatch
 from matchbus_services.storage.tables import correspondence as matches
 from matchbus_services.storage.tables import correspondence_players as players
@@ -55,14 +56,14 @@ def running_matches(connection: Connection) -> Iterator[StoredMatch]:
 def open_match(connection: Connection, start: Start, now: int) -> None:
     """One that is over a player's limit ends at its first wake."""
     match = StoredMatch.new(start, now)
-    lock_results(connection)
+    lock_players(connection, match.players)
     if has_too_many(connection, match.players):
         match.ending = TOO_MANY
     add_match(connection, match, now)
 
 
 def add_match(connection: Connection, match: StoredMatch, now: int) -> None:
-    """Does nothing if it is there, or has been. Needs `lock_results`."""
+    """Does nothing if it is there, or has been. Needs `lock_players`."""
     if find_match(connection, match.id) or results.find_result(connection, match.id):
         return
     for player in results.deleted_among(connection, match.players, now):
@@ -106,10 +107,12 @@ def order_end(connection: Connection, id: str, reason: str) -> bool:
 def erase_player(connection: Connection, player: str) -> None:
     """Their matches lose their name at once, and hear that they have left at the next wake."""
     own = players.c.player == player
-    for id in connection.scalars(delete(players).where(own).returning(players.c.match)).all():
+    for id in connection.scalars(select(players.c.match).where(own)).all():
         if match := find_match(connection, id, lock=True):
             match.forget(player)
             replace_match(connection, match, now_ms())
+    # Last, since a move that unseats them holds its match's row first.
+    connection.execute(delete(players).where(own))
 
 
 def has_too_many(connection: Connection, seated: Collection[str]) -> bool:

@@ -1,4 +1,4 @@
-"""Connections and transactions. All that differs between SQLite and PostgreSQL is here."""
+"""Connections and transactions. Only this and `locks` tell SQLite from PostgreSQL."""
 
 import re
 import sqlite3
@@ -36,11 +36,10 @@ from matchbus_services.storage.watchdog import Watchdog, refuse_if_closed
 WAIT_SECONDS = 5
 """For a connection or a lock."""
 DAY_MS = 86_400_000
+MIGRATION_LOCK = int.from_bytes(b"matchbus")
 
 _BEGIN_WRITE = {"sqlite": "BEGIN IMMEDIATE", "postgresql": "BEGIN ISOLATION LEVEL READ COMMITTED"}
 _BEGIN_SNAPSHOT = {"sqlite": "BEGIN", "postgresql": "BEGIN ISOLATION LEVEL REPEATABLE READ"}
-_MIGRATION_LOCK = int.from_bytes(b"matchbus")
-_RESULTS_LOCK = _MIGRATION_LOCK + 1
 _READ_ONLY = "25006"
 
 
@@ -212,7 +211,7 @@ def _migrate(connection: Connection) -> None:
 
     connection.exec_driver_sql(_BEGIN_WRITE[connection.dialect.name])
     if connection.dialect.name == "postgresql":
-        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
+        connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})")
     if not _is_current(connection):
         alembic = config.Config(attributes={"connection": connection})
         alembic.set_main_option("script_location", f"{__package__}:migrations")
@@ -267,23 +266,3 @@ def count(connection: Connection, counter: Literal["accounts", "replay_bytes"], 
     """The counter's new value. Others who change it wait until this transaction ends."""
     value: int = connection.execute(_COUNT, {"counter": counter, "change": change}).scalar_one()
     return value
-
-
-def _idle_limit(seconds: float) -> str:
-    return f"set_config('idle_in_transaction_session_timeout', '{seconds}s', true)"
-
-
-def give_up_if_frozen(connection: Connection) -> None:
-    """For a transaction that holds a row for which the holder of `lock_results` may wait."""
-    if connection.dialect.name == "postgresql":
-        connection.exec_driver_sql(f"SELECT {_idle_limit(WAIT_SECONDS)}")
-
-
-def lock_results(connection: Connection, *, patient: bool = False) -> None:
-    """Make this the only transaction that writes results, ratings and replays.
-
-    Unless it is `patient`, it is given up if its process freezes. SQLite has one writer anyway.
-    """
-    if connection.dialect.name == "postgresql":
-        limit = _idle_limit(0 if patient else WAIT_SECONDS)
-        connection.exec_driver_sql(f"SELECT {limit}, pg_advisory_xact_lock({_RESULTS_LOCK})")

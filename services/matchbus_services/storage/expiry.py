@@ -1,10 +1,11 @@
 """Deletes what has expired and finishes deletions, in steps, so that no other writer waits long."""
 
-from sqlalchemy import delete, select, tuple_
+from sqlalchemy import Connection, delete, select, tuple_
 
 from matchbus.settings import Settings
 from matchbus_services.storage import personal_data, replays
-from matchbus_services.storage.database import Database, lock_results, now_ms
+from matchbus_services.storage.database import Database, now_ms
+from matchbus_services.storage.locks import give_up_if_frozen, lock_results
 from matchbus_services.storage.tables import metadata, rendered_replays
 
 BATCH = 1000
@@ -16,12 +17,21 @@ def delete_expired(database: Database, settings: Settings) -> bool:
     """Returns whether there may be more."""
     with database.write() as connection:
         lock_results(connection)
+        more = personal_data.erase_next(connection)
+        more |= replays.trim_replays(connection, settings)
+    with database.write() as connection:
         replays.drop_expired_renderings(connection)
-        more = replays.trim_replays(connection, settings)
-        more |= personal_data.erase_next(connection)
-        for table in _EXPIRING:
-            is_expired = table.c.expires_at <= now_ms()
-            some = select(*table.primary_key).where(is_expired).limit(BATCH)
-            gone = delete(table).where(tuple_(*table.primary_key).in_(some), is_expired)
-            more |= connection.execute(gone).rowcount == BATCH
+    with database.write() as connection:
+        return _delete_rows(connection) or more
+
+
+def _delete_rows(connection: Connection) -> bool:
+    """It passes over rows that are in use, so it needs no lock and is in no deadlock."""
+    give_up_if_frozen(connection)
+    more = False
+    for table in _EXPIRING:
+        is_expired = table.c.expires_at <= now_ms()
+        some = select(*table.primary_key).where(is_expired).limit(BATCH)
+        unused = tuple_(*table.primary_key).in_(some.with_for_update(skip_locked=True))
+        more |= connection.execute(delete(table).where(unused, is_expired)).rowcount >= BATCH
     return more

@@ -21,13 +21,14 @@ from matchbus_services.storage import (
     results,
     tables,
 )
-from matchbus_services.storage.database import lock_results, now_ms
+from matchbus_services.storage.database import now_ms
+from matchbus_services.storage.locks import lock_everything, lock_players
 
 MAX_SESSIONS = 100
 EXPORT_PAGE = 100
 STEP_MATCHES = 100
 STEP_BYTES = 256 * 1024
-"""Of packed replays. A step of a deletion holds up every result, so it ends at either limit."""
+"""Of packed replays. A step of a deletion holds up other writers, so it ends at either limit."""
 
 
 def describe(connection: Connection, player: Player, token: str = "") -> AccountInfo:
@@ -68,7 +69,7 @@ def link_guest(
     connection: Connection, guest: str, token: str, add: Callable[[Connection], Identity]
 ) -> Identity:
     """`add` makes the guest's account. `token` is the hash of theirs, and becomes the account's."""
-    lock_results(connection)
+    lock_players(connection, [guest])
     # The token stays, so a guest who missed the answer can resume and ask again.
     if known := accounts.find_token(connection, token):
         return known
@@ -79,7 +80,7 @@ def link_guest(
 
 
 def _keep_for_good(connection: Connection, player: Player) -> None:
-    """What a guest has would expire."""
+    """What a guest has would expire. Guests who share rows take turns, since numbering does."""
     own = tables.histories.c.player == player.id
     played = tables.results.c.match.in_(select(tables.histories.c.match).where(own))
     connection.execute(update(tables.results).where(played).values(expires_at=None))
@@ -115,7 +116,7 @@ def _all_but_history(connection: Connection, id: str, player: Player | None) -> 
 
 def erase(connection: Connection, player: str) -> None:
     """Others keep their results and replays. `erase_next` finishes those of a long history."""
-    lock_results(connection)
+    lock_everything(connection)
     accounts.delete_account(connection, player)
     ratings.delete_skills(connection, player)
     results.retire_history(connection, player)
@@ -134,6 +135,7 @@ def erase(connection: Connection, player: str) -> None:
 def erase_next(connection: Connection) -> bool:
     """Take one step of a deletion that is unfinished, if there is one. Needs `lock_results`."""
     if player := results.next_retired(connection):
+        lock_everything(connection)
         _erase_from_matches(connection, player)
     return player is not None
 

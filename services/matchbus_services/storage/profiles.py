@@ -11,7 +11,8 @@ from matchbus.runtime.anonymous import DELETED_NAME
 from matchbus.runtime.profiles import UNSET, ProfileRules
 from matchbus.runtime.rules import Rules
 from matchbus_services.storage import results
-from matchbus_services.storage.database import give_up_if_frozen, lock_results, now_ms, upsert
+from matchbus_services.storage.database import now_ms, upsert
+from matchbus_services.storage.locks import give_up_if_frozen, lock_players
 from matchbus_services.storage.tables import owed_rewards, profiles
 
 
@@ -57,7 +58,7 @@ def read_profile(
 
 
 def write_profiles(connection: Connection, game: str, changed: Mapping[str, StoredProfile]) -> None:
-    """By player. Needs `lock_results`, from before the profiles were read with `hold`."""
+    """By player. Needs `lock_players`, from before the profiles were read with `hold`."""
     lasting = results.with_accounts(connection, changed)
     soon = now_ms() + results.GUEST_HISTORY_MS
     rows = [
@@ -80,7 +81,8 @@ def replace_profile(
     connection: Connection, player: str, game: str, data: str, version: int
 ) -> None:
     """`data` has been checked. Raises Refused if the profile is no longer at `version`."""
-    lock_results(connection)
+    lock_players(connection, [player])
+    results.require_undeleted(connection, player)
     stored = read_profile(connection, player, game, hold=True)
     require_version(stored, version)
     write_profile(connection, player, game, stored._replace(version=version + 1, data=data))
@@ -92,14 +94,14 @@ def save_request(connection: Connection, player: str, game: str, request: str) -
     own = {"of_player": player, "of_game": game, "soon": now_ms() + results.GUEST_HISTORY_MS}
     if connection.execute(_SET_REQUEST, own | {"request": request}).rowcount:
         return
-    lock_results(connection)
+    lock_players(connection, [player])
     results.require_undeleted(connection, player)
     stored = read_profile(connection, player, game, hold=True)
     write_profile(connection, player, game, stored._replace(request=request))
 
 
 def erase_from_rewards(connection: Connection, player: str) -> None:
-    """The player's owed rewards go, and others' lose their name. Needs `lock_results`."""
+    """The player's owed rewards go, and others' lose their name. Needs `lock_everything`."""
     connection.execute(delete(owed_rewards).where(owed_rewards.c.player == player))
     # A scan, since the table is empty unless a game fails, and no history lists all who are named.
     quoted = msgspec.json.encode(player).decode()

@@ -9,7 +9,8 @@ from matchbus import Refused
 from matchbus.runtime.anonymous import without_names
 from matchbus.runtime.replay import pack, unpack
 from matchbus.settings import Settings
-from matchbus_services.storage.database import DAY_MS, count, lock_results, now_ms, padded, upsert
+from matchbus_services.storage.database import DAY_MS, count, now_ms, padded, upsert
+from matchbus_services.storage.locks import lock_renderings
 from matchbus_services.storage.tables import rendered_replays, replay_pages, replays, reports
 
 OVERHEAD_BYTES = 200
@@ -78,7 +79,10 @@ _DROP = {
 
 
 def trim_replays(connection: Connection, settings: Settings) -> bool:
-    """Delete some that are too old or over budget. Returns whether there may be more."""
+    """Delete some that are too old or over budget. Returns whether there may be more.
+
+    Needs `lock_results`. Their renderings can no longer be found, and are left to expire.
+    """
     excess = count(connection, "replay_bytes", 0) - packed_budget(settings)
     oldest_kept, freed, matches = _oldest_kept(settings), 0, []
     # An open report keeps its replay, unless reports would crowd out all others.
@@ -91,14 +95,8 @@ def trim_replays(connection: Connection, settings: Settings) -> bool:
         freed += size
     if matches:
         connection.execute(_DROP[replays], {"matches": matches})
-        _drop_all_renderings(connection, matches)
         count(connection, "replay_bytes", -freed)
     return len(matches) == TRIM_BATCH
-
-
-def _drop_all_renderings(connection: Connection, matches: Sequence[str]) -> None:
-    for table in (rendered_replays, replay_pages):
-        connection.execute(_DROP[table], {"matches": matches})
 
 
 def find_replay(connection: Connection, match: str) -> bytes | None:
@@ -128,9 +126,11 @@ def anonymise(
         rows.append({"id": match, "packed": new, "size": len(new) + OVERHEAD_BYTES})
         growth += len(new) - len(old)
     if rows:
-        _drop_all_renderings(connection, padded(seats))
         connection.execute(_REWRITE, rows)
         count(connection, "replay_bytes", growth)
+    lock_renderings(connection)
+    for table in (rendered_replays, replay_pages):
+        connection.execute(_DROP[table], {"matches": padded(seats)})
 
 
 def newest_matches(connection: Connection, limit: int) -> Sequence[str]:
@@ -197,8 +197,7 @@ def count_ordered(connection: Connection) -> int:
 
 def order_rendering(connection: Connection, match: str, seat: int | None = None) -> bool:
     """Whether the caller is to start the job. If not, it has been started or too many have."""
-    lock_results(connection)
-    drop_expired_renderings(connection)
+    drop_expired_renderings(connection)  # It takes the lock.
     key = _key(match, seat)
     known = select(rendered_replays.c.match).filter_by(**key)
     if connection.scalar(known) or count_ordered(connection) >= MAX_ORDERED:
@@ -214,6 +213,7 @@ def cancel_order(connection: Connection, match: str, seat: int | None) -> None:
 
 
 def drop_expired_renderings(connection: Connection) -> None:
+    lock_renderings(connection)
     expired = _KEYS.where(rendered_replays.c.expires_at <= now_ms()).limit(10_000)
     _drop_renderings(connection, [row._asdict() for row in connection.execute(expired)])
 
@@ -226,6 +226,12 @@ def _drop_renderings(connection: Connection, keys: Sequence[dict[str, Any]]) -> 
         connection.execute(delete(table).where(*own), keys)
 
 
+def is_unchanged(connection: Connection, match: str, packed: bytes) -> bool:
+    """Before saving what was rendered from `packed`. A change has taken out a deleted name."""
+    lock_renderings(connection)
+    return find_replay(connection, match) == packed
+
+
 def save_rendered(
     connection: Connection,
     settings: Settings,
@@ -234,7 +240,7 @@ def save_rendered(
     pages: list[bytes],
     seat: int | None = None,
 ) -> None:
-    lock_results(connection)
+    lock_renderings(connection)
     key, size = _key(match, seat), len(info) + sum(map(len, pages)) + OVERHEAD_BYTES
     _drop_renderings(connection, [key])
     room, dropped = rendered_budget(settings) - size, []
@@ -251,7 +257,7 @@ def save_rendered(
 
 
 def save_refusal(connection: Connection, match: str, seat: int | None, refusal: Refused) -> None:
-    lock_results(connection)
+    lock_renderings(connection)
     row = {**_key(match, seat), "expires_at": now_ms() + REFUSAL_MS, "size": OVERHEAD_BYTES}
     why = {"code": refusal.code, "reason": refusal.reason, "info": None}
     upsert(connection, rendered_replays, [row | why], "replace")

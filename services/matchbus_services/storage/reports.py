@@ -9,7 +9,8 @@ from sqlalchemy import Connection, delete, insert, select, update
 from matchbus.runtime.anonymous import DELETED_NAME
 from matchbus_services.chat_log import ChatLine
 from matchbus_services.storage.contacts import Named
-from matchbus_services.storage.database import DAY_MS, lock_results, now_ms
+from matchbus_services.storage.database import DAY_MS, now_ms
+from matchbus_services.storage.locks import lock_players
 from matchbus_services.storage.results import DELETED, require_undeleted
 from matchbus_services.storage.tables import reports
 
@@ -43,7 +44,7 @@ def add_report(
     named_at: int | None = None,
 ) -> None:
     """`named_at` is when `match` took down the name of `reported`."""
-    lock_results(connection)
+    lock_players(connection, [reporter.id, reported.id])
     require_undeleted(connection, reporter.id)
     require_undeleted(connection, reported.id, named_at=named_at)
     row = {

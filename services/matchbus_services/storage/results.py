@@ -81,7 +81,7 @@ def deleted_among(connection: Connection, players: Collection[str], started_at: 
 
 
 def require_undeleted(connection: Connection, *players: str, named_at: int | None = None) -> None:
-    """Before storing a name that was looked up just now, or `named_at`. Needs `lock_results`."""
+    """Before storing a name that was looked up just now, or `named_at`. Needs `lock_players`."""
     if deleted_among(connection, players, named_at or now_ms()):
         raise Refused("no_such_player", "That player has been deleted.")
 

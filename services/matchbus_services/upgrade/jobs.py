@@ -10,7 +10,8 @@ from matchbus.bus.messages import Finished
 from matchbus.settings import Settings
 from matchbus_services.jobs import posting, recording
 from matchbus_services.storage import posts, replays, results
-from matchbus_services.storage.database import Database, lock_results
+from matchbus_services.storage.database import Database
+from matchbus_services.storage.locks import lock_everything
 
 # Bots are asked again by their workers, and replays are rendered again when asked for.
 _QUEUES = ("results", "results.DQ", "outbound", "outbound.DQ")
@@ -41,7 +42,7 @@ async def move_jobs(
         ended = [recording.EndedMatch(finished, start, job.message_timestamp, inputs)]
         progress = await redis.call("HGETALL", keys.home(f"posted:{finished.match}"))
         with database.write() as connection:
-            lock_results(connection, patient=True)
+            lock_everything(connection, patient=True)
             recording.add_results(connection, ended)
             if job.actor_name == "archive_replay":
                 replays.add_replays(connection, settings, recording.pack_replays(settings, ended))

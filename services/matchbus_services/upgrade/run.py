@@ -17,7 +17,8 @@ from matchbus.settings import Settings
 from matchbus_services.jobs.posting import ResultFormats
 from matchbus_services.queries.guests import store_token
 from matchbus_services.storage import backups, replays
-from matchbus_services.storage.database import DAY_MS, Database, lock_results, now_ms
+from matchbus_services.storage.database import DAY_MS, Database, now_ms
+from matchbus_services.storage.locks import lock_everything
 from matchbus_services.upgrade.jobs import move_jobs
 from matchbus_services.upgrade.lobby import upgrade_lobby
 from matchbus_services.upgrade.records import OldKey, finish_records, load_records
@@ -138,6 +139,6 @@ async def _move_replays(
             found[key.rpartition(":")[2]] = int(float(since or now_ms())), packed
     if items:
         with database.write() as connection:
-            lock_results(connection, patient=True)
+            lock_everything(connection, patient=True)
             replays.add_replays(connection, settings, found)
         await redis.call("UNLINK", *items)

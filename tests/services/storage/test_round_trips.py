@@ -195,7 +195,7 @@ def test_a_process_that_freezes_amid_a_request_for_a_loadout_holds_up_no_reward(
             database.write() as frozen,
         ):
             with monkeypatch.context() as patch:
-                patch.setattr("matchbus_services.storage.database.WAIT_SECONDS", 0.2)
+                patch.setattr("matchbus_services.storage.locks.WAIT_SECONDS", 0.2)
                 profiles.save_request(frozen, ada.id, "made-up", "1")
             thread.submit(recording.record, database, Settings(), {}, [picked([ada], 2)]).result(10)
         assert apples(database, ada) == 3
