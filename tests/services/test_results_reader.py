@@ -10,8 +10,8 @@ from matchbus.bus import keys
 from matchbus.bus.messages import encode
 from matchbus.settings import Settings
 from matchbus_services.jobs import service
-from matchbus_services.jobs.batching import SharedBatches
-from matchbus_services.jobs.results_reader import BATCH, ResultsReader
+from matchbus_services.jobs.batching import MAX_MATCHES, SharedBatches
+from matchbus_services.jobs.results_reader import ResultsReader
 from matchbus_services.storage import tables
 from matchbus_services.storage.database import DatabaseUnavailable
 from tests.services.storage.made_up import ended, player
@@ -48,7 +48,9 @@ async def test_a_batchs_logs_are_read_together_and_removed_together():
     for number, each in enumerate(finished):
         each.shard = f"{keys.CLUSTER_TAGS[number]}.1"
     entries = [(b"1-%d" % n, [b"finished", encode(each)]) for n, each in enumerate(finished)]
-    await ResultsReader(SimpleNamespace(bus=bus), keys.HOME, record, None)._store(entries)
+    await ResultsReader(
+        SimpleNamespace(bus=bus), keys.HOME, SharedBatches(record).record, None
+    )._store(entries)
     assert ([match.finished for match in record.await_args.args[0]], bus.trips) == (finished, 3)
 
 
@@ -78,17 +80,17 @@ async def test_results_do_not_wait_for_their_posts_to_be_queued(jobs):
 async def test_readers_share_transactions_of_a_bounded_size(jobs):
     record = SharedBatches(jobs._record).record
     with statements(jobs._database) as seen:
-        await asyncio.gather(*(record(duels(2)) for _ in range(BATCH)))
-        await record(duels(1))
+        await asyncio.gather(*map(record, duels(MAX_MATCHES + 1)))
+        await record(*duels(1))
     assert sum(statement.startswith("BEGIN") for statement in seen) == 3
-    assert len(rows_of(jobs._database, tables.results)) == 2 * BATCH + 1
+    assert len(rows_of(jobs._database, tables.results)) == MAX_MATCHES + 2
 
 
 @pytest.mark.database
 async def test_a_result_that_cannot_be_recorded_fails_no_other_reader(jobs):
     record, (good, bad) = SharedBatches(jobs._record).record, duels(2)
     bad.finished.start = None
-    outcomes = await asyncio.gather(record([good]), record([bad]), return_exceptions=True)
+    outcomes = await asyncio.gather(record(good), record(bad), return_exceptions=True)
     assert [isinstance(outcome, Exception) for outcome in outcomes] == [False, True]
     assert [row.match for row in rows_of(jobs._database, tables.results)] == [good.finished.match]
 
@@ -102,12 +104,12 @@ async def test_a_batch_that_is_too_much_for_one_transaction_is_recorded_match_by
         recorded.extend(batch)
 
     record = SharedBatches(record_few).record
-    await asyncio.gather(record(matches[:1]), record(matches[1:]))
+    await asyncio.gather(*map(record, matches))
     assert recorded == matches
 
 
 async def test_an_outage_is_not_waited_out_for_each_match():
     down = AsyncMock(side_effect=DatabaseUnavailable)
     with pytest.raises(DatabaseUnavailable):
-        await SharedBatches(down).record(duels(5))
+        await asyncio.gather(*map(SharedBatches(down).record, duels(5)))
     assert down.await_count == 2
