@@ -115,9 +115,7 @@ def add_results(
 ) -> dict[str, tuple[Finished, PastMatch]]:
     """Rate and store those that are new, and return them. Needs `lock_for`."""
     known = results.find_records(connection, [match.finished.match for match in matches])
-    everyone = _players_in(matches)
-    lasting = results.with_accounts(connection, everyone)
-    times = results.deletion_times(connection, everyone)
+    statuses = results.Statuses(connection, _players_in(matches))
     parts = (each for each in matches if each.finished.leaver and each.finished.match not in known)
     results.note_running_worlds(connection, {part.start.match for part in parts})
     contests: dict[str, Contest] = {}
@@ -127,7 +125,7 @@ def add_results(
             continue
         seats, began = _seats(finished, start), match.started_at
         joined = {seat.player: began + int(seat.joined * 1000) for seat in seats if seat.player}
-        deleted = {id for id, at in joined.items() if results.is_deleted(id, at, lasting, times)}
+        deleted = {id for id, at in joined.items() if statuses.is_deleted(id, at)}
         forfeited = forfeits(finished, inputs)
         contests[finished.match] = Contest(finished, start, forfeited, deleted, ended_at)
     new, rows = {}, []
@@ -154,7 +152,7 @@ def add_results(
         new[finished.match] = finished, past
         public = start.listed or start.queued or start.mode is not None
         rows.append((past, public, {seat.player for seat in seats if seat.player} - deleted))
-    results.add_results(connection, rows, lasting)
+    results.add_results(connection, rows, statuses.lasting)
     return new
 
 

@@ -58,14 +58,12 @@ def add_rewards(
     earning = [(finished, past) for finished, past in new if finished.earnings]
     # The result of a world's leaver lists no one else, and so does not say who has been deleted.
     others = {id for finished, past in earning if past.part for id in _others(finished, past)}
-    lasting = results.with_accounts(connection, others) if others else set()
-    times = results.deletion_times(connection, others) if others else {}
+    statuses = results.Statuses(connection, others)
     rewards: list[Reward] = []
     for finished, past in earning:
         assert finished.start is not None
         if past.part:
-            at, rest = finished.start.started_at, _others(finished, past)
-            deleted = {id for id in rest if results.is_deleted(id, at, lasting, times)}
+            deleted = statuses.deleted_among(_others(finished, past), finished.start.started_at)
         else:
             deleted = {_seats(finished)[n].player or "" for n in results.deleted_seats(past)}
         rewards += _rewards_of(finished, past, deleted)

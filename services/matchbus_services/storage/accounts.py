@@ -86,9 +86,6 @@ def account_row(account: Account) -> dict[str, Any]:
 
 
 _BY_NAME = select(accounts).where(accounts.c.name_key == bindparam("name_key"))
-_NAMES = select(*accounts.c["player", "name"]).where(
-    accounts.c.player.in_(bindparam("players", expanding=True))
-)
 _BY_PLAYER = select(accounts).where(accounts.c.player == bindparam("player"))
 _BY_USER = select(accounts).where(
     accounts.c.subject == bindparam("subject"), accounts.c.issuer == bindparam("issuer")
@@ -122,11 +119,6 @@ def find_account(connection: Connection, name: str) -> Account | None:
 
 def account_of(connection: Connection, player: str) -> Account | None:
     return _account(connection.execute(_BY_PLAYER, {"player": player}).first())
-
-
-def names_of(connection: Connection, players: Iterable[str]) -> dict[str, str]:
-    """Of those who have accounts."""
-    return {row.player: row.name for row in connection.execute(_NAMES, {"players": list(players)})}
 
 
 def account_of_user(connection: Connection, user: VerifiedUser) -> Account | None:

@@ -8,7 +8,7 @@ from matchbus import Refused
 from matchbus.model import is_outside
 from matchbus.native.social import Contact, Relation
 from matchbus.runtime.anonymous import DELETED_NAME
-from matchbus_services.storage import accounts, results
+from matchbus_services.storage import results
 from matchbus_services.storage.database import now_ms, upsert
 from matchbus_services.storage.locks import lock_players
 from matchbus_services.storage.tables import contacts
@@ -88,8 +88,9 @@ def keep_contacts(connection: Connection, player: str, name: str) -> None:
     """A guest has become an account of that name. Needs `lock_players`."""
     connection.execute(update(contacts).where(contacts.c.other == player).values(name=name))
     for own, other in (contacts.c["player", "other"], contacts.c["other", "player"]):
-        others = connection.scalars(select(other).where(own == player)).all()
-        lasting = other.in_(results.with_accounts(connection, others))
+        if not (others := connection.scalars(select(other).where(own == player)).all()):
+            continue
+        lasting = other.in_(list(results.with_accounts(connection, others)))
         connection.execute(update(contacts).where(own == player, lasting).values(expires_at=None))
 
 
@@ -117,16 +118,16 @@ def _set(
 ) -> None:
     """The other's side is left alone unless `theirs` is given."""
     ids = [own.id, other.id]
-    results.require_undeleted(connection, *ids)
-    # A guest may have made an account since their name was looked up.
-    names = accounts.names_of(connection, ids)
-    lasting = all(id in names or is_outside(id) for id in ids)
+    statuses = results.Statuses(connection, ids)
+    statuses.require_undeleted(*ids)
+    lasting = all(id in statuses.lasting for id in ids)
     expires_at = None if lasting else now_ms() + results.GUEST_HISTORY_MS
     rows = [
         {
             "player": one.id,
             "other": two.id,
-            "name": names.get(two.id, two.name),
+            # A guest may have made an account since their name was looked up.
+            "name": statuses.lasting.get(two.id) or two.name,
             "relation": relation,
             "expires_at": expires_at,
         }

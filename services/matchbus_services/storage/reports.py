@@ -11,7 +11,7 @@ from matchbus_services.chat_log import ChatLine
 from matchbus_services.storage.contacts import Named
 from matchbus_services.storage.database import DAY_MS, now_ms
 from matchbus_services.storage.locks import lock_players
-from matchbus_services.storage.results import DELETED, require_undeleted
+from matchbus_services.storage.results import DELETED, Statuses
 from matchbus_services.storage.tables import reports
 
 REPORT_MS = 90 * DAY_MS
@@ -45,8 +45,9 @@ def add_report(
 ) -> None:
     """`named_at` is when `match` took down the name of `reported`."""
     lock_players(connection, [reporter.id, reported.id])
-    require_undeleted(connection, reporter.id)
-    require_undeleted(connection, reported.id, named_at=named_at)
+    statuses = Statuses(connection, [reporter.id, reported.id])
+    statuses.require_undeleted(reporter.id)
+    statuses.require_undeleted(reported.id, named_at=named_at)
     row = {
         "id": secrets.token_hex(8),
         "created_at": now_ms(),

@@ -1,7 +1,7 @@
 """Results, one row a match, and the histories that point to them."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 import msgspec
@@ -39,7 +39,7 @@ decode_history = msgspec.json.Decoder(list[PastMatch]).decode
 _RECORDS = select(results.c.match, results.c.record).where(
     results.c.match.in_(bindparam("matches", expanding=True))
 )
-_ACCOUNTS = select(accounts.c.player).where(
+_ACCOUNTS = select(accounts.c.player, accounts.c.name).where(
     accounts.c.player.in_(bindparam("players", expanding=True))
 )
 _DELETIONS = select(deletions).where(deletions.c.player.in_(bindparam("players", expanding=True)))
@@ -55,11 +55,12 @@ def find_result(connection: Connection, match: str) -> PastMatch | None:
     return decode_record(record) if record else None
 
 
-def with_accounts(connection: Connection, players: Iterable[str]) -> set[str]:
-    """Those whose histories last: who have an account, here or with the account service."""
+def with_accounts(connection: Connection, players: Iterable[str]) -> dict[str, str | None]:
+    """Those whose histories last, with their names here, or None if the account service's."""
     asked = set(players)
-    outside = {player for player in asked if is_outside(player)}
-    return outside.union(connection.scalars(_ACCOUNTS, {"players": list(asked - outside)}))
+    outside: dict[str, str | None] = {player: None for player in asked if is_outside(player)}
+    rows = connection.execute(_ACCOUNTS, {"players": list(asked - outside.keys())})
+    return outside | {row.player: row.name for row in rows}
 
 
 def deletion_times(connection: Connection, players: Collection[str]) -> dict[str, int]:
@@ -67,23 +68,36 @@ def deletion_times(connection: Connection, players: Collection[str]) -> dict[str
     return {row.player: row.deleted_at for row in rows}
 
 
-def is_deleted(player: str, started_at: int, lasting: set[str], times: Mapping[str, int]) -> bool:
-    """For a match that started then, given `with_accounts` and `deletion_times`."""
-    if is_outside(player):  # They may have come back since, under the same id.
-        return started_at <= times.get(player, 0) + START_MS
-    return player not in lasting and (player in times or player.startswith("account:"))
+class Statuses:
+    """Which of some players have accounts, and which have been deleted, read all at once."""
+
+    def __init__(self, connection: Connection, players: Collection[str]) -> None:
+        self.lasting = with_accounts(connection, players) if players else {}
+        self._times = deletion_times(connection, players) if players else {}
+
+    def is_deleted(self, player: str, started_at: int) -> bool:
+        """For a match that started then."""
+        if is_outside(player):  # They may have come back since, under the same id.
+            return started_at <= self._times.get(player, 0) + START_MS
+        is_gone = player in self._times or player.startswith("account:")
+        return is_gone and player not in self.lasting
+
+    def deleted_among(self, players: Iterable[str], started_at: int) -> set[str]:
+        return {player for player in players if self.is_deleted(player, started_at)}
+
+    def require_undeleted(self, *players: str, named_at: int | None = None) -> None:
+        """Before storing a name that was looked up just now, or `named_at`."""
+        if self.deleted_among(players, named_at or now_ms()):
+            raise Refused("no_such_player", "That player has been deleted.")
 
 
 def deleted_among(connection: Connection, players: Collection[str], started_at: int) -> set[str]:
-    """`is_deleted` for the players of one match."""
-    lasting, times = with_accounts(connection, players), deletion_times(connection, players)
-    return {player for player in players if is_deleted(player, started_at, lasting, times)}
+    return Statuses(connection, players).deleted_among(players, started_at)
 
 
-def require_undeleted(connection: Connection, *players: str, named_at: int | None = None) -> None:
-    """Before storing a name that was looked up just now, or `named_at`. Needs `lock_players`."""
-    if deleted_among(connection, players, named_at or now_ms()):
-        raise Refused("no_such_player", "That player has been deleted.")
+def require_undeleted(connection: Connection, player: str) -> None:
+    """Needs `lock_players`."""
+    Statuses(connection, [player]).require_undeleted(player)
 
 
 def note_running_worlds(connection: Connection, worlds: set[str]) -> None:

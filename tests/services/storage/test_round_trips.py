@@ -206,6 +206,6 @@ def test_each_side_of_a_friendship_is_not_checked_and_written_by_itself(database
     for asker, asked in (pair, pair[::-1]):
         with database.write() as connection, statements(database) as seen:
             contacts.add_friend(connection, asker, asked)
-        assert len(seen) <= 8
+        assert len(seen) <= 7
     rows = rows_of(database, tables.contacts)
     assert [(row.relation, bool(row.expires_at)) for row in rows] == [("friend", True)] * 2
