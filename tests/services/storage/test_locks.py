@@ -295,6 +295,21 @@ def test_the_limit_on_ordered_renderings_holds(database, monkeypatch):
     assert race(database, first, second) is False
 
 
+def save_pages(match):
+    settings = Settings(replay_megabytes=1)
+    return lambda c: replays.save_rendered(c, settings, match, b"{}", [bytes(200_000)])
+
+
+def test_the_budget_for_renderings_holds(database):
+    race(database, save_pages("a"), save_pages("b"))
+    assert [row.match for row in rows_of(database, tables.replay_pages)] == ["b"]
+
+
+def test_a_rendering_replaces_a_refusal_that_is_being_saved(database):
+    race(database, lambda c: replays.save_refusal(c, "a", None, Refused("no", "")), save_pages("a"))
+    assert [row.info for row in rows_of(database, tables.rendered_replays)] == [b"{}"]
+
+
 def test_nothing_is_written_amid_a_restore(database):
     def restore(connection):
         locks.lock_everything(connection, patient=True)
