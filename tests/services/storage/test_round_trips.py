@@ -1,4 +1,4 @@
-"""Work under the results lock, where each statement makes the whole deployment wait."""
+"""Work under a lock, where each statement makes other writers wait."""
 
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor, wait
