@@ -57,8 +57,8 @@ def private_file(path: Path) -> Iterator[BinaryIO]:
 
 def restore(database: Database, source: BinaryIO, replace: bool) -> int:
     """In one transaction. Returns the number of records."""
-    with database.write() as connection:
-        lock_everything(connection, patient=True)
+    with database.write(may_pause=True) as connection:
+        lock_everything(connection)
         count(connection, "accounts", 0)  # Registrations wait too.
         if backups.has_data(connection) and not replace:
             raise Refused(

@@ -35,6 +35,8 @@ from matchbus_services.storage.watchdog import Watchdog, refuse_if_closed
 
 WAIT_SECONDS = 5
 """For a connection or a lock."""
+FROZEN_SECONDS = 5
+"""Between two statements of a transaction."""
 DAY_MS = 86_400_000
 MIGRATION_LOCK = int.from_bytes(b"matchbus")
 
@@ -74,9 +76,15 @@ class Database:
         """Every statement reads the same moment."""
         return self._connect(_BEGIN_SNAPSHOT[self._engine.name])
 
-    def write(self) -> AbstractContextManager[Connection]:
-        """One transaction, committed unless the block raises."""
-        return self._connect(_BEGIN_WRITE[self._engine.name])
+    def write(self, *, may_pause: bool = False) -> AbstractContextManager[Connection]:
+        """One transaction, committed unless the block raises.
+
+        Others wait for its locks and rows, so PostgreSQL gives it up if its process freezes.
+        """
+        begin = _BEGIN_WRITE[self._engine.name]
+        if self._engine.name == "postgresql" and not may_pause:
+            begin += f"; SET LOCAL idle_in_transaction_session_timeout = '{FROZEN_SECONDS}s'"
+        return self._connect(begin)
 
     def autocommit(self) -> AbstractContextManager[Connection]:
         """For a write of one statement, which needs no round trips to begin and commit."""

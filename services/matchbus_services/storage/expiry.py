@@ -5,7 +5,7 @@ from sqlalchemy import Connection, delete, select, tuple_
 from matchbus.settings import Settings
 from matchbus_services.storage import personal_data, replays
 from matchbus_services.storage.database import Database, now_ms
-from matchbus_services.storage.locks import give_up_if_frozen, lock_results
+from matchbus_services.storage.locks import lock_results
 from matchbus_services.storage.tables import metadata, rendered_replays
 
 BATCH = 1000
@@ -27,7 +27,6 @@ def delete_expired(database: Database, settings: Settings) -> bool:
 
 def _delete_rows(connection: Connection) -> bool:
     """It passes over rows that are in use, so it needs no lock and is in no deadlock."""
-    give_up_if_frozen(connection)
     more = False
     for table in _EXPIRING:
         is_expired = table.c.expires_at <= now_ms()

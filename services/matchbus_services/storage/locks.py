@@ -8,8 +8,8 @@
   other players have. So whoever holds either of those sees no one deleted meanwhile.
 
 No deadlock can come of them, because they are taken in that order, and all of a transaction's
-players at once. They end with their transaction, as a pooler needs, or when its process freezes.
-SQLite has one writer, and takes none.
+players at once. They end with their transaction, as a pooler needs. SQLite has one writer, and
+takes none.
 """
 
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ from zlib import crc32
 
 from sqlalchemy import Connection, text
 
-from matchbus_services.storage.database import MIGRATION_LOCK, WAIT_SECONDS
+from matchbus_services.storage.database import MIGRATION_LOCK
 
 MAX_PLAYERS = 1000
 """Locked one by one. By default PostgreSQL has room for 64 locks for each connection it allows."""
@@ -25,9 +25,8 @@ MAX_PLAYERS = 1000
 # A player's key has 32 bits, so it is none of these.
 _RESULTS, _EVERYONE, _RENDERINGS = (MIGRATION_LOCK + n for n in (1, 2, 3))
 
-_IDLE_LIMIT = "set_config('idle_in_transaction_session_timeout', :idle, true)"
 _TAKE = text(
-    f"SELECT {_IDLE_LIMIT}, CASE WHEN key = :shared THEN pg_advisory_xact_lock_shared(key) "
+    "SELECT CASE WHEN key = :shared THEN pg_advisory_xact_lock_shared(key) "
     "ELSE pg_advisory_xact_lock(key) END FROM unnest(CAST(:keys AS bigint[])) AS key"
 )
 
@@ -48,15 +47,8 @@ def lock_renderings(connection: Connection) -> None:
     _take(connection, _RENDERINGS)
 
 
-def lock_everything(connection: Connection, *, patient: bool = False) -> None:
-    """A `patient` transaction, for an operator's command, may pause for as long as it needs."""
-    _take(connection, _RESULTS, _EVERYONE, patient=patient)
-
-
-def give_up_if_frozen(connection: Connection) -> None:
-    """For a transaction that takes no lock, but holds rows for which a lock's holder may wait."""
-    if connection.dialect.name == "postgresql":
-        connection.execute(text(f"SELECT {_IDLE_LIMIT}"), {"idle": f"{WAIT_SECONDS}s"})
+def lock_everything(connection: Connection) -> None:
+    _take(connection, _RESULTS, _EVERYONE)
 
 
 def _keys_of(players: Iterable[str]) -> list[int]:
@@ -64,7 +56,6 @@ def _keys_of(players: Iterable[str]) -> list[int]:
     return sorted({crc32(player.encode()) for player in players})
 
 
-def _take(connection: Connection, *keys: int, shared: int = -1, patient: bool = False) -> None:
+def _take(connection: Connection, *keys: int, shared: int = -1) -> None:
     if connection.dialect.name == "postgresql":
-        idle = f"{0 if patient else WAIT_SECONDS}s"
-        connection.execute(_TAKE, {"keys": list(keys), "shared": shared, "idle": idle})
+        connection.execute(_TAKE, {"keys": list(keys), "shared": shared})

@@ -12,7 +12,7 @@ from matchbus.runtime.profiles import UNSET, ProfileRules
 from matchbus.runtime.rules import Rules
 from matchbus_services.storage import results
 from matchbus_services.storage.database import now_ms, upsert
-from matchbus_services.storage.locks import give_up_if_frozen, lock_players
+from matchbus_services.storage.locks import lock_players
 from matchbus_services.storage.tables import owed_rewards, profiles
 
 
@@ -90,7 +90,6 @@ def replace_profile(
 
 def save_request(connection: Connection, player: str, game: str, request: str) -> None:
     """Only a player's first needs the lock: a deletion would have taken their row with it."""
-    give_up_if_frozen(connection)
     own = {"of_player": player, "of_game": game, "soon": now_ms() + results.GUEST_HISTORY_MS}
     if connection.execute(_SET_REQUEST, own | {"request": request}).rowcount:
         return

@@ -41,8 +41,8 @@ async def move_jobs(
         inputs = recording.stitch(await log_redis.call("LRANGE", log, 0, -1), finished.input_count)
         ended = [recording.EndedMatch(finished, start, job.message_timestamp, inputs)]
         progress = await redis.call("HGETALL", keys.home(f"posted:{finished.match}"))
-        with database.write() as connection:
-            lock_everything(connection, patient=True)
+        with database.write(may_pause=True) as connection:
+            lock_everything(connection)
             recording.add_results(connection, ended)
             if job.actor_name == "archive_replay":
                 replays.add_replays(connection, settings, recording.pack_replays(settings, ended))

@@ -65,7 +65,7 @@ async def upgrade(bus: Bus, settings: Settings, formats: ResultFormats) -> bool:
         async for page in _scan(redis, {"replays"}):
             await _move_replays(redis, database, settings, page)
         await move_jobs(bus, database, settings, formats)
-        with database.write() as connection:
+        with database.write(may_pause=True) as connection:
             finish_records(connection)
     if guests := await redis.call("GET", keys.home("guest-count")):
         await redis.write([("SET", keys.GUEST_NUMBERS, msgspec.msgpack.decode(guests))])
@@ -122,7 +122,7 @@ async def _move_records(
             record.expires = min(record.expires, soon)
         lasting.append(record)
     await asyncio.gather(*(bus.shared(tag).write(tokens) for tag, tokens in guests.items()))
-    with database.write() as connection:
+    with database.write(may_pause=True) as connection:
         load_records(connection, lasting)
     await redis.call("UNLINK", *(record.key for record in page))
 
@@ -138,7 +138,7 @@ async def _move_replays(
         if packed:
             found[key.rpartition(":")[2]] = int(float(since or now_ms())), packed
     if items:
-        with database.write() as connection:
-            lock_everything(connection, patient=True)
+        with database.write(may_pause=True) as connection:
+            lock_everything(connection)
             replays.add_replays(connection, settings, found)
         await redis.call("UNLINK", *items)

@@ -22,7 +22,7 @@ from matchbus_services.storage import (
     reports,
     tables,
 )
-from matchbus_services.storage.database import DAY_MS, DatabaseUnavailable, now_ms
+from matchbus_services.storage.database import DAY_MS, DatabaseUnavailable, count, now_ms
 from matchbus_services.storage.expiry import delete_expired
 from tests.services.storage.made_up import ended, player
 from tests.services.storage.test_rewards import RULES, apples, picked, stored
@@ -31,6 +31,9 @@ from tests.support.postgres import Postgres
 from tests.support.stack import wait_for
 
 pytestmark = pytest.mark.tools
+
+
+FROZEN_SECONDS = "matchbus_services.storage.database.FROZEN_SECONDS"
 
 
 @pytest.fixture(scope="module")
@@ -42,7 +45,7 @@ def server():
 @pytest.fixture
 def database(server, monkeypatch):
     monkeypatch.setattr(recording, "installed_games", lambda: {"made-up": RULES})
-    monkeypatch.setattr(locks, "WAIT_SECONDS", 60)  # A test's pause is no freeze.
+    monkeypatch.setattr(FROZEN_SECONDS, 60)  # A test's pause is no freeze.
     with open_database(server.new_database()) as opened:
         yield opened
 
@@ -312,7 +315,7 @@ def test_a_rendering_replaces_a_refusal_that_is_being_saved(database):
 
 def test_nothing_is_written_amid_a_restore(database):
     def restore(connection):
-        locks.lock_everything(connection, patient=True)
+        locks.lock_everything(connection)
         backups.delete_data(connection)
 
     race(database, befriend(player(), player()), restore)
@@ -359,14 +362,20 @@ def test_a_deletion_amid_a_move_that_unseats_its_player_is_no_deadlock(database)
     assert tables_naming(database, gone) == {"deletions"}
 
 
-def test_a_frozen_process_gives_up_its_players(database, monkeypatch):
-    ada = player()
-    with ThreadPoolExecutor(1) as thread, pytest.raises(DatabaseUnavailable):  # noqa: SIM117
-        with database.write() as frozen:
-            with monkeypatch.context() as patch:
-                patch.setattr(locks, "WAIT_SECONDS", 0.2)
-                locks.lock_players(frozen, [ada.id])
-            assert thread.submit(run, database, befriend(ada, player())).result(30) == "received"
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda connection: locks.lock_players(connection, ["ada"]),
+        lambda connection: count(connection, "accounts", 1),
+    ],
+)
+def test_a_frozen_process_gives_up_its_locks_and_rows(database, monkeypatch, write):
+    with monkeypatch.context() as patch:
+        patch.setattr(FROZEN_SECONDS, 0.5)
+        freezing = database.write()
+    with ThreadPoolExecutor(1) as thread, pytest.raises(DatabaseUnavailable), freezing as frozen:
+        write(frozen)
+        thread.submit(run, database, write).result(30)
 
 
 def test_no_lock_or_limit_outlasts_its_transaction(database):

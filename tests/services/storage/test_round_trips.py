@@ -15,11 +15,10 @@ from matchbus.settings import Settings
 from matchbus_services.jobs import recording
 from matchbus_services.profiles import rewards
 from matchbus_services.storage import contacts, personal_data, profiles, results, tables
-from matchbus_services.storage.database import DAY_MS, DatabaseUnavailable, now_ms
+from matchbus_services.storage.database import DAY_MS, now_ms
 from tests.services.storage.made_up import ended, player
 from tests.services.storage.test_rewards import RULES, apples, picked, stored
 from tests.support.database import new_database, open_database, rows_of, statements
-from tests.support.postgres import Postgres
 
 pytestmark = pytest.mark.database
 
@@ -179,26 +178,6 @@ def test_a_request_for_a_loadout_amid_a_reward_is_kept(database, monkeypatch):
     with ThreadPoolExecutor(1) as thread:
         count_recording(database, [picked([ada], 3)])
     assert (stored(database, ada).request, apples(database, ada)) == ("2", 3)
-
-
-@pytest.mark.tools
-def test_a_process_that_freezes_amid_a_request_for_a_loadout_holds_up_no_reward(
-    tmp_path, monkeypatch
-):
-    monkeypatch.setattr(recording, "installed_games", lambda: {"made-up": RULES})
-    ada = player()
-    with Postgres() as server, open_database(server.new_database()) as database:
-        count_recording(database, [picked([ada], 1)])
-        with (
-            ThreadPoolExecutor(1) as thread,
-            pytest.raises(DatabaseUnavailable),
-            database.write() as frozen,
-        ):
-            with monkeypatch.context() as patch:
-                patch.setattr("matchbus_services.storage.locks.WAIT_SECONDS", 0.2)
-                profiles.save_request(frozen, ada.id, "made-up", "1")
-            thread.submit(recording.record, database, Settings(), {}, [picked([ada], 2)]).result(10)
-        assert apples(database, ada) == 3
 
 
 def test_each_side_of_a_friendship_is_not_checked_and_written_by_itself(database):
