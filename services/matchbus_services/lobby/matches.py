@@ -5,7 +5,7 @@ from typing import Any, Final
 
 import msgspec
 
-from matchbus import Refused, Seat
+from matchbus import Refused, Seat, Seating
 from matchbus.bus import keys
 from matchbus.bus.lobby import MatchAddress
 from matchbus.bus.messages import LOST, Abort, Control, Join, PresenceChange, Start
@@ -20,6 +20,7 @@ from matchbus_services.lobby.messages import (
     MatchPlaced,
     PlaceMatch,
 )
+from matchbus_services.lobby.seats import check_seats, fit_seats
 from matchbus_services.lobby.shards import free_places, shard_partition
 from matchbus_services.lobby.transaction import Transaction
 
@@ -36,6 +37,13 @@ def check_waiting(room: Room) -> None:
 
 def check_table(room: Room) -> None:
     """Raises Refused if those seated cannot play."""
+    _check_numbers(room)
+    for member in room.seated():
+        if member.route is None:
+            raise Refused("member_away", f"{member.player.name} is not connected.")
+
+
+def _check_numbers(room: Room) -> None:
     teams = [seat.team for seat in room.seats if seat]
     fewest, most = room.seating.fewest, room.seating.most
     if not fewest <= len(teams) <= most:
@@ -43,9 +51,6 @@ def check_table(room: Room) -> None:
         raise Refused("not_enough_players", f"This match needs {wanted} players.")
     if len({teams.count(team) for team in range(room.seating.teams)}) > 1:
         raise Refused("uneven_teams", "The teams must be of one size.")
-    for member in room.seated():
-        if member.route is None:
-            raise Refused("member_away", f"{member.player.name} is not connected.")
 
 
 def start_if_full(tx: Transaction, room: Room) -> None:
@@ -62,9 +67,20 @@ def start(tx: Transaction, room: Room) -> None:
     begin(tx, room)
 
 
+def _fit_to_game(tx: Transaction, room: Room, seating: Seating) -> None:
+    """A deploy may have changed the game since the room was arranged. A refusal changes nothing."""
+    check_seats(tx.games, room)
+    fitted = msgspec.structs.replace(room, seats=list(room.seats))
+    if seating != room.seating:
+        fit_seats(fitted, seating)
+        _check_numbers(fitted)
+    correspondence.check_start(fitted)
+    room.seating, room.seats = fitted.seating, fitted.seats
+
+
 def begin(tx: Transaction, room: Room, id: str = "") -> None:
-    correspondence.check_start(room)
     plan, rules = tx.games.plan(room.game, room.options), tx.games.find(room.game)
+    _fit_to_game(tx, room, plan.seating)
     seats = [seat for seat in room.seats if seat]
     queued = room.from_queue and room.last_match is None
     if room.seating.drop_in or not queued:

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from matchbus import Refused, Seating
 from matchbus.model import Player, RoomSeat
+from matchbus.runtime.rules import known_fields
 from matchbus_services.games import Games
 from matchbus_services.lobby.correspondence import check_accounts, check_clients
 from matchbus_services.lobby.documents import Room
@@ -39,14 +40,27 @@ def seat_player(
 def seat_bot(
     games: Games, room: Room, number: int | None, level: str, team: int | None = None
 ) -> None:
-    levels = games.find(room.game).game.bots
-    if level not in levels:
-        known = f"The bots are {', '.join(levels)}." if levels else "This game has no bots."
-        raise Refused("no_such_bot", known)
+    _check_level(games, room, level)
     if number is not None and (seat := seat_at(room, number)) and seat.bot:
         room.seats[number] = replace(seat, bot=level)
     else:
         _place(room, RoomSeat(bot=level, choices=games.choices(room.game, {})), number, team)
+
+
+def _check_level(games: Games, room: Room, level: str) -> None:
+    levels = games.find(room.game).game.bots
+    if level not in levels:
+        known = f"The bots are {', '.join(levels)}." if levels else "This game has no bots."
+        raise Refused("no_such_bot", known)
+
+
+def check_seats(games: Games, room: Room) -> None:
+    """Raises Refused for a bot or a choice that the game no longer offers."""
+    for seat in filter(None, room.seats):
+        if seat.bot:
+            _check_level(games, room, seat.bot)
+        if choices := known_fields(seat.choices, games.find(room.game).game.choices):
+            games.choices(room.game, choices)
 
 
 def seat_at(room: Room, number: int) -> RoomSeat | None:

@@ -1,0 +1,87 @@
+"""A room that was arranged under one release of its game, and starts under another."""
+
+from typing import Literal
+
+import pytest
+from msgspec.structs import replace
+
+from matchbus import Options
+from matchbus.bus.messages import Start
+from matchbus.native.requests import CreateRoom, JoinRoom, StartMatch
+from matchbus.runtime.rules import Rules
+from matchbus_services.games import Games
+from tests.services.lobby.test_lineups import WithHats
+from tests.support.race import Race
+
+
+def seated(**changes):
+    class Reseated(WithHats):
+        def seating(self, options, map):
+            return replace(super().seating(options, map), **changes)
+
+        def waiting_for(self, state, table):
+            return []
+
+    return Reseated
+
+
+class Helmet(Options, frozen=True):
+    hat: Literal["helmet"] = "helmet"
+
+
+class WithHelmets(Race):
+    choices = Helmet
+
+
+class WithoutBots(WithHats):
+    bots = ()
+
+
+def install(model, game):
+    model.host(Games(None, {"race": Rules("race", game)}))
+
+
+def arrange(model, game):
+    install(model, game)
+    master, other = model.connect("account"), model.connect("account")
+    assert master.ask(CreateRoom("race", bots=["plain"])) is None
+    assert other.ask(JoinRoom(master.room.id)) is None
+    return master
+
+
+@pytest.mark.parametrize(
+    ("later", "code"),
+    [
+        (seated(most=2), "too_many_players"),
+        (seated(fewest=4), "not_enough_players"),
+        (seated(teams=2), "uneven_teams"),
+        (WithHelmets, "bad_choices"),
+        (WithoutBots, "no_such_bot"),
+    ],
+)
+def test_a_table_that_the_game_no_longer_takes_waits_for_the_rollback(model, later, code):
+    master = arrange(model, WithHats)
+    before = master.room
+    install(model, later)
+    assert (master.ask(StartMatch()), master.room) == (code, before)
+    install(model, WithHats)
+    assert master.ask(StartMatch()) is None
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later", "kind"),
+    [
+        (seated(drop_in=True), WithHats, (False, False)),
+        (seated(correspondence=True), WithHats, (False, False)),
+        (WithHats, seated(drop_in=True), (True, False)),
+        (WithHats, seated(correspondence=True), (False, True)),
+        (WithHats, Race, (False, False)),
+    ],
+)
+def test_a_match_is_of_the_kind_that_its_game_now_has(model, earlier, later, kind):
+    master = arrange(model, earlier)
+    install(model, later)
+    assert master.ask(StartMatch()) is None
+    orders = [*model.finished, *(post for _, post in model.posts)]
+    (setup,) = [each.setup for each in orders if isinstance(each, Start)]
+    assert (setup.seating is not None, setup.correspondence) == kind
