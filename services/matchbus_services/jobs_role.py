@@ -6,10 +6,12 @@ from matchbus.node import Node
 from matchbus_services.correspondence.service import CorrespondenceService
 from matchbus_services.jobs.posting import ResultFormats
 from matchbus_services.jobs.service import Jobs
+from matchbus_services.same_database import require_same_database
 from matchbus_services.storage.database import Database
 
 
 async def serve(node: Node, formats: ResultFormats) -> None:
+    await require_same_database(node)
     database = Database(node.settings)
     correspondence = CorrespondenceService(node, database, formats)
     node.registry.on_message = correspondence.receive

@@ -22,6 +22,7 @@ from matchbus.bus.server import check_acl, server_infos
 from matchbus.logs import configure_logs, log
 from matchbus.periodic import sleep_until_next
 from matchbus.probes import serve_probes
+from matchbus.rollout import optional_flags, other_processes, warn_of_omissions
 from matchbus.runtime.catalog import broken_games
 from matchbus.settings import Role, Settings
 
@@ -73,6 +74,8 @@ class Node:
     async def join(self, *channels: str) -> None:
         """Appear in the registry, and stay there."""
         self.spawn(self.registry.listen(*channels))
+        self.process.flags = optional_flags(self.settings)
+        warn_of_omissions(self.process, await other_processes(self.bus, self.process))
         await self.registry.beat()
         # What start-up made lives for ever; the collector need not look at it again.
         gc.freeze()

@@ -13,6 +13,7 @@ from matchbus.node import Node
 from matchbus.periodic import sleep_until_next
 from matchbus_services.admin.live import FetchCheckpoint
 from matchbus_services.api.app import make_app
+from matchbus_services.same_database import require_same_database
 
 
 class _Server(uvicorn.Server):
@@ -36,6 +37,7 @@ class _Server(uvicorn.Server):
 
 
 async def serve(node: Node, web: Traversable, fetch: FetchCheckpoint) -> None:
+    await require_same_database(node)
     settings = node.settings
     if settings.inherited_sockets:
         listener = socket.socket(fileno=int(settings.inherited_sockets))

@@ -12,6 +12,7 @@ from matchbus.node import Node
 from matchbus.periodic import HEARTBEAT_SECONDS, sleep_until_next
 from matchbus_services.games import Games
 from matchbus_services.matchmaker.passes import QueueMatcher
+from matchbus_services.same_database import require_same_database
 from matchbus_services.storage.database import Database
 
 IDLE_SECONDS: Final = 0.5
@@ -46,6 +47,7 @@ async def _keep_matching(node: Node, matcher: QueueMatcher, arrival: asyncio.Eve
 
 
 async def serve(node: Node) -> None:
+    await require_same_database(node)
     games, database = Games(node.settings.maps_dir), Database(node.settings)
     matchers = [
         QueueMatcher(node, games, database, name, mode)

@@ -51,7 +51,13 @@ class Process(msgspec.Struct, kw_only=True, omit_defaults=True):
     """The games whose matches it can take over from an earlier version."""
     queues: list[str] = []
     """Those that a lobby's or a matchmaker's games have."""
+    flags: list[str] = []
+    """The optional settings that it has."""
+    database: int = 0
+    """The id of the one that it uses, once it has reached it."""
     shards: list[str] = []
+    declined: list[str] = []
+    """The shards in which a worker has lately found a match that it cannot run."""
     load: int = 0
     """A worker's or a lobby's matches, or a gateway's connections."""
     capacity: int = 0
