@@ -129,6 +129,7 @@ async def grace_ran_out(trial):
         process.signal(signal.SIGTERM)
     outcome = await match.result()
     assert (outcome.aborted, outcome.ranks) == ("server_stopped", [])
+    assert "take over version 2 of the game rare" in added[0].log.read_text()
     for process in added:
         await has_exited(process)
 

@@ -1,6 +1,8 @@
 """One game at three stages of its life: as released, changed unannounced, and migrated."""
 
-from msgspec import Struct
+from typing import Annotated
+
+from msgspec import Meta, Struct
 
 from matchbus import Game, Message, Options, Refused, command, timer
 
@@ -69,6 +71,14 @@ class StrictRelay(Relay):
         if abs(run.steps) > 3:
             raise Refused("too_far")
         super().run(track, table, seat, run)
+
+
+class ShortCourse(OldCourse, frozen=True):
+    goal: Annotated[int, Meta(ge=1, le=10)] = 10
+
+
+class ShortRelay(Relay, Game[Track, ShortCourse]):
+    """It no longer takes the options of some matches."""
 
 
 class Legs(Struct):

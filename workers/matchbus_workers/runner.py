@@ -23,6 +23,7 @@ from matchbus_workers.commits import Commit, commit_together
 from matchbus_workers.group import ShardGroup
 from matchbus_workers.inbox import Backlog
 from matchbus_workers.orders import ReleaseShard, to_owner
+from matchbus_workers.rehearsal import rehearse
 from matchbus_workers.shard import Shard
 from matchbus_workers.store import ShardStore, rebuild
 from matchbus_workers.stored import REVISION, JournalEntry
@@ -85,7 +86,10 @@ class ShardRunner:
         self._tracing = False
 
     async def adopt_and_run(self, one_handover: asyncio.Lock) -> bool:
-        """True once the shard is erased, False if it is left to another worker. Raises Fenced."""
+        """True once the shard is erased, False if it is left to another worker.
+
+        Raises Fenced or Declined.
+        """
         node = self._node
         stream = BotStream(node.bus, self.entry.game, self._version)
         asker = node.spawn(self._bots.keep_sending(node.bus, stream))
@@ -129,6 +133,8 @@ class ShardRunner:
             return False
         # The other shards play on meanwhile, so each waits only for its own loading.
         async with one_handover:
+            if self.shard.rules:
+                await rehearse(self.shard.rules, await self._store.records())
             if await self._ask_for_release(owner):
                 return await self._take("", after_death=False)
             # Unsealed, its journal would be run again, which is safe only under the same rules.

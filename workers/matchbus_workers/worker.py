@@ -17,7 +17,7 @@ from matchbus.bus.fencing import Fenced
 from matchbus.bus.messages import ShardEntry
 from matchbus.bus.registry import Process
 from matchbus.load import LoadMeter
-from matchbus.logs import log
+from matchbus.logs import log, warn_once
 from matchbus.node import Node
 from matchbus.periodic import HEARTBEAT_SECONDS, sleep_until_next
 from matchbus.runtime.catalog import installed_games
@@ -26,6 +26,7 @@ from matchbus_workers.exports import export
 from matchbus_workers.group import ShardGroup
 from matchbus_workers.leavers import detach_leavers
 from matchbus_workers.orders import OfferShard, ReleaseShard, decode_order, to_owner
+from matchbus_workers.rehearsal import Declined
 from matchbus_workers.runner import ShardRunner
 from matchbus_workers.watchdog import exit_if_frozen, interrupt_stuck_games
 
@@ -38,6 +39,8 @@ LISTING_SECONDS = 5.0
 """The list of shards is read when it changes, and this often in case that news is lost."""
 BALANCE_SECONDS = 3.0
 """Long enough for the last move to show in both workers' loads."""
+DECLINED_SECONDS = 10.0
+"""Then the shard is tried again, since the match that stood in the way may have ended."""
 LEAVERS_SECONDS = 3.0
 ENDINGS_PER_COLLECTION = 200
 YOUNG_OBJECTS = 5000
@@ -215,6 +218,8 @@ class Worker:
                     patience = min(patience, REPLACED_SECONDS)
                 if not able and (entry.retired or time.monotonic() - since > patience):
                     able = takers
+            willing = [worker for worker in able if entry.id not in worker.declined]
+            able = willing if willing or entry.id in draining else able
             if able and dealer.deal(entry, able).id == self._node.id:
                 self._adopt(entry)
 
@@ -253,6 +258,10 @@ class Worker:
                 await self._unlist(runner.entry)
         except Fenced:
             log.info("shard taken by another worker", shard=runner.entry.id)
+        except Declined:
+            declined, id = self._node.process.declined, runner.entry.id
+            declined.append(id)
+            asyncio.get_running_loop().call_later(DECLINED_SECONDS, declined.remove, id)
         except REDIS_ERRORS as error:
             await self._node.bus.back_off(error)
         finally:
@@ -276,6 +285,7 @@ class Worker:
             self._has_matches() or (self._runners and now < began + LINGER_SECONDS)
         ):
             await asyncio.sleep(0.05)
+            self._warn_of_stranded_matches()
         for runner in self._runners.values():
             if not self._successors(runner.entry):
                 actors = runner.shard.actors.values()
@@ -286,6 +296,14 @@ class Worker:
             async with asyncio.timeout(5):
                 while self._has_matches():
                     await asyncio.sleep(0.05)
+
+    def _warn_of_stranded_matches(self) -> None:
+        for runner in self._runners.values():
+            if runner.shard.actors and not self._successors(entry := runner.entry):
+                warn_once(
+                    f"no worker can take over version {entry.version} of the game {entry.game}, "
+                    "so its matches must finish within --grace-seconds"
+                )
 
     def _has_matches(self) -> bool:
         return any(runner.shard.actors or runner.committing for runner in self._runners.values())

@@ -3,8 +3,9 @@
 import msgspec
 from msgspec.structs import replace
 
-from matchbus.runtime.records import Checkpoint
-from matchbus.runtime.rules import Rules
+from matchbus.api.errors import Refused
+from matchbus.runtime.records import Checkpoint, Setup
+from matchbus.runtime.rules import Rules, known_fields
 from matchbus.runtime.values import encode_state
 
 
@@ -26,6 +27,26 @@ def under_rules(rules: Rules, checkpoint: Checkpoint, version: int) -> Checkpoin
     if checkpoint.tick_rate not in (None, rules.game.tick_rate):
         return with_tick_rate(checkpoint, rules.game.tick_rate, checkpoint.time)
     return checkpoint
+
+
+def check_setup(rules: Rules, setup: Setup) -> None:
+    """Raises CannotMigrate if the game no longer offers something that the match began with."""
+    try:
+        rules.read_options(rules.surviving_options(setup.options))
+        for seat in setup.seats:
+            rules.read_choices(known_fields(seat.choices, rules.game.choices))
+            if seat.bot and seat.bot not in rules.game.bots:
+                raise CannotMigrate(f"a seat has the bot {seat.bot!r}, so keep it in `bots`")
+    except Refused as refusal:
+        raise CannotMigrate(f"an option or a choice no longer fits: {refusal.reason}") from None
+    check_rewards(rules, setup)
+
+
+def check_rewards(rules: Rules, setup: Setup) -> None:
+    """Raises CannotMigrate. Only a new version shows that the rewards are meant to go."""
+    unannounced = not rules.profiles and rules.version <= setup.version
+    if unannounced and any(seat.loadout for seat in setup.seats):
+        raise CannotMigrate("the match has rewards, so keep `profile_type` or raise `version`")
 
 
 def with_tick_rate(checkpoint: Checkpoint, rate: int, since: int) -> Checkpoint:

@@ -1,0 +1,60 @@
+"""A process with a mistake in its image or settings, started beside good ones."""
+
+import asyncio
+import signal
+
+import pytest
+
+from matchbus.bus import keys
+from tests.support.database import new_database
+from tests.support.relay import Run
+from tests.support.stack import Stack, eventually
+from tests.support.webhook import Webhook
+
+GAMES = {"relay": "tests.support.relay:Relay"}
+
+
+@pytest.fixture(scope="module")
+def stack():
+    with Webhook() as webhook:
+        settings = {"webhook_url": webhook.url, "webhook_secret": "sesame"}
+        with Stack(settings, games=GAMES, matchmaker=0, jobs=0) as running:
+            yield running
+
+
+@pytest.mark.database
+async def test_a_process_with_another_database_exits_before_it_joins(stack, tmp_path):
+    stack.expect_errors("names another database")
+    stray = stack.launch("jobs", database_url=new_database(tmp_path))
+    await eventually(lambda: not stray.running or "started" in stray.log.read_text())
+    assert "--database-url names another database than" in stray.log.read_text()
+    assert "started" not in stray.log.read_text()
+    assert stray.popen.returncode == 1
+
+
+async def test_a_process_names_the_games_and_settings_that_it_alone_lacks(stack):
+    renamed = {"relais": GAMES["relay"]}
+    lobby = await stack.add("lobby", games=renamed, webhook_url="")
+    lobby.kill()
+    (line,) = [each for each in lobby.log.read_text().splitlines() if "lacks" in each]
+    assert '["--webhook-url", "the game relay"]' in line
+
+
+async def test_a_match_stays_on_its_draining_worker_until_one_comes_that_can_run_it(stack, guest):
+    (old,), player = stack.all("worker"), await guest(stack.gateway.ws_url)
+    room = await player.create_room("relay", {"goal": 50})
+    match = await player.start_match()
+    await match.play(Run(5))
+    records = keys.shard(stack.room(room.id).match.shard).records
+    await eventually(lambda: stack.redis.exists(records))
+    bad = await stack.add("worker", games={"relay": "tests.support.relay:ShortRelay"})
+    old.signal(signal.SIGTERM)
+    await eventually(lambda: "goal must be a number from 1 to 10" in bad.log.read_text())
+    await match.play(Run(5))
+    assert stack.worker_of(room.id) is old
+
+    good = await stack.add("worker")
+    await asyncio.to_thread(old.popen.wait, 60)
+    await match.play(Run(40))
+    assert (await match.result()).ranks == [1]
+    assert "shard adopted" in good.log.read_text()
