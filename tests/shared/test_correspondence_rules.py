@@ -1,11 +1,13 @@
 """Correspondence play in the test kit, and the games that cannot have it."""
 
+from typing import Literal
+
 import pytest
 
-from matchbus import Game, Refused, Seating
+from matchbus import Game, Options, Refused, Seating
 from matchbus.runtime.recorder import Recorded
 from matchbus.runtime.rules import Rules
-from matchbus.runtime.waking import Step, run_step
+from matchbus.runtime.waking import CannotWake, Step, run_step
 from matchbus.testing import Playtest
 from matchbus_games.blokus import Blokus
 from tests.support.postal import Postal, Tenfold, Wagered
@@ -55,3 +57,35 @@ def test_a_game_without_observers_migrates_and_ends_with_no_view_for_them(replay
     ended = step(new, watched.checkpoint, command=(0, b'{"type":"count"}'))
     assert (watched.views[None], ended.views[None]) == (b"null", b"null")
     assert ended.outcome.scores == [1, 0]
+
+
+class Hat(Options, frozen=True):
+    hat: str = "cap"
+
+
+class Helmet(Options, frozen=True):
+    hat: Literal["helmet"] = "helmet"
+
+
+class Hatted(Wagered):
+    choices = Hat
+
+    def earnings(self, state, table, seat):
+        return len(table.choices(seat, self.choices).hat)
+
+
+@pytest.mark.parametrize(
+    ("change", "raised", "why"),
+    [
+        ({"choices": Helmet}, CannotWake, "a choice no longer fits"),
+        ({"profile_type": None}, CannotWake, "keep `profile_type`"),
+        ({"earnings": lambda *_: 1 / 0}, ZeroDivisionError, "zero"),
+    ],
+)
+def test_a_match_is_kept_if_a_release_has_taken_away_what_it_needs(change, raised, why):
+    setup = Playtest(Hatted, options={"goal": 1}).match.setup
+    step = Step(setup=setup, checkpoint=None, recorded=Recorded(), time=0)
+    step.checkpoint = run_step(Rules("hatted", Hatted), step).checkpoint
+    step.command = (0, b'{"type":"count"}')
+    with pytest.raises(raised, match=why):
+        run_step(Rules("hatted", type("Later", (Hatted,), change)), step)

@@ -5,9 +5,11 @@ from typing import Final
 from msgspec import Struct
 from msgspec.structs import replace
 
+from matchbus.api.errors import Refused
 from matchbus.logs import log_line
 from matchbus.runtime.correspondence import waiting_for
 from matchbus.runtime.match import Match
+from matchbus.runtime.migration import CannotMigrate, check_rewards, check_setup
 from matchbus.runtime.recorder import Recorded, Recorder
 from matchbus.runtime.recording import PackedSegment
 from matchbus.runtime.records import Checkpoint, Input, Outcome, Setup
@@ -75,6 +77,23 @@ class CannotWake(Exception):
 
 def run_step(rules: Rules, step: Step) -> Stepped:
     """Raises Refused for the command, CannotWake, or whatever the game does."""
+    try:
+        return _run_step(rules, step)
+    except Exception as error:
+        if not (step.command and isinstance(error, Refused)):
+            _keep_if_outdated(rules, step.setup)
+        raise
+
+
+def _keep_if_outdated(rules: Rules, setup: Setup) -> None:
+    """Such a failure goes away with a rollback. A game that copes without the part plays on."""
+    try:
+        check_setup(rules, setup)
+    except CannotMigrate as error:
+        raise CannotWake(str(error)) from error
+
+
+def _run_step(rules: Rules, step: Step) -> Stepped:
     recorded, log = replace(step.recorded), list[tuple[float, str]]()
     recorder = Recorder(recorded)
     match = _restore(rules, step) if step.checkpoint else _start(rules, step.setup)
@@ -103,6 +122,8 @@ def run_step(rules: Rules, step: Step) -> Stepped:
     if step.command and _is_wanted(match, step.command[0], step.bot_request):
         match.play((step.time, *step.command))
     note()
+    if match.outcome:
+        check_rewards(rules, step.setup)
     turn, seats, taken = waiting_for(match), range(len(match.seats)), recorder.take()
     viewers = [None, *seats] if match.outcome else step.viewers
     return Stepped(
