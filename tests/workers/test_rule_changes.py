@@ -5,7 +5,7 @@ import pytest
 from structlog.testing import capture_logs
 
 from matchbus import Game, Refused
-from matchbus.bus.messages import BotMove, LogChunk
+from matchbus.bus.messages import BotFailed, BotMove, LogChunk
 from matchbus.runtime.anonymous import without_names
 from matchbus.runtime.match import Match
 from matchbus.runtime.migration import CannotMigrate
@@ -160,6 +160,12 @@ def test_an_option_can_be_dropped_with_no_new_version(driver):
 def test_a_migration_that_fails_ends_the_match(driver):
     hand_over(driver, BrokenRelay2)
     assert ending(driver) == "game_error"
+
+
+@pytest.mark.parametrize(("level", "goes_on"), [("steady", True), ("retired", False)])
+def test_a_bot_waits_for_a_jobs_process_that_has_its_level(driver, level, goes_on):
+    driver.run(*[BotFailed("m", 1, missing_level=level)] * 3)
+    assert ("m" in driver.shard.actors) == goes_on
 
 
 def test_what_cannot_be_migrated_is_named(driver):

@@ -182,6 +182,8 @@ class HostedMatch:
         return answer
 
     def note_bot_failure(self, failure: BotFailed) -> None:
+        if self.loaded and failure.missing_level in self.match.rules.game.bots:
+            return  # That process is of another release, and the move is asked for again.
         failures = self.record.bot_failures
         failures[failure.seat] = failures.get(failure.seat, 0) + 1
         if failures[failure.seat] >= MAX_BOT_FAILURES:

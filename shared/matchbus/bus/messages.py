@@ -102,6 +102,8 @@ class BotFailed(Tagged):
 
     match: str
     seat: int
+    missing_level: str | None = None
+    """The bot's, if it is not among those of the game that the jobs process has."""
 
 
 class Abort(Tagged):

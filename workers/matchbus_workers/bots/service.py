@@ -31,6 +31,7 @@ class BotService:
     def __init__(self, node: Node, rules: Rules) -> None:
         self._node = node
         self._game, self._version = rules.name, rules.version
+        self._levels = rules.game.bots
         self._stream = BotStream(node.bus, rules.name, rules.version)
         self._pool = BotPool(rules.name, rules.version, node.spawn, self._deliver)
         self._taking = True
@@ -73,8 +74,10 @@ class BotService:
     async def _deliver(self, request: BotRequest, answer: BotAnswer, seconds: float) -> None:
         control: Control = BotMove(request.match, request.seat, request.number, answer.command)
         if answer.error:
-            log.error("bot failed", game=self._game, match=request.match, exception=answer.error)
-            control = BotFailed(request.match, request.seat)
+            missing = None if request.level in self._levels else request.level
+            where = {"game": self._game, "match": request.match, "missing_level": missing}
+            log.error("bot failed", **where, exception=answer.error)
+            control = BotFailed(request.match, request.seat, missing)
         metrics.JOBS.labels("think", "failed" if answer.error else "done").inc()
         metrics.JOB_TIME.labels("think").observe(seconds)
         bus = self._node.bus
