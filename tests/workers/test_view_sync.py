@@ -174,7 +174,7 @@ def test_the_checks_cover_patches_and_need_no_view_for_forbidden_observers():
     "setting", [{"sync_rate": -1}, {"sync_rate": 0.5}, {"observer_delay": "1"}]
 )
 def test_a_bad_setting_is_named(setting):
-    with pytest.raises(TypeError, match=f"Bad.{next(iter(setting))} is a"):
+    with pytest.raises(TypeError, match=f"Bad.{next(iter(setting))} must be a"):
         Rules("bad", type("Bad", (Drift,), setting))
 
 
