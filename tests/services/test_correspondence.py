@@ -435,6 +435,22 @@ async def test_a_games_fault_ends_only_its_own_match(stack, pair):
     assert healthy.view(View).counts == [1, 0]
 
 
+async def test_a_match_whose_bot_has_been_removed_waits_for_the_rollback(stack, pair):
+    stack.expect_errors("bot failed")
+    await pair[0].create_room("postal", bots=["easy"], start=True)
+    match = await pair[0].next_correspondence()
+    stack.all("jobs")[0].kill()
+    bad = await stack.add("jobs", games={"postal": "tests.support.postal:HardOnly"})
+    await match.play(Count())
+    await eventually(lambda: "bot failed" in bad.log.read_text())
+    await match.refresh()
+    bad.kill()
+    with stack.database.write() as connection:
+        storage.set_due(connection, load(stack, match.id), now_ms())
+    await stack.add("jobs")
+    assert await match.next_turn()
+
+
 async def test_a_match_outlives_its_process_and_wakes_on_the_next_version(stack, pair):
     stack.expect_errors("match cannot wake")
     ada, bob = pair

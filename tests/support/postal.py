@@ -128,6 +128,13 @@ class Secret(Postal):
     observers = False
 
 
+class HardOnly(Postal):
+    bots = ("hard",)
+
+    def think(self, view, seat, level, random):
+        return {"hard": Count()}[level]
+
+
 class Tenfold(Postal):
     """The next version, which counts in tens."""
 

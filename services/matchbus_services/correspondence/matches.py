@@ -243,8 +243,19 @@ class Matches:
                 if not (fresh and fresh.bot == think):
                     self._want_bot(id, fresh)
                     return
-        log.error("bot failed", game=think.game, match=id, exception=error)
-        await self.change(id, lambda match, _: None if match.outcome else GAME_ERROR)
+        log.error("bot failed", game=think.game, match=id, bot=think.level, exception=error)
+        await self.change(id, _bot_failure(think))
+
+
+def _bot_failure(think: Think) -> Planner:
+    """If a release has removed the seat's bot, the match is kept, and each wake asks again."""
+    levels = (None, *installed_games()[think.game].game.bots)
+
+    def plan(match: StoredMatch, now: int) -> Outcome | None:
+        offered = match.setup.seats[think.seat].bot in levels
+        return GAME_ERROR if offered and not match.outcome else None
+
+    return plan
 
 
 def _bot_move(think: Think, command: bytes) -> Planner:
