@@ -1,6 +1,7 @@
 """The runtime's promises to games and to workers."""
 
 import sys
+from functools import wraps
 from pathlib import Path
 from types import MappingProxyType
 from typing import Annotated, Literal
@@ -340,6 +341,16 @@ def test_a_mistake_in_a_game_is_named_when_it_loads(game, complaint):
 def test_an_attribute_that_would_stop_a_role_is_named_when_the_game_loads(name, value):
     with pytest.raises(TypeError, match=f"Odd.{name} must be"):
         Rules("odd", variant(**{name: value}))
+
+
+def test_a_decorator_may_supply_a_parameter():
+    def left(self, state, table, seat, name): ...
+
+    @wraps(left)
+    def with_name(self, state, table, seat):
+        left(self, state, table, seat, table.seats[seat].name)
+
+    Rules("odd", variant(left=with_name))
 
 
 def test_attributes_may_be_other_collections():

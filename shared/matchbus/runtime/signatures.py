@@ -18,7 +18,8 @@ def require_callable_with(function: Callable[..., object], *parameters: str) -> 
     if inspect.isgeneratorfunction(function):
         raise TypeError(f"{_name(function)} must not `yield`")
     try:
-        inspect.signature(function).bind(*parameters)
+        # A decorator may supply some of what the function inside it takes.
+        inspect.signature(function, follow_wrapped=False).bind(*parameters)
     except ValueError:
         pass  # A compiled function need not say what it takes.
     except TypeError:
