@@ -51,11 +51,11 @@ class DryRun:
             result = "would go on" if version == rules.version else "would migrate"
             try:
                 match = Match(rules, setup, checkpoint, strict=strict)
-                migrated = match.latest.state
+                migrated = match.latest
                 try_out(match)
                 if setup.correspondence:
                     waiting_for(match)
-                require_every_field(rules, migrated)
+                require_every_field(rules, setup, migrated)
             except LostField as error:
                 result = LOSES
                 click.echo(f"{id} {LOSES}: {error}.", err=True)

@@ -47,6 +47,16 @@ class Sound(Game[Count]):
         return [table.random.random(), table.now, sorted({"a", "b"})]
 
 
+class SavesASummary(Sound):
+    """It is sound, since `save` works out again what `restore` does not read."""
+
+    def save(self, state):
+        return {"total": state.total, "summary": f"{state.total} pokes"}
+
+    def restore(self, saved: Count, table):
+        return saved
+
+
 class ReadsTheClock(Sound):
     def remark(self, state, table):
         return time.time() // 3600
@@ -132,6 +142,14 @@ class NeedsItsStart(Sound):
 class Rich:
     total: int
     bonus: int = 0
+
+
+class RestoresTooLittle(Sound):
+    def start(self, table):
+        return Rich(0, bonus=5)
+
+    def restore(self, saved: Count, table):
+        return Rich(saved.total)
 
 
 class SavesTooLittle(Sound):

@@ -25,7 +25,7 @@ def poked(game):
 
 
 def test_a_sound_game_passes():
-    check_determinism(faulty.Sound)
+    check_determinism(faulty.SavesASummary)
 
 
 @pytest.mark.parametrize(
@@ -41,6 +41,7 @@ def test_a_sound_game_passes():
         (faulty.PlaysWithItsOptions, r"event 4 differs.*table\.options"),
         (faulty.SetsATimerInItsView, r"`view` changed the timers"),
         (faulty.HidesASubclass, r"no field for \$\.beasts\[0\]\.rage"),
+        (faulty.RestoresTooLittle, r"no field for \$\.bonus"),
         (faulty.TrustsItsObjects, r"beasts\[1\] is the same object.*the key 1.*\$\.streak"),
         (faulty.KeepsStateInItsModule, r"event 3 differs.*in a module"),
         (faulty.NeedsItsStart, r"before event 3.*no attribute 'deck'"),

@@ -43,10 +43,10 @@ def parts_of(value: Any, plain: Any) -> dict[Any, tuple[Any, Any]]:
     return {k: (inside[k], v) for k, v in items if isinstance(v, dict | list) and k in inside}
 
 
-def unknown_paths(value: Any, plain: Any, path: str = "$") -> Iterator[str]:
-    """Where `plain` has fields that decoding it as `value` has dropped."""
-    for key in unknown_fields(value, plain):
-        yield path_to(path, key)
+def unknown_paths(value: Any, plain: Any, path: str = "$") -> Iterator[tuple[str, Any]]:
+    """Where `plain` has fields that decoding it as `value` has dropped, and what each holds."""
+    for key, held in unknown_fields(value, plain).items():
+        yield path_to(path, key), held
     for key, part in parts_of(value, plain).items():
         yield from unknown_paths(*part, path_to(path, key))
 

@@ -31,10 +31,20 @@ class LostField(ValueError):
     """Restoring a match would drop a field of its saved state."""
 
 
-def require_every_field(rules: Rules, state: bytes) -> None:
+def require_every_field(rules: Rules, setup: Setup, checkpoint: Checkpoint) -> None:
     """Raises LostField. A worker restores such a state all the same, and the match goes on."""
-    for path in unknown_paths(rules.decode_saved(state), msgspec.json.decode(state)):
-        raise LostField(f"the state's annotations have no field for {path}, so it would be lost")
+    if unread := _unread_fields(rules, checkpoint):
+        # What `save` works out again, such as a summary, is not lost.
+        again = _unread_fields(rules, Match(rules, setup, checkpoint, strict=False).saved())
+        if lost := [path for path in unread if path not in again or again[path] != unread[path]]:
+            raise LostField(
+                f"the state's annotations have no field for {lost[0]}, so it would be lost"
+            )
+
+
+def _unread_fields(rules: Rules, checkpoint: Checkpoint) -> dict[str, object]:
+    state = checkpoint.state
+    return dict(unknown_paths(rules.decode_saved(state), msgspec.json.decode(state)))
 
 
 def try_out(match: Match) -> None:

@@ -115,9 +115,9 @@ class FirstRun(RecordingMatch):
         self.advance(played.time)
         self.ending = ending_of(self)
         for checkpoint, _ in self.checkpoints:
-            require_every_field(rules, checkpoint.state)
+            require_every_field(rules, self.setup, checkpoint)
         if not self.outcome:
-            require_every_field(rules, self.saved().state)
+            require_every_field(rules, self.setup, self.saved())
 
     def _load(self, checkpoint: Checkpoint) -> None:
         self.checkpoints.append((checkpoint, len(self.inputs)))

@@ -53,7 +53,7 @@ def assert_no_leak(
 def as_sent(decoded: Any, json: bytes, where: str) -> Any:
     """`decoded`, with a warning if it lacks a field of the `json` that clients get."""
     if len(msgspec.json.encode(decoded)) != len(json):
-        for path in islice(unknown_paths(decoded, msgspec.json.decode(json)), 1):
+        for path, _ in islice(unknown_paths(decoded, msgspec.json.decode(json)), 1):
             warnings.warn(
                 f"Clients get {path} in {where}, but its annotation has no such field, so tests "
                 "do not see it. A subclass is sent with all its fields.",

@@ -63,7 +63,7 @@ def take_up(rules: Rules, sample: Path) -> tuple[Setup, Checkpoint]:
     except msgspec.DecodeError as error:
         raise ValueError(f"{sample} is no sample of a match: {error}") from None
     match = Match(rules, setup, checkpoint)
-    require_every_field(rules, match.latest.state)
+    require_every_field(rules, setup, match.latest)
     if match.migrated_from is not None:
         match.finish_migration()
     return setup, msgspec.structs.replace(match.latest, event_count=0)
