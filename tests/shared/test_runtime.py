@@ -355,7 +355,7 @@ def test_a_decorator_may_supply_a_parameter():
 
 def test_attributes_may_be_other_collections():
     modes = MappingProxyType({"duel": MappingProxyType({})})
-    game = variant(seats=[2, 4], bots={"easy": 1}, events=[Did], modes=modes, checkpoint_every=1e4)
+    game = variant(seats=[2, 4], bots={"easy": 1}, events=[Did], modes=modes, send_rate=None)
     assert Rules("odd", game).game.modes is modes
 
 

@@ -35,10 +35,11 @@ def _is_struct_type(value: object) -> bool:
     return isinstance(value, type) and issubclass(value, Struct)
 
 
-_COUNT = "a whole number", _is(Annotated[int, Meta(ge=0, le=2**63 - 1)])
+_Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+_COUNT = "a whole number", _is(_Count)
 _SWITCH = "True or False", _is(bool)
 _EXPECTED: dict[str, tuple[str, _Test]] = {
-    "title": ("a string", _is(str)),
+    "title": ("a string", _is(str | None)),
     "version": _COUNT,
     "seats": ("a number or a pair, such as (2, 4)", _is(int | tuple[int, int])),
     "bots": ('a tuple of levels, such as ("easy",)', _each(_is(str))),
@@ -46,7 +47,7 @@ _EXPECTED: dict[str, tuple[str, _Test]] = {
     "choices": ("a subclass of Options", _is_struct_type),
     "events": ("a tuple of Message classes, such as (Moved,)", _each(_is_struct_type)),
     "tick_rate": _COUNT,
-    "send_rate": _COUNT,
+    "send_rate": ("a whole number", _is(_Count | None)),
     "sync_rate": ("a whole number from 0 to 1000", _is(Annotated[int, Meta(ge=0, le=1000)])),
     "observers": _SWITCH,
     "observer_delay": ("a number from 0 to 600", _is(Annotated[float, Meta(ge=0, le=600)])),
