@@ -123,6 +123,7 @@ def test_new_workers_take_shards_until_all_are_even_and_then_nothing_moves():
         ({"games": {"game": 2}}, {"mb.half": ShardWeight(5, 0.5)}, None),
         ({"capacity": 4}, {"mb.half": ShardWeight(5, 0.5)}, None),
         ({"pressure": 1}, {"mb.half": ShardWeight(5, 0.5)}, None),
+        ({"declined": ["mb.half"]}, {"mb.half": ShardWeight(5, 0.5)}, None),
     ],
 )
 def test_a_shard_moves_by_its_cpu_and_only_where_that_helps(taker, shards, moved):

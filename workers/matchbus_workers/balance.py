@@ -73,5 +73,6 @@ def choose_move(
         tag = keys.shard_tag(id)
         return tag in theirs, -ours[tag], relief(shards[id])
 
-    worthwhile = [id for id, shard in shards.items() if relief(shard) >= MIN_RELIEF]
+    wanted = (id for id in shards if id not in taker.declined)
+    worthwhile = [id for id in wanted if relief(shards[id]) >= MIN_RELIEF]
     return (max(worthwhile, key=rank), taker) if worthwhile else None
