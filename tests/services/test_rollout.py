@@ -6,6 +6,9 @@ import signal
 import pytest
 
 from matchbus.bus import keys
+from matchbus.bus.connection import Bus
+from matchbus.bus.messages import encode
+from matchbus.rollout import other_processes
 from tests.support.database import new_database
 from tests.support.relay import Run
 from tests.support.stack import Stack, eventually
@@ -38,6 +41,17 @@ async def test_a_process_names_the_games_and_settings_that_it_alone_lacks(stack)
     lobby.kill()
     (line,) = [each for each in lobby.log.read_text().splitlines() if "lacks" in each]
     assert '["--webhook-url", "the game relay"]' in line
+
+
+async def test_a_process_starts_beside_a_role_that_only_the_next_release_has(stack):
+    voice = {"id": "voice-1", "role": "voice", "hostname": "", "pid": 0}
+    own, bus = stack.registered()[0], Bus(stack.redis_url)
+    stack.redis.hset(keys.PROCESSES, "voice-1", encode(voice))
+    try:
+        assert await other_processes(bus, own)
+    finally:
+        stack.redis.hdel(keys.PROCESSES, "voice-1")
+        await bus.close()
 
 
 async def test_a_match_stays_on_its_draining_worker_until_one_comes_that_can_run_it(stack, guest):

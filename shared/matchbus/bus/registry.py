@@ -116,9 +116,13 @@ def _status(record: bytes, lease: int, listeners: int, now: int) -> PeerStatus:
 
 
 async def survey(redis: RedisConnection) -> list[PeerStatus]:
-    """Every process, for an operator."""
+    """Every process, but for those of a role that only another release has."""
     now, _, _, report = await _heartbeat(redis, "", "", 0, 0)
-    return [_status(record, lease, listeners, now) for _, record, lease, listeners in report]
+    return [
+        _status(record, lease, listeners, now)
+        for id, record, lease, listeners in report
+        if id.decode().startswith(ALL_ROLES)
+    ]
 
 
 def chosen_for(work: str, processes: Iterable[str]) -> str:
