@@ -59,11 +59,9 @@ async def test_a_match_stays_on_its_draining_worker_until_one_comes_that_can_run
     room = await player.create_room("relay", {"goal": 50})
     match = await player.start_match()
     await match.play(Run(5))
-    records = keys.shard(stack.room(room.id).match.shard).records
-    await eventually(lambda: stack.redis.exists(records))
-    bad = await stack.add("worker", games={"relay": "tests.support.relay:ShortRelay"})
+    bad = await stack.add("worker", games={"relay": "tests.support.relay:HastyRelay2"})
     old.signal(signal.SIGTERM)
-    await eventually(lambda: "goal must be a number from 1 to 10" in bad.log.read_text())
+    await eventually(lambda: "only a new match migrates" in bad.log.read_text())
     await match.play(Run(5))
     assert stack.worker_of(room.id) is old
 
@@ -72,3 +70,18 @@ async def test_a_match_stays_on_its_draining_worker_until_one_comes_that_can_run
     await match.play(Run(40))
     assert (await match.result()).ranks == [1]
     assert "shard adopted" in good.log.read_text()
+    bad.kill()
+
+
+async def test_a_shard_whose_rehearsal_has_killed_a_worker_is_taken_untried(stack, guest):
+    (old,), player = stack.all("worker"), await guest(stack.gateway.ws_url)
+    room = await player.create_room("relay")
+    await player.start_match()
+    old.signal(signal.SIGTERM)
+    for _ in range(2):
+        assert stack.worker_of(room.id) is old
+        fatal = stack.launch("worker", games={"relay": "tests.support.relay:FatalRelay2"})
+        await asyncio.to_thread(fatal.popen.wait, 60)
+    # From here on its deaths are counted, until the match that causes them is found.
+    owner = stack.redis.get(keys.shard(stack.room(room.id).match.shard).owner)
+    assert not owner.startswith(old.id.encode())

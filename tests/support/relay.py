@@ -1,8 +1,8 @@
 """One game at three stages of its life: as released, changed unannounced, and migrated."""
 
-from typing import Annotated
+import os
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
 from matchbus import Game, Message, Options, Refused, command, timer
 
@@ -73,14 +73,6 @@ class StrictRelay(Relay):
         super().run(track, table, seat, run)
 
 
-class ShortCourse(OldCourse, frozen=True):
-    goal: Annotated[int, Meta(ge=1, le=10)] = 10
-
-
-class ShortRelay(Relay, Game[Track, ShortCourse]):
-    """It no longer takes the options of some matches."""
-
-
 class Legs(Struct):
     legs: list[int]
 
@@ -111,6 +103,17 @@ class Relay2(Relay, Game[Legs, Course]):
 class BrokenRelay2(Relay2):
     def migrate(self, saved, from_version):
         return {"legs": saved["total"]}
+
+
+class HastyRelay2(Relay2):
+    def migrate(self, saved, from_version):
+        assert not saved["total"], "only a new match migrates"
+        return {"legs": []}
+
+
+class FatalRelay2(Relay2):
+    def migrate(self, saved, from_version):
+        os._exit(1)
 
 
 class Renamed(Struct):

@@ -1,10 +1,12 @@
 """A shard that is taken over under other rules."""
 
+from typing import Literal
+
 import msgspec
 import pytest
 from structlog.testing import capture_logs
 
-from matchbus import Game, Refused
+from matchbus import Game, Options, Refused, Seat
 from matchbus.bus.messages import BotFailed, BotMove, LogChunk
 from matchbus.runtime.anonymous import without_names
 from matchbus.runtime.match import Match
@@ -14,7 +16,11 @@ from matchbus.runtime.recording import Keyframe, Segment, pack_segment, play_bac
 from matchbus.runtime.records import SEALED, Outcome
 from matchbus.runtime.replay import Replay, rerun
 from matchbus.runtime.rules import Rules
+from matchbus.testing import Playtest
 from matchbus_workers import hosted_match
+from matchbus_workers.exports import LiveMatch
+from matchbus_workers.rehearsal import can_run
+from tests.support.meadow import Meadow
 from tests.support.relay import BrokenRelay2, Course, Relay, Relay2, Run, StrictRelay, Track
 from tests.workers.test_shard import Driver
 
@@ -166,6 +172,28 @@ def test_a_migration_that_fails_ends_the_match(driver):
 def test_a_bot_waits_for_a_jobs_process_that_has_its_level(driver, level, goes_on):
     driver.run(*[BotFailed("m", 1, missing_level=level)] * 3)
     assert ("m" in driver.shard.actors) == goes_on
+
+
+class Cloak(Options, frozen=True):
+    colour: str = "green"
+
+
+class GreenCloak(Options, frozen=True):
+    colour: Literal["green"] = "green"
+
+
+async def test_a_world_is_tried_with_those_who_are_in_it_now():
+    red = Seat(name="Red", choices={"colour": "red"})
+    play = Playtest(type("Cloaked", (Meadow,), {"choices": Cloak}), [red, Seat(name="Bo")])
+    later = Rules("meadow", type("Green", (Meadow,), {"choices": GreenCloak}))
+
+    def copy():
+        return [LiveMatch("m", play.match.setup, play.match.saved(), 0, [], 1)]
+
+    play.leave(0)
+    assert await can_run(later, copy())
+    play.join(red)
+    assert not await can_run(later, copy())
 
 
 def test_what_cannot_be_migrated_is_named(driver):

@@ -1,8 +1,9 @@
-"""Copies of live matches for an operator's commands. Taking one changes nothing in the match."""
+"""Copies of live matches for operators and rehearsals. Taking one changes nothing in the match."""
 
 import asyncio
 import secrets
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 import msgspec
@@ -48,15 +49,18 @@ async def export(bus: Bus, shard: Shard, order: ExportMatches) -> None:
                 log.warning("game cannot save its state", match=actor.id, exc_info=True)
             await asyncio.sleep(0)
     with suppress(*REDIS_ERRORS):
-        await bus.shared().call("SET", order.key, encode(matches), "EX", 2 * ANSWER_SECONDS)
+        # Unlike a plain SET, this works when Redis is full, as a handover must.
+        await bus.shared().write([("SET", order.key, encode(matches), "EX", 2 * ANSWER_SECONDS)])
 
 
-async def fetch(bus: Bus, shard: str, match: str | None = None) -> list[LiveMatch]:
+async def fetch(
+    bus: Bus, shard: str, match: str | None = None, give_up: Callable[[], bool] = lambda: False
+) -> list[LiveMatch]:
     """One match of a shard, or all. Raises Refused while a crash has left it with no owner."""
     names, redis, home = keys.shard(shard), bus.shared(keys.shard_tag(shard)), bus.shared()
     order = ExportMatches(shard, keys.export(secrets.token_hex(8)), match)
     deadline = time.monotonic() + ANSWER_SECONDS
-    while time.monotonic() < deadline:
+    while time.monotonic() < deadline and not give_up():
         owner, head = await redis.call("MGET", names.owner, names.head)
         if owner:
             await home.call(*to_owner(owner.decode(), order))
@@ -72,6 +76,8 @@ async def fetch(bus: Bus, shard: str, match: str | None = None) -> list[LiveMatc
             await asyncio.sleep(pause)
             if answer := await home.call("GETDEL", order.key):
                 return msgspec.msgpack.decode(answer, type=list[LiveMatch])
+            if give_up():
+                break
     raise Refused("no_worker", f"No worker answers for the shard {shard}. Try again shortly.")
 
 

@@ -1,33 +1,60 @@
 """Tries a shard's matches under the installed game, while their owner can still keep them."""
 
 import asyncio
-from collections.abc import Iterable
 
+from msgspec.structs import replace
+
+from matchbus import Refused
+from matchbus.bus import keys
 from matchbus.logs import log
+from matchbus.node import Node
 from matchbus.runtime.match import Match
 from matchbus.runtime.migration import check_setup
 from matchbus.runtime.rules import Rules
+from matchbus_workers.exports import LiveMatch, fetch
 from matchbus_workers.hosted_match import GAME_FAULTS
-from matchbus_workers.stored import Record
 
 
 class Declined(Exception):
     """Taking the shard over would end one of its matches."""
 
 
-async def rehearse(rules: Rules, records: Iterable[Record]) -> None:
-    """Raises Declined."""
-    for record in records:
-        setup = record.start.setup
+async def rehearse(node: Node, rules: Rules, shard: str, owner: str) -> None:
+    """Raises Declined. `owner` is a worker's id. A shard that cannot be tried is let through."""
+
+    def is_alive(id: str) -> bool:
+        return any(each.id == id for each in node.registry.alive("worker"))
+
+    redis, trouble = node.bus.shared(keys.shard_tag(shard)), keys.shard(shard).trouble
+    # If a game kills each worker that tries it, only taking the shard finds the match and ends it.
+    if (last := await redis.call("HGET", trouble, "rehearser")) and not is_alive(last.decode()):
+        return
+    try:
+        # The stored checkpoints will not do: a slow game's is often still that of its start.
+        matches = await fetch(node.bus, shard, give_up=lambda: not is_alive(owner))
+    except Refused:
+        return
+    await redis.write([("HSET", trouble, "rehearser", node.id)])
+    fit = await can_run(rules, matches)
+    await redis.write([("HDEL", trouble, "rehearser")])
+    if not fit:
+        raise Declined
+
+
+async def can_run(rules: Rules, matches: list[LiveMatch]) -> bool:
+    for live in matches:
         try:
-            Match(rules, setup, record.checkpoint, strict=record.revision > 0).release()
-            check_setup(rules, setup)
+            match = Match(rules, live.setup, live.checkpoint, strict=live.revision > 0)
+            match.release()
+            seated = [seat for seat in match.roster if not seat.vacant]
+            check_setup(rules, replace(live.setup, seats=seated))
         except GAME_FAULTS:
             log.warning(
                 "this worker cannot run a match, and leaves its shard to the old one",
-                match=record.start.match,
-                game=setup.game,
+                match=live.id,
+                game=live.setup.game,
                 exc_info=True,
             )
-            raise Declined from None
+            return False
         await asyncio.sleep(0)
+    return True

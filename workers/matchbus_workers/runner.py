@@ -134,7 +134,7 @@ class ShardRunner:
         # The other shards play on meanwhile, so each waits only for its own loading.
         async with one_handover:
             if self.shard.rules:
-                await rehearse(self.shard.rules, await self._store.records())
+                await rehearse(node, self.shard.rules, self.entry.id, holder.id)
             if await self._ask_for_release(owner):
                 return await self._take("", after_death=False)
             # Unsealed, its journal would be run again, which is safe only under the same rules.

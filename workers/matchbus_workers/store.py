@@ -95,10 +95,6 @@ class ShardStore:
         head = await self.redis.call("GET", self.keys.head)
         return _decode_head(head).version if head else 0
 
-    async def records(self) -> list[Record]:
-        """As of the last compaction, so without the matches that have begun since."""
-        return list(map(decode_record, await self.redis.call("HVALS", self.keys.records)))
-
     async def claim(self, owner: str, *, after_death: bool) -> tuple[Stored, Cursors]:
         """Take the shard and read it. Raises Fenced if its owner is no longer `owner`."""
         names = (*self.keys, self._routes, self._group)
