@@ -2,9 +2,11 @@
 
 import asyncio
 import signal
+from contextlib import suppress
 
 import pytest
 
+from matchbus import Refused
 from matchbus.bus import keys
 from matchbus.bus.connection import Bus
 from matchbus.bus.messages import encode
@@ -76,7 +78,12 @@ async def test_a_match_stays_on_its_draining_worker_until_one_comes_that_can_run
 async def test_a_shard_whose_rehearsal_has_killed_a_worker_is_taken_untried(stack, guest):
     (old,), player = stack.all("worker"), await guest(stack.gateway.ws_url)
     room = await player.create_room("relay")
-    await player.start_match()
+
+    async def start():
+        with suppress(Refused):  # The lobby may not have heard of this worker yet.
+            return await player.start_match()
+
+    await eventually(start)
     old.signal(signal.SIGTERM)
     for _ in range(2):
         assert stack.worker_of(room.id) is old
