@@ -67,12 +67,18 @@ async def test_a_match_stays_on_its_draining_worker_until_one_comes_that_can_run
     await match.play(Run(5))
     assert stack.worker_of(room.id) is old
 
-    good = await stack.add("worker")
+    good = await stack.add("worker", module="tests.faults.next_release")
     await asyncio.to_thread(old.popen.wait, 60)
+    assert "shard adopted" in good.log.read_text()
+
+    # A rollback of matchbus itself, whose workers cannot read the next release's copies.
+    bad.kill()
+    earlier = await stack.add("worker")
+    good.signal(signal.SIGTERM)
+    await eventually(lambda: not (good.running and earlier.running))
+    assert earlier.running
     await match.play(Run(40))
     assert (await match.result()).ranks == [1]
-    assert "shard adopted" in good.log.read_text()
-    bad.kill()
 
 
 async def test_a_shard_whose_rehearsal_has_killed_a_worker_is_taken_untried(stack, guest):
@@ -85,10 +91,10 @@ async def test_a_shard_whose_rehearsal_has_killed_a_worker_is_taken_untried(stac
 
     await eventually(start)
     old.signal(signal.SIGTERM)
-    for _ in range(2):
-        assert stack.worker_of(room.id) is old
+    owner = keys.shard(stack.room(room.id).match.shard).owner
+    for _ in range(3):  # A shard's troubles are forgotten once, when it has run for a while.
         fatal = stack.launch("worker", games={"relay": "tests.support.relay:FatalRelay2"})
         await asyncio.to_thread(fatal.popen.wait, 60)
-    # From here on its deaths are counted, until the match that causes them is found.
-    owner = stack.redis.get(keys.shard(stack.room(room.id).match.shard).owner)
-    assert not owner.startswith(old.id.encode())
+        if not stack.redis.get(owner).startswith(old.id.encode()):
+            return  # From here on its deaths are counted, until their cause is found.
+    pytest.fail("every new worker dies before it takes the shard")

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from msgspec import ValidationError
 from msgspec.structs import replace
 
 from matchbus import Refused
@@ -32,7 +33,7 @@ async def rehearse(node: Node, rules: Rules, shard: str, owner: str) -> None:
     try:
         # The stored checkpoints will not do: a slow game's is often still that of its start.
         matches = await fetch(node.bus, shard, give_up=lambda: not is_alive(owner))
-    except Refused:
+    except (Refused, ValidationError):  # No answer, or one that only another release can read.
         return
     await redis.write([("HSET", trouble, "rehearser", node.id)])
     fit = await can_run(rules, matches)
