@@ -18,7 +18,7 @@ from matchbus.runtime.replay import Replay, rerun
 from matchbus.runtime.rules import Rules
 from matchbus.testing import Playtest
 from matchbus_workers import hosted_match
-from matchbus_workers.exports import LiveMatch
+from matchbus_workers.exports import LiveMatch, standing
 from matchbus_workers.rehearsal import can_run
 from tests.support.meadow import Meadow
 from tests.support.relay import BrokenRelay2, Course, Relay, Relay2, Run, StrictRelay, Track
@@ -172,6 +172,19 @@ def test_a_migration_that_fails_ends_the_match(driver):
 def test_a_bot_waits_for_a_jobs_process_that_has_its_level(driver, level, goes_on):
     driver.run(*[BotFailed("m", 1, missing_level=level)] * 3)
     assert ("m" in driver.shard.actors) == goes_on
+
+
+def test_a_copy_leaves_the_match_alone_though_its_save_does_not():
+    class Settling(Relay):
+        def save(self, track):
+            track.total += 100  # As a game does that reads its physics back.
+            return track
+
+    play = Playtest(Settling, 1)
+    play.send(0, Run(2))
+    total = play.state.total
+    assert standing(play.match, strict=True).state == b'{"total":%d}' % (total + 100)
+    assert play.state.total == total
 
 
 class Cloak(Options, frozen=True):

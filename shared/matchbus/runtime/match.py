@@ -89,7 +89,7 @@ class Match(MatchTable):
         return self._checkpoint_number, self._steps_to_checkpoint, self.outcome is None
 
     def saved(self) -> Checkpoint:
-        """The match as it stands. It goes on as if this had not been called."""
+        """The match as it stands. It goes on from whatever the game's `save` has left."""
         return self._save()
 
     def seal(self, *, bare: bool = False) -> Checkpoint:
