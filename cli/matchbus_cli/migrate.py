@@ -12,6 +12,7 @@ from matchbus.bus.directory import read_shards
 from matchbus.runtime.catalog import installed_games
 from matchbus.runtime.correspondence import suits_correspondence, waiting_for
 from matchbus.runtime.match import Match
+from matchbus.runtime.migration import check_setup
 from matchbus.runtime.records import Checkpoint, Setup
 from matchbus.runtime.sample import LostField, require_every_field, try_out
 from matchbus_cli.flags import find_database, server_flags
@@ -51,6 +52,7 @@ class DryRun:
             result = "would go on" if version == rules.version else "would migrate"
             try:
                 match = Match(rules, setup, checkpoint, strict=strict)
+                check_setup(rules, setup, match.roster)
                 migrated = match.latest
                 try_out(match)
                 if setup.correspondence:

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from click.testing import CliRunner
 
+from matchbus import Seat
 from matchbus.runtime.catalog import installed_games
 from matchbus.runtime.rules import Rules
-from matchbus.testing import check_migration
+from matchbus.testing import Playtest, check_migration
 from matchbus_cli.inspect import inspect
-from matchbus_cli.migrate import migrate
+from matchbus_cli.migrate import DryRun, migrate
 from matchbus_client import Client, Reset
 from tests.cli.test_up import up
 from tests.faults.crowd import insist
@@ -77,3 +78,12 @@ async def test_a_running_match_follows_its_game_s_file(tmp_path, monkeypatch, ca
             pages = [await client.replay_page(match.id, n) for n in range(len(info.pages))]
             assert [(page.version, len(page.updates)) for page in pages] == [(1, 2), (2, 1)]
             assert info.time >= pages[-1].updates[-1].time > 0
+
+
+def test_a_dry_run_fails_a_match_that_a_new_worker_would_decline(monkeypatch, capsys):
+    match = Playtest(Relay, [Seat(name="Ada"), Seat(name="Bo", bot="steady")]).match
+    botless = Rules(match.setup.game, type("Botless", (Relay,), {"bots": ()}))
+    monkeypatch.setitem(installed_games(), match.setup.game, botless)
+    (report := DryRun()).add("m", match.setup, match.saved(), strict=True)
+    assert list(report.counts) == [(match.setup.game, 1, "would fail")]
+    assert "keep it in `bots`" in capsys.readouterr().err

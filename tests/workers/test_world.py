@@ -42,8 +42,8 @@ def leave(name):
     return PresenceChange("m", name, "left", 0, 0)
 
 
-def world(bots):
-    made = Driver(Rules("tended", TendedMeadow))
+def world(bots, game=TendedMeadow):
+    made = Driver(Rules("tended", game))
     setup = Setup(
         game="tended",
         version=1,
@@ -131,6 +131,21 @@ def test_a_party_that_is_refused_takes_no_bot_s_seat():
     assert (state(driver).names[1], state(driver).picked[1]) == ("Bot", 1)
     driver.run(Join("m", 2, [*join("bo").party, *join("cy").party]))
     assert state(driver).names == {0: "ada", 1: "bo", 2: "cy"}
+
+
+def test_asking_about_a_party_does_not_save_the_live_state():
+    saved = []
+
+    class Watched(TendedMeadow):
+        def save(self, state):
+            saved.append(state)
+            return state
+
+    driver = world(bots=2, game=Watched)
+    live = driver.shard.actors["m"].match.state
+    driver.run(Join("m", 1, [*join("bo").party, *join("cy").party]))
+    assert live.names == {0: "ada", 1: "bo", 2: "cy"}
+    assert not any(state is live for state in saved)
 
 
 @pytest.mark.parametrize("compacted", range(5))

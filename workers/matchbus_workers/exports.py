@@ -13,7 +13,6 @@ from matchbus.bus import keys
 from matchbus.bus.connection import REDIS_ERRORS, Bus
 from matchbus.bus.messages import encode
 from matchbus.logs import log
-from matchbus.runtime.match import Match
 from matchbus.runtime.records import Checkpoint, Input, Setup
 from matchbus_workers.hosted_match import GAME_FAULTS
 from matchbus_workers.orders import ExportMatches, to_owner
@@ -37,18 +36,6 @@ class LiveMatch(msgspec.Struct):
     revision: int
 
 
-def standing(match: Match, *, strict: bool) -> Checkpoint:
-    """From a second run, since a `save` may change the state, as that of Worms does."""
-    copy = Match(match.rules, match.setup, match.latest, strict=strict)
-    for entry in match.tail:
-        copy.replay((entry,))
-        copy.take_events()
-    copy.advance(match.time)
-    saved = copy.saved()
-    copy.release()
-    return saved
-
-
 async def export(bus: Bus, shard: Shard, order: ExportMatches) -> None:
     """The owner's side."""
     matches = []
@@ -56,7 +43,8 @@ async def export(bus: Bus, shard: Shard, order: ExportMatches) -> None:
         if order.match in (None, actor.id) and not actor.outcome:
             record, match = actor.record, actor.match
             try:
-                saved = standing(match, strict=record.revision > 0)
+                saved = (copy := match.copy()).saved()
+                copy.release()
                 inputs = record.inputs_logged, [*match.inputs]
                 matches.append(LiveMatch(actor.id, match.setup, saved, *inputs, record.revision))
             except GAME_FAULTS:

@@ -63,11 +63,7 @@ class HostedMatch:
             self.match = match = Match(
                 rules, setup, record.checkpoint, strict=strict, on_log=on_log
             )
-            for entry in record.tail:
-                match.replay((entry,))
-                match.take_events()
-            match.advance(record.time)
-            match.take_events()
+            match.catch_up(record.tail, record.time)
             match.inputs.clear()
             self.loaded = True
         except GAME_FAULTS:

@@ -3,7 +3,6 @@
 import asyncio
 
 from msgspec import ValidationError
-from msgspec.structs import replace
 
 from matchbus import Refused
 from matchbus.bus import keys
@@ -47,8 +46,7 @@ async def can_run(rules: Rules, matches: list[LiveMatch]) -> bool:
         try:
             match = Match(rules, live.setup, live.checkpoint, strict=live.revision > 0)
             match.release()
-            seated = [seat for seat in match.roster if not seat.vacant]
-            check_setup(rules, replace(live.setup, seats=seated))
+            check_setup(rules, live.setup, match.roster)
         except GAME_FAULTS:
             log.warning(
                 "this worker cannot run a match, and leaves its shard to the old one",

@@ -74,7 +74,7 @@ class World(Actor):
         seats = {n: replace(seat, team=team) for n, (_, seat) in zip(numbers, party, strict=True)}
         if any(seat.bot for number, seat in enumerate(match.roster) if number in numbers[:-1]):
             # Leaving again would not bring a bot back, so the game is asked on a copy first.
-            _join_all(Match(match.rules, match.setup, match.saved()), time, seats)
+            _join_all(match.copy(), time, seats)
         _join_all(match, time, seats)
         record.usage += [Usage() for _ in range(len(match.roster) - len(record.usage))]
         for number, (player, _) in zip(numbers, party, strict=True):

@@ -92,6 +92,20 @@ class Match(MatchTable):
         """The match as it stands. It goes on from whatever the game's `save` has left."""
         return self._save()
 
+    def catch_up(self, tail: Iterable[Input], time: int) -> None:
+        """Run again what followed its checkpoint. The events have been sent, and are dropped."""
+        for entry in tail:
+            self.replay((entry,))
+            self.take_events()
+        self.advance(time)
+        self.take_events()
+
+    def copy(self) -> "Match":
+        """From a second run, since a `save` may change the state, as that of Worms does."""
+        copy = Match(self.rules, self.setup, self.latest, strict=self._strict)
+        copy.catch_up(self.tail, self.time)
+        return copy
+
     def seal(self, *, bare: bool = False) -> Checkpoint:
         """Take a checkpoint now, as a logged input. Go on only with a `Match` made from it."""
         self.latest, self.tail = self._save(), []

@@ -4,6 +4,7 @@ import msgspec
 from msgspec.structs import replace
 
 from matchbus.api.errors import Refused
+from matchbus.api.seating import Seat
 from matchbus.runtime.records import Checkpoint, Setup
 from matchbus.runtime.rules import Rules, known_fields
 from matchbus.runtime.values import encode_state
@@ -29,8 +30,9 @@ def under_rules(rules: Rules, checkpoint: Checkpoint, version: int) -> Checkpoin
     return checkpoint
 
 
-def check_setup(rules: Rules, setup: Setup) -> None:
-    """Raises CannotMigrate if the game no longer offers something that the match began with."""
+def check_setup(rules: Rules, setup: Setup, roster: list[Seat]) -> None:
+    """Raises CannotMigrate if the game no longer offers something that the match uses."""
+    setup = replace(setup, seats=[seat for seat in roster if not seat.vacant])
     try:
         rules.read_options(rules.surviving_options(setup.options))
         for seat in setup.seats:

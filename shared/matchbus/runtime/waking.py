@@ -88,7 +88,7 @@ def run_step(rules: Rules, step: Step) -> Stepped:
 def _keep_if_outdated(rules: Rules, setup: Setup) -> None:
     """Such a failure goes away with a rollback. A game that copes without the part plays on."""
     try:
-        check_setup(rules, setup)
+        check_setup(rules, setup, setup.seats)
     except CannotMigrate as error:
         raise CannotWake(str(error)) from error
 
