@@ -18,7 +18,7 @@ from matchbus.runtime.replay import Replay, rerun
 from matchbus.runtime.rules import Rules
 from matchbus.testing import Playtest
 from matchbus_workers import hosted_match
-from matchbus_workers.exports import LiveMatch, standing
+from matchbus_workers.exports import LiveMatch
 from matchbus_workers.rehearsal import can_run
 from tests.support.meadow import Meadow
 from tests.support.relay import BrokenRelay2, Course, Relay, Relay2, Run, StrictRelay, Track
@@ -183,7 +183,7 @@ def test_a_copy_leaves_the_match_alone_though_its_save_does_not():
     play = Playtest(Settling, 1)
     play.send(0, Run(2))
     total = play.state.total
-    assert standing(play.match, strict=True).state == b'{"total":%d}' % (total + 100)
+    assert play.match.copy().saved().state == b'{"total":%d}' % (total + 100)
     assert play.state.total == total
 
 
