@@ -137,10 +137,11 @@ async def clients_misbehave(trial):
     reader, newest = await _raw_player(other, mover.token)
     half_open.write(_play(1, 3))
     newest.write(_play(1, 5))
-    assert b"aaa" not in (await reader.readuntil(b"aaaaa"))[:-5]
+    # Each with MessagePack's length, since a match's id may have these letters too.
+    assert b"\xa3aaa" not in await reader.readuntil(b"\xa5aaaaa")
     half_open.transport.abort()
     newest.write(_play(2, 6))
-    await reader.readuntil(b"aaaaaa")
+    await reader.readuntil(b"\xa6aaaaaa")
     newest.transport.abort()
 
     assert memory().rss - before < 64 * MEGABYTE
