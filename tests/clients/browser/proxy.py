@@ -4,34 +4,24 @@ import asyncio
 from contextlib import closing
 
 from tests.clients.browser.cable import copy
+from tests.clients.browser.relay import Relay
 from tests.clients.browser.visitor import HOST
 
 
-class Proxy:
+class Proxy(Relay):
     """Requests for paths that start with `held` wait until `released` is set."""
 
     def __init__(self, target, prefix="", held=()):
-        self.target = target
+        super().__init__(target)
         self.asked = []
         self.released = asyncio.Event()
         self._prefix, self._held = prefix, held
-        self._connections = set()
 
-    async def __aenter__(self):
-        self._server = await asyncio.start_server(self._accept, "127.0.0.1", 0)
-        self.url = f"http://{HOST}:{self._server.sockets[0].getsockname()[1]}{self._prefix}/"
-        return self
+    @property
+    def url(self):
+        return f"http://{HOST}:{self.port}{self._prefix}/"
 
-    async def __aexit__(self, *error):
-        self._server.close()
-        for connection in self._connections:
-            connection.cancel()
-        await asyncio.gather(*self._connections, return_exceptions=True)
-
-    def _accept(self, reader, writer):
-        self._connections.add(asyncio.create_task(self._relay(reader, writer)))
-
-    async def _relay(self, reader, writer):
+    async def relay(self, reader, writer):
         """The gateway answers one request on each connection, so only the first line matters."""
         with closing(writer):
             method, address, version = (await reader.readline()).decode().split(" ")

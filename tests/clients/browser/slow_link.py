@@ -3,32 +3,19 @@
 import asyncio
 from contextlib import suppress
 
+from tests.clients.browser.relay import Relay
 
-class SlowLink:
+
+class SlowLink(Relay):
     """Clear `flowing` to hold everything back until it is set again."""
 
     def __init__(self, target, round_trip):
-        self.target = target
+        super().__init__(target)
         self.flowing = asyncio.Event()
-        self._delay = round_trip / 2
-        self._connections = set()
-
-    async def __aenter__(self):
         self.flowing.set()
-        self._server = await asyncio.start_server(self._accept, "127.0.0.1", 0)
-        self.port = self._server.sockets[0].getsockname()[1]
-        return self
+        self._delay = round_trip / 2
 
-    async def __aexit__(self, *error):
-        self._server.close()
-        for connection in self._connections:
-            connection.cancel()
-        await asyncio.gather(*self._connections, return_exceptions=True)
-
-    def _accept(self, reader, writer):
-        self._connections.add(asyncio.create_task(self._connect(reader, writer)))
-
-    async def _connect(self, near_reader, near_writer):
+    async def relay(self, near_reader, near_writer):
         far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self.target)
         await asyncio.gather(
             self._pass(near_reader, far_writer), self._pass(far_reader, near_writer)
