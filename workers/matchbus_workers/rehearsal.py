@@ -1,6 +1,7 @@
 """Tries a shard's matches under the installed game, while their owner can still keep them."""
 
 import asyncio
+from functools import partial
 
 from msgspec import ValidationError
 
@@ -21,17 +22,14 @@ class Declined(Exception):
 
 async def rehearse(node: Node, rules: Rules, shard: str, owner: str) -> None:
     """Raises Declined. `owner` is a worker's id. A shard that cannot be tried is let through."""
-
-    def is_alive(id: str) -> bool:
-        return any(each.id == id for each in node.registry.alive("worker"))
-
+    alive = partial(node.registry.find_alive, "worker")
     redis, trouble = node.bus.shared(keys.shard_tag(shard)), keys.shard(shard).trouble
     # If a game kills each worker that tries it, only taking the shard finds the match and ends it.
-    if (last := await redis.call("HGET", trouble, "rehearser")) and not is_alive(last.decode()):
+    if (last := await redis.call("HGET", trouble, "rehearser")) and not alive(last.decode()):
         return
     try:
         # The stored checkpoints will not do: a slow game's is often still that of its start.
-        matches = await fetch(node.bus, shard, give_up=lambda: not is_alive(owner))
+        matches = await fetch(node.bus, shard, give_up=lambda: not alive(owner))
     except (Refused, ValidationError):  # No answer, or one that only another release can read.
         return
     await redis.write([("HSET", trouble, "rehearser", node.id)])

@@ -142,8 +142,7 @@ class ShardRunner:
             return safe and holder.draining and await self._take(owner, after_death=False)
 
     def _live_worker(self, owner: str) -> Process | None:
-        id = owner.partition(":")[0]
-        return next((each for each in self._node.registry.alive("worker") if each.id == id), None)
+        return self._node.registry.find_alive("worker", owner.partition(":")[0])
 
     async def _ask_for_release(self, owner: str) -> bool:
         await self._node.bus.shared().call(*to_owner(owner, ReleaseShard(self.entry.id)))

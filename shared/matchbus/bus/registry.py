@@ -191,6 +191,9 @@ class Registry:
     def alive(self, role: Role) -> Iterator[Process]:
         return (seen.process for seen in self.peers if seen.alive and seen.process.role == role)
 
+    def find_alive(self, role: Role, id: str) -> Process | None:
+        return next((each for each in self.alive(role) if each.id == id), None)
+
     async def listen(self, *other_channels: str) -> None:
         """Hold the subscription that shows this process is there. Runs for ever."""
         channels = (*other_channels, keys.process_channel(self.own.id))
