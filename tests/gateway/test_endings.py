@@ -1,6 +1,7 @@
 """A client sees the end of its match before whatever the lobby says next, driven directly."""
 
 import asyncio
+from itertools import pairwise
 
 import pytest
 from structlog.testing import capture_logs
@@ -182,3 +183,29 @@ async def test_a_delayed_observer_who_was_away_is_shown_no_event_after_the_gap(r
     for _ in range(3):
         bob.protocol.match.feed._delayed._show_oldest()
     assert bob.types() == ["snapshot", "snapshot", "update"]
+
+
+@pytest.mark.parametrize("rematches", [[NEXT], [NEXT, THIRD]])
+async def test_a_room_that_goes_back_to_an_ended_match_does_not_show_its_end_again(
+    rig, ada, impatient, rematches
+):
+    rig.store_ending(MATCH, outcome=OUTCOME, final=FINAL)
+    rig.show(END)
+    for version, (last, match) in enumerate(pairwise([MATCH, *rematches]), 2):
+        rig.show(too_late(last))
+        await rig.notify(after(last, version, match))
+    await rig.notify(lobby.RoomEntered(ada.id, room(match=MATCH), 1))
+    rig.show(too_late(MATCH))
+    await rig.notify(after(MATCH, 2))
+    ended = [each["match"] for each in ada.messages() if each["type"] == "ended"]
+    assert ended == [each.id for each in (MATCH, *rematches)]
+    assert ada.protocol.lobby.room.view.phase == "waiting"
+
+
+async def test_a_lost_match_that_is_started_again_is_followed_again(rig, ada, impatient):
+    rig.show(too_late(MATCH, LOST))
+    await settle()
+    await rig.notify(lobby.RoomExit(ada.id, "r1", "gone"))
+    await rig.notify(lobby.RoomEntered(ada.id, room(match=MATCH), 1))
+    rig.snapshot(ada)
+    assert ada.types() == ["ended", "room_left", "room", "snapshot"]

@@ -27,6 +27,8 @@ LAST_UPDATE_SECONDS = 1
 """How long a match's last update may trail the lobby's news of its end."""
 CHECKS_TO_STALL = 4
 TIME_EVERY = 16
+ENDS_KEPT = 4
+"""Enough for the matches that can pass in the last writes that Redis may lose."""
 
 _decode_ending = decode_one(MatchUpdate, "updates")
 
@@ -37,7 +39,7 @@ def _do_nothing() -> None:
 
 class MatchSubscription:
     __slots__ = (
-        *("_feeds", "_last_number", "feed", "finished", "id", "listener"),
+        *("_ended", "_feeds", "_last_number", "feed", "finished", "id", "listener"),
         *("observing", "on_free", "request", "seat_mask", "seats"),
     )
 
@@ -56,10 +58,12 @@ class MatchSubscription:
         """Called when the match is followed no longer, or turns out to be shown with a delay."""
         self._feeds = feeds
         self._last_number = 0
+        self._ended: tuple[str, ...] = ()
+        """A room can go back to one of these matches, whose end is not to be shown again."""
 
     def follow(self, room: RoomState, player: str, generation: int) -> bool:
         """False if the room has no match, or none that is new."""
-        if room.match is None:
+        if room.match is None or room.match.id in self._ended:
             return False
         if self.request and self.request.match == room.match.id:
             if self.observing and seats_held(room.view.seats, player):
@@ -129,6 +133,8 @@ class MatchSubscription:
     def end(self, outcome: Outcome) -> None:
         if feed := self.feed:
             self.feed, self.finished = None, (feed.match, outcome)
+            if outcome.aborted != LOST.aborted:  # A backend's retry may start that one again.
+                self._ended = (*self._ended, feed.match)[-ENDS_KEPT:]
             self._feeds.leave(feed, self)
             self.listener.on_match_end(feed.match, outcome)
             self.on_free()
