@@ -8,6 +8,7 @@ from matchbus_services.jobs.posting import ResultFormats
 from matchbus_services.jobs.service import Jobs
 from matchbus_services.same_database import require_same_database
 from matchbus_services.storage.database import Database
+from matchbus_services.storage.replays import packed_budget
 
 
 async def serve(node: Node, formats: ResultFormats) -> None:
@@ -18,4 +19,8 @@ async def serve(node: Node, formats: ResultFormats) -> None:
     jobs = Jobs(node, database, formats, correspondence.matches.open)
     # Gateways send their queries here as soon as the process joins.
     await correspondence.warm_up()
+    if packed_budget(node.settings):
+        node.process.replay_days = node.settings.replay_days
+        node.process.replay_megabytes = node.settings.replay_megabytes
+    await node.join()
     await asyncio.gather(jobs.serve(), correspondence.serve())

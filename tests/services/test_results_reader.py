@@ -57,6 +57,7 @@ async def test_a_batchs_logs_are_read_together_and_removed_together():
 @pytest.fixture
 def jobs(tmp_path, monkeypatch):
     monkeypatch.setattr(service, "make_actors", Mock())
+    monkeypatch.setattr(service, "storing_settings", lambda node: node.settings)
     node = SimpleNamespace(settings=Settings(webhook_url="set"))
     with open_database(new_database(tmp_path)) as database:
         yield service.Jobs(node, database, {}, AsyncMock())

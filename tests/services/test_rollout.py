@@ -3,6 +3,7 @@
 import asyncio
 import signal
 from contextlib import suppress
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,21 +11,33 @@ from matchbus import Refused
 from matchbus.bus import keys
 from matchbus.bus.connection import Bus
 from matchbus.bus.messages import encode
+from matchbus.bus.registry import PeerStatus, Process
 from matchbus.rollout import other_processes
-from tests.support.database import new_database
+from matchbus.settings import Settings, flag_name
+from matchbus_services.jobs import posting, recording
+from matchbus_services.jobs.peers import storing_settings
+from matchbus_services.storage import posts, tables
+from matchbus_services.storage.database import DAY_MS
+from tests.services.storage.made_up import ended, player
+from tests.support.database import new_database, open_database, rows_of, stored_replay
 from tests.support.relay import Run
-from tests.support.stack import Stack, eventually
+from tests.support.stack import Stack, eventually, http_get
 from tests.support.webhook import Webhook
 
 GAMES = {"relay": "tests.support.relay:Relay"}
 
 
 @pytest.fixture(scope="module")
-def stack():
-    with Webhook() as webhook:
-        settings = {"webhook_url": webhook.url, "webhook_secret": "sesame"}
-        with Stack(settings, games=GAMES, matchmaker=0, jobs=0) as running:
-            yield running
+def webhook():
+    with Webhook() as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def stack(webhook):
+    settings = {"webhook_url": webhook.url, "webhook_secret": "sesame"}
+    with Stack(settings, games=GAMES, matchmaker=0, jobs=0) as running:
+        yield running
 
 
 @pytest.mark.database
@@ -43,6 +56,65 @@ async def test_a_process_names_the_games_and_settings_that_it_alone_lacks(stack)
     lobby.kill()
     (line,) = [each for each in lobby.log.read_text().splitlines() if "lacks" in each]
     assert '["--webhook-url", "the game relay"]' in line
+
+
+async def record(stack):
+    finished = ended([player(), player()]).finished
+    stream = keys.finished(keys.HOME)
+    stack.redis.xadd(stream, {"finished": encode(finished)})
+    await eventually(lambda: not stack.redis.xlen(stream), "the result")
+    return finished.match
+
+
+@pytest.mark.database
+async def test_a_jobs_process_keeps_posts_and_replays_while_another_wants_them(stack, webhook):
+    old = ended([player(), player()], ago=10 * DAY_MS)
+    recording.record(stack.database, Settings(), {}, [old])
+    full = await stack.add("jobs", replay_days=30)
+    bare = await stack.add("jobs", webhook_url="", replay_megabytes=0)
+    matches = []
+    while (
+        'result="done",task="record_result"' not in http_get(bare.ports["metrics"], "/metrics")[1]
+    ):
+        matches.append(await record(stack))
+    await eventually(lambda: not rows_of(stack.database, tables.posts), "the posts")
+    assert set(webhook.posts) == set(matches)
+    assert all(stored_replay(stack.database, id) for id in (old.finished.match, *matches))
+
+    async def is_switched_off():
+        return not stored_replay(stack.database, last := await record(stack)) and last
+
+    full.signal(signal.SIGTERM)
+    last = await eventually(is_switched_off)
+    bare.kill()
+    assert last not in [
+        *webhook.posts,
+        *(row.match for row in rows_of(stack.database, tables.posts)),
+    ]
+
+
+@pytest.mark.parametrize(("target", "setting"), posting.URL_SETTINGS.items())
+@pytest.mark.parametrize(
+    ("role", "draining", "kept"),
+    [("jobs", False, True), ("jobs", True, False), ("api", False, False)],
+)
+def test_each_kind_of_post_is_kept_for_a_jobs_process_that_stays(
+    target, setting, role, draining, kept
+):
+    own, flags = Process(id="own", role="jobs", hostname="", pid=0), [flag_name(setting)]
+    peer = Process(id="peer", role=role, hostname="", pid=0, flags=flags, draining=draining)
+    registry = SimpleNamespace(peers=[PeerStatus(peer, lease_left=-1, connected=False)])
+    node = SimpleNamespace(settings=Settings(), process=own, registry=registry)
+    assert posting.targets(storing_settings(node)) == [target] * kept
+
+
+def test_a_process_leaves_a_post_for_which_it_has_no_url(tmp_path):
+    attempt = posts.Attempt("match", "webhook", 0)
+    with open_database(new_database(tmp_path)) as database:
+        with database.write() as connection:
+            posts.add_posts(connection, {attempt: b"{}"})
+        posting.deliver(Settings(turn_webhook_url="set"), database, attempt)
+        assert [row.attempts for row in rows_of(database, tables.posts)] == [0]
 
 
 async def test_a_process_starts_beside_a_role_that_only_the_next_release_has(stack):

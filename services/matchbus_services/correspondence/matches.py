@@ -20,6 +20,7 @@ from matchbus.runtime.waking import Step, Stepped, Think
 from matchbus_services.correspondence.child import Declined, Failed, Thought, Unreadable
 from matchbus_services.correspondence.pool import GameProcesses
 from matchbus_services.jobs import posting, recording
+from matchbus_services.jobs.peers import storing_settings
 from matchbus_services.lobby.client import tell_partition
 from matchbus_services.lobby.messages import Tell
 from matchbus_services.locks import Busy, KeyedLocks
@@ -173,7 +174,7 @@ class Matches:
         now: int,
     ) -> bool:
         """The match, its result and its posts are one transaction."""
-        settings, ended = self._node.settings, []
+        settings, ended = storing_settings(self._node), []
         if match.outcome:
             history = match.inputs, match.recording
             ended = [recording.EndedMatch(match.finished(stepped), match.start, now, *history)]

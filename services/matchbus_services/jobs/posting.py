@@ -20,6 +20,8 @@ from matchbus_services.storage.database import Database
 
 RETRIES = 100
 MAX_DELAY_MS = 600_000
+URL_SETTINGS = {"webhook": "webhook_url", "your_turn": "turn_webhook_url", "result": "account_api"}
+"""By target."""
 
 ResultFormat = Callable[
     [Any, list[int | None], list[int], list[int]], tuple[dict[str, Any], list[dict[str, Any]]]
@@ -43,12 +45,7 @@ class Created(msgspec.Struct):
 
 
 def targets(settings: Settings) -> list[str]:
-    urls = {
-        "webhook": settings.webhook_url,
-        "your_turn": settings.turn_webhook_url,
-        "result": settings.account_api,
-    }
-    return [target for target, url in urls.items() if url]
+    return [target for target, name in URL_SETTINGS.items() if getattr(settings, name)]
 
 
 def webhook_body(finished: Finished, past: PastMatch) -> bytes:
@@ -68,6 +65,8 @@ def service_post(finished: Finished, formats: ResultFormats) -> ServicePost | No
 
 def deliver(settings: Settings, database: Database, attempt: posts.Attempt) -> None:
     """Raises RequestFailed, once the next attempt has been set."""
+    if attempt.target not in targets(settings):
+        return  # It falls due again, for the process that has that URL.
     with database.autocommit() as connection:
         body = posts.begin_attempt(connection, attempt)
     if body is None:

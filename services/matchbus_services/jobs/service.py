@@ -16,6 +16,7 @@ from matchbus.runtime.catalog import installed_games
 from matchbus_services.jobs import posting, recording
 from matchbus_services.jobs.actors import make_actors
 from matchbus_services.jobs.batching import SharedBatches
+from matchbus_services.jobs.peers import storing_settings
 from matchbus_services.jobs.results_reader import OpenMatch, ResultsReader
 from matchbus_services.profiles import rewards
 from matchbus_services.storage import posts, replays
@@ -51,7 +52,6 @@ class Jobs:
         if self._targets:
             workers.append(self._start_worker(self._actors.post, POSTING_THREADS))
             node.spawn(self._keep_sending_posts())
-        await node.join()
         for work in (
             node.registry.keep_beating(),
             self._watch(),
@@ -81,7 +81,7 @@ class Jobs:
     async def _record(self, matches: Sequence[recording.EndedMatch]) -> None:
         try:
             with metrics.JOB_TIME.labels("record_result").time():
-                context = self._database, self._node.settings, self._formats
+                context = self._database, storing_settings(self._node), self._formats
                 await asyncio.to_thread(recording.record, *context, matches)
             self._write_error = None
         except DatabaseUnavailable as error:
@@ -128,7 +128,7 @@ class Jobs:
             await sleep_until_next(5 if self._health.up else 1)
 
     def _delete_expired(self) -> bool:
-        return delete_expired(self._database, self._node.settings)
+        return delete_expired(self._database, storing_settings(self._node))
 
 
 async def _repeat(batch: Callable[[], bool], seconds: float) -> None:

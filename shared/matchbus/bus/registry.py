@@ -53,6 +53,9 @@ class Process(msgspec.Struct, kw_only=True, omit_defaults=True):
     """Those that a lobby's or a matchmaker's games have."""
     flags: list[str] = []
     """The optional settings that it has."""
+    replay_days: float = 0
+    replay_megabytes: float = 0
+    """What a jobs process keeps of replays. Both are 0 if it keeps none."""
     database: int = 0
     """The id of the one that it uses, once it has reached it."""
     shards: list[str] = []
