@@ -114,6 +114,8 @@ def apply_owed(connection: Connection, games: Mapping[str, Rules], now: int) -> 
     """Try those that are due. Returns whether there may be more."""
     lock_results(connection)
     due = select(owed_rewards).where(owed_rewards.c.due_at <= now).order_by(owed_rewards.c.due_at)
+    # Another game's would be put off again each time, before a process that has it could look.
+    due = due.where(owed_rewards.c.game.in_([name for name in games if games[name].profiles]))
     rewards = [Reward(*row) for row in connection.execute(due.limit(BATCH))]
     if rewards:
         lock_results(connection, [reward.player for reward in rewards])

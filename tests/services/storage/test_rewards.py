@@ -23,6 +23,7 @@ from matchbus_services.storage.database import DAY_MS, now_ms
 from matchbus_services.storage.expiry import delete_expired
 from tests.services.storage.made_up import ended, player
 from tests.support.database import rows_of, stored_replay
+from tests.support.meadow import Meadow
 from tests.support.orchard import Kit, Orchard
 
 pytestmark = pytest.mark.database
@@ -90,6 +91,15 @@ def test_rewards_that_fail_are_owed_and_hold_up_no_result(database, monkeypatch,
         with database.write() as connection:
             rewards.apply_owed(connection, installed, now_ms() + day * DAY_MS)
     assert (apples(database, ada), rows_of(database, tables.owed_rewards)) == (3, [])
+
+
+def test_a_process_without_the_game_leaves_its_owed_rewards_to_the_others(database):
+    ada, later = player(), now_ms() + DAY_MS
+    recording.record(database, Settings(), {}, [picked([ada], 3)])
+    for installed in ({}, {"made-up": Rules("made-up", Meadow)}, {"made-up": RULES}):
+        with database.write() as connection:
+            rewards.apply_owed(connection, installed, later)
+    assert apples(database, ada) == 3
 
 
 def test_a_game_that_hangs_is_stopped_and_its_other_rewards_come_later(database, monkeypatch):
