@@ -12,7 +12,7 @@ from matchbus.runtime.anonymous import DELETED_NAME
 from matchbus.sign_in import VerifiedUser
 from matchbus_client import Client, Refused
 from matchbus_services.auth.passwords import hash_password
-from matchbus_services.storage import accounts, tables
+from matchbus_services.storage import accounts, bans, mutes, personal_data, tables
 from matchbus_services.storage.database import DAY_MS, now_ms
 from tests.support.database import rows_of, stored_replay
 from tests.support.issuer import MockIssuer
@@ -201,3 +201,29 @@ async def test_deletion_takes_the_name_out_of_results_and_replays(stack, connect
     assert await stayer.history(id) == []
     assert await code(leaver.resume(token)) == "bad_token"
     assert (await leaver.sign_in_token(issuer.token(name))).id != id
+
+
+@pytest.mark.parametrize("way_back", ["sign_in_token", "link_token"])
+async def test_deleting_an_issuers_user_lifts_no_mute_or_ban(stack, connect, issuer, way_back):
+    token = issuer.token(next(names))
+
+    async def come_back():
+        client = await (connect("sign_in_guest", "Back") if way_back == "link_token" else connect())
+        await getattr(client, way_back)(token)
+        return client
+
+    first = await connect("sign_in_token", token)
+    with stack.database.write() as connection:
+        mutes.add_mute(connection, mutes.Mute(first.player.id, "Spam.", None))
+    await first.delete_account()
+    second = await come_back()
+    assert await code(second.say("Hello again.")) == "muted"
+
+    with stack.database.write() as connection:
+        assert mutes.remove_mute(connection, second.player.id)
+        bans.add_ban(connection, bans.Ban(second.player.id, "Spam.", None))
+        personal_data.erase(connection, second.player.id)
+    assert await code(come_back()) == "banned"
+    (ban,) = rows_of(stack.database, tables.bans)
+    assert stack.run("admin", "unban", "--player", ban.subject).returncode == 0
+    await (await come_back()).say("Sorry.")

@@ -22,6 +22,8 @@ async def ban_subject(admin: Admin, who: str) -> str:
     if is_outside(who):
         return who  # They need not have signed in yet.
     if who.startswith(("guest:", "account:")):
+        if await admin.database.read(bans.find_ban, who):
+            return who  # The account may have been deleted.
         if not (await players.find(admin, who)).is_guest:
             return who
         session = await players.session_of(admin, who)

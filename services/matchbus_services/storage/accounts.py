@@ -28,6 +28,7 @@ from matchbus.names import check_name, search_key, skeletons
 from matchbus.sign_in import VerifiedUser
 from matchbus_services.storage.bans import find_ban
 from matchbus_services.storage.database import DAY_MS, count, now_ms, padded, upsert
+from matchbus_services.storage.mutes import move_mute
 from matchbus_services.storage.results import require_undeleted
 from matchbus_services.storage.tables import accounts, credentials, deletions, tokens
 
@@ -163,13 +164,22 @@ def add_user(connection: Connection, user: VerifiedUser, name: str, guest: str =
         if guest:
             raise Refused("already_linked", "That user has an account. Sign in to it.")
         return account
+    if ban := find_ban(connection, former := former_id(user.issuer, user.subject)):
+        raise ban.refusal
     wanted = usable_name(user.name) or usable_name(name)
     name, suffix = wanted or f"Player {number}", number
     while taken_names(connection, [name]):
         name = f"{wanted[:21].rstrip() or 'Player'} {suffix}"
         suffix = secrets.randbelow(10**9)
     vouched = {"password_hash": "", "issuer": user.issuer, "subject": user.subject}
-    return _insert(connection, guest, number, name, **vouched)
+    account = _insert(connection, guest, number, name, **vouched)
+    move_mute(connection, former, account.player.id)
+    return account
+
+
+def former_id(issuer: str, subject: str) -> str:
+    """Holds the ban and the mute of an issuer's user whose account has been deleted."""
+    return f"account:{_sha256(_sha256(issuer) + subject)[:32]}"
 
 
 def usable_name(name: str) -> str:

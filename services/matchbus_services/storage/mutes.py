@@ -1,7 +1,9 @@
 """Players who may not chat. After a change, call `restrictions.announce`."""
 
+import math
+
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 from sqlalchemy import Connection, bindparam, delete, or_, select
 
 from matchbus_services.storage.database import now_ms, upsert
@@ -28,6 +30,15 @@ def add_mute(connection: Connection, mute: Mute) -> None:
 def remove_mute(connection: Connection, player: str) -> bool:
     """Returns whether the player was muted."""
     return bool(connection.execute(delete(mutes).where(mutes.c.player == player)).rowcount)
+
+
+def move_mute(connection: Connection, player: str, heir: str) -> None:
+    """If both are muted, the longer mute holds."""
+    if mute := find_mute(connection, player):
+        remove_mute(connection, player)
+        both = (mute, find_mute(connection, heir) or mute)
+        longer = max(both, key=lambda each: each.expires_at or math.inf)
+        add_mute(connection, replace(longer, player=heir))
 
 
 def list_mutes(connection: Connection, offset: int, limit: int) -> list[Mute]:

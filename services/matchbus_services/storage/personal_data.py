@@ -117,6 +117,7 @@ def _all_but_history(connection: Connection, id: str, player: Player | None) -> 
 def erase(connection: Connection, player: str) -> None:
     """Others keep their results and replays. `erase_next` finishes those of a long history."""
     lock_everything(connection)
+    _keep_users_sanctions(connection, player)
     accounts.delete_account(connection, player)
     ratings.delete_skills(connection, player)
     results.retire_history(connection, player)
@@ -130,6 +131,16 @@ def erase(connection: Connection, player: str) -> None:
     if not is_outside(player):
         bans.remove_ban(connection, player)
         mutes.remove_mute(connection, player)
+
+
+def _keep_users_sanctions(connection: Connection, player: str) -> None:
+    """An issuer's user can sign in again, and then gets another id."""
+    account = accounts.account_of(connection, player)
+    if account and account.issuer is not None and account.subject is not None:
+        former = accounts.former_id(account.issuer, account.subject)
+        mutes.move_mute(connection, player, former)
+        if ban := bans.find_ban(connection, player):
+            bans.add_ban(connection, bans.Ban(former, ban.reason, ban.expires_at))
 
 
 def erase_next(connection: Connection) -> bool:

@@ -26,6 +26,7 @@ from matchbus_services.rate_limits import RateLimit
 from matchbus_services.storage import (
     accounts,
     contacts,
+    mutes,
     personal_data,
     profiles,
     reports,
@@ -302,3 +303,16 @@ def test_an_outside_id_that_comes_back_is_still_blocked(database):
         personal_data.erase(connection, pest.id)
     kept = [row[:4] for row in rows_of(database, tables.contacts)]
     assert kept == [(blocker.id, pest.id, "Deleted player", "blocked")]
+
+
+@pytest.mark.parametrize("days", [(1, 2), (2, 1), (None, 1), (1, None)])
+def test_a_muted_guest_who_links_a_deleted_muted_user_has_the_longer_mute(database, days):
+    user, guest = VerifiedUser("issuer", "subject"), player("guest").id
+    ends = [each and now_ms() + each * DAY_MS for each in days]
+    with database.write() as connection:
+        deleted = accounts.add_user(connection, user, "Ada").player.id
+        for id, end in zip((deleted, guest), ends, strict=True):
+            mutes.add_mute(connection, mutes.Mute(id, "", end))
+        personal_data.erase(connection, deleted)
+        accounts.add_user(connection, user, "Ada", guest)
+    assert rows_of(database, tables.mutes) == [(guest, "", max(ends) if all(ends) else None)]
