@@ -2,6 +2,7 @@
 
 import gzip
 import os
+from urllib.parse import urlencode
 
 import pytest
 from click.testing import CliRunner
@@ -70,6 +71,16 @@ def test_a_password_that_breaks_the_redis_url_is_not_quoted(scheme, password, da
         result = run(*command, f"--redis-url={scheme}://:{password}x@127.0.0.1:1/0")
         assert "Percent-encode" in result.stderr
         assert "hush" not in result.output and "7007" not in result.output
+
+
+@pytest.mark.parametrize("option", ["ssl_ca_certs", "ssl_certfile", "ssl_keyfile"])
+@pytest.mark.parametrize("scheme", ["rediss", "rediss+sentinel", "rediss+cluster"])
+def test_a_tls_file_that_cannot_be_used_is_named(scheme, option, tmp_path):
+    (tmp_path / "junk.pem").write_text("junk")
+    for file in (tmp_path / "missing.pem", tmp_path, tmp_path / "junk.pem"):
+        url = f"{scheme}://:hush@127.0.0.1:1/0?{urlencode({option: file})}"
+        result = run("status", f"--redis-url={url}")
+        assert f"{option}={file}" in result.stderr and "hush" not in result.output
 
 
 def test_the_name_of_a_sentinels_primary_may_have_an_at_sign():

@@ -1,10 +1,11 @@
 """redis-py clients for a URL that names one server, Sentinel or a cluster."""
 
+import ssl
 import time
 from contextlib import suppress
 from functools import cache
 from typing import Any, ClassVar, cast
-from urllib.parse import SplitResult, unquote, urlsplit
+from urllib.parse import SplitResult, parse_qsl, unquote, urlsplit
 
 import redis
 import redis.asyncio
@@ -113,8 +114,30 @@ def _cluster_node_pool(**options: Any) -> redis.ConnectionPool:
     return pool
 
 
+def _check_tls_files(url: str) -> None:
+    """redis-py reads them as it connects, and its error then names only the server."""
+    query, context = dict(parse_qsl(_split(url).query)), ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+
+    def refusal(error: Exception, *options: str) -> ValueError:
+        files = " with ".join(f"{name}={query[name]}" for name in options if name in query)
+        return ValueError(f"{files} cannot be used: {error}")
+
+    try:
+        if "ssl_ca_certs" in query:
+            context.load_verify_locations(query["ssl_ca_certs"])
+    except OSError as error:
+        raise refusal(error, "ssl_ca_certs") from None
+    try:
+        if query.keys() & {"ssl_certfile", "ssl_keyfile"}:
+            key, password = query.get("ssl_keyfile"), query.get("ssl_password", "")
+            context.load_cert_chain(query.get("ssl_certfile", ""), key, password)
+    except OSError as error:
+        raise refusal(error, "ssl_certfile", "ssl_keyfile") from None
+
+
 def async_client(url: str) -> redis.asyncio.Redis:
-    """Does no I/O. Raises ValueError for a bad URL."""
+    """Does not connect. Raises ValueError for a bad URL."""
+    _check_tls_files(url)
     try:
         client = _client(url, redis.asyncio, AsyncRetry(NoBackoff(), 0))
         if not is_cluster(url):
