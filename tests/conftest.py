@@ -7,6 +7,7 @@ import pytest
 from hypothesis import settings
 
 from matchbus_client import Client
+from matchbus_services.profiles import child, processes
 from tests.support.logs import check_after_test
 from tests.support.stack import Stack
 from tests.support.tally import GAMES
@@ -49,6 +50,12 @@ async def guest():
     yield connect
     for client in clients:
         await client.close()
+
+
+@pytest.fixture
+def profiles_in_process(monkeypatch):
+    """For games that are not installed, which a child process could not load."""
+    monkeypatch.setattr(processes, "_ask", lambda rules, *call: child.answer(rules.profiles, *call))
 
 
 @pytest.hookimpl(tryfirst=True)

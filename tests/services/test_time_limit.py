@@ -20,7 +20,7 @@ from tests.support.gate import closed, wait_at
 from tests.support.race import Race
 from tests.support.tally import Add, TallyOptions
 
-pytestmark = pytest.mark.timeout(20)
+pytestmark = [pytest.mark.timeout(20), pytest.mark.usefixtures("profiles_in_process")]
 
 
 class Hanging(Race):

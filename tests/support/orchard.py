@@ -1,5 +1,6 @@
 """A drop-in game with profiles, a text filter and a sign-in hook."""
 
+import os
 import time
 from pathlib import Path
 
@@ -46,6 +47,16 @@ class Orchard(Meadow):
     def apply_rewards(self, profile: Pantry, result: Result):
         profile.apples += result.earnings
         profile.visits.append((result.loadout, result.left))
+
+
+class Blighted(Orchard):
+    def make_loadout(self, profile: Pantry, request: Kit):
+        if request.ladder == "fatal":
+            os.abort()
+        return request.ladder
+
+    def apply_rewards(self, profile: Pantry, result: Result):
+        os.abort()
 
 
 def text_filter(text, kind):

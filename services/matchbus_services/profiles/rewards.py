@@ -16,13 +16,13 @@ from matchbus.bus.messages import Finished
 from matchbus.logs import log
 from matchbus.native.matchmaking import PastMatch
 from matchbus.runtime.anonymous import DELETED_NAME
-from matchbus.runtime.profiles import Ending, results_of
+from matchbus.runtime.profiles import Ending, ProfileRules, results_of
 from matchbus.runtime.rules import Rules
+from matchbus_services.profiles.processes import call_in_child
 from matchbus_services.storage import profiles, results
 from matchbus_services.storage.database import now_ms, upsert
 from matchbus_services.storage.locks import lock_results
 from matchbus_services.storage.tables import owed_rewards
-from matchbus_services.time_limit import TooSlow, call_with_limit
 
 RETRY_MS = 60_000
 BATCH = 100
@@ -31,7 +31,7 @@ BATCH_SECONDS = 2.0
 BATCH_BYTES = 32 * 2**20
 """Rewards are applied once they fill this much, since each has a copy of its match's details."""
 PAUSE_MS = 20_000
-"""A game that has hung is not called for this long, so it takes a tenth of the time at most."""
+"""A game that hangs or crashes is not called for this long, so it takes little of the time."""
 
 _paused_until: dict[str, int] = {}
 
@@ -155,9 +155,9 @@ def _apply(
 def _rewarded(games: Mapping[str, Rules], reward: Reward, data: str, now: int) -> str | None:
     """The profile's new JSON, or None if the game fails."""
     try:
-        return call_with_limit(profiles.rules_of(games[reward.game]).reward, data, reward.result)
+        return call_in_child(games[reward.game], ProfileRules.reward, data, reward.result)
     except Exception as error:
         log.exception("rewards failed", game=reward.game, player=reward.player)
-        if isinstance(error, TooSlow):
+        if isinstance(error, ChildProcessError):
             _paused_until[reward.game] = now + PAUSE_MS
         return None

@@ -1,4 +1,4 @@
-"""Runs a game's code for profiles and loadouts, under a time limit and off the event loop.
+"""Runs a game's code for profiles and loadouts, off the event loop and in a child process.
 
 Even reading a profile is such code, since its type may have a `__post_init__`.
 """
@@ -13,10 +13,11 @@ import msgspec
 
 from matchbus import Refused
 from matchbus.logs import log
+from matchbus.runtime.profiles import ProfileRules
 from matchbus.runtime.rules import Rules, known_fields
-from matchbus.runtime.values import sendable_refusal
+from matchbus_services.profiles.child import read_as_data
+from matchbus_services.profiles.processes import call_in_child
 from matchbus_services.storage.profiles import StoredProfile, rules_of
-from matchbus_services.time_limit import call_with_limit
 
 WAIT_SECONDS = 3
 """For one call, with its wait for a thread."""
@@ -39,10 +40,9 @@ class ProfileThreads:
 
     async def read(self, rules: Rules, player: str, data: str) -> Any:
         """The stored profile with its defaults, as JSON data."""
-        own = rules_of(rules)
         return await self._call(
             rules,
-            lambda: msgspec.to_builtins(own.read(data), str_keys=True),
+            lambda: call_in_child(rules, read_as_data, data),
             "read that profile",
             "profile unreadable",
             player=player,
@@ -50,10 +50,9 @@ class ProfileThreads:
 
     async def check(self, rules: Rules, given: object, stored: StoredProfile) -> str:
         """What to store for a profile from outside."""
-        own = rules_of(rules)
         return await self._call(
             rules,
-            lambda: own.check(given, stored.data),
+            lambda: call_in_child(rules, ProfileRules.check, given, stored.data),
             "check that profile",
             "profile check failed",
         )
@@ -66,7 +65,10 @@ class ProfileThreads:
             saved = known_fields(msgspec.json.decode(stored.request), own.request_type)
             request = msgspec.json.encode(saved).decode()
         return await self._call(
-            rules, lambda: own.loadout(stored.data, request), "make that loadout", "loadout failed"
+            rules,
+            lambda: call_in_child(rules, ProfileRules.loadout, stored.data, request),
+            "make that loadout",
+            "loadout failed",
         )
 
     async def _call(
@@ -74,16 +76,16 @@ class ProfileThreads:
     ) -> T:
         """If `work` fails, the refusal names its `purpose`, and the log has `event`."""
 
-        def limited() -> T:
+        def refusing() -> T:
             try:
-                return call_with_limit(work)
-            except Refused as refusal:
-                raise sendable_refusal(refusal) from None
+                return work()
+            except Refused:
+                raise
             except Exception:
                 log.exception(event, game=rules.name, **details)
                 raise Refused("game_error", f"The game failed to {purpose}.") from None
 
-        done = asyncio.wrap_future(self._threads[rules.name].submit(limited))
+        done = asyncio.wrap_future(self._threads[rules.name].submit(refusing))
         try:
             return await asyncio.wait_for(done, WAIT_SECONDS)
         except TimeoutError:

@@ -16,7 +16,8 @@ def stack():
         "text_filter": "tests.support.orchard:text_filter",
         "sign_in_hook": "tests.support.orchard:vouch",
     }
-    with Stack(settings, orchard.GAMES | race.GAMES) as running:
+    games = orchard.GAMES | race.GAMES | {"blighted": "tests.support.orchard:Blighted"}
+    with Stack(settings, games) as running:
         yield running
 
 

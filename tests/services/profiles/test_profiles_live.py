@@ -175,6 +175,28 @@ async def test_a_game_whose_loadouts_hang_holds_up_no_other_game(guests, tmp_pat
     await hanging  # They would have been stopped, had the others waited for them.
 
 
+async def test_a_game_that_aborts_in_its_loadouts_ends_no_lobby(guests, stack):
+    (ada,) = await guests(1)
+    stack.expect_errors("loadout failed")
+    with pytest.raises(Refused, match="game_error"):
+        await ada.set_loadout("blighted", {"ladder": "fatal"})
+    assert await ada.loadout("blighted") == "short"
+
+
+async def test_a_game_that_aborts_in_its_rewards_holds_up_no_result(guests, stack):
+    (ada,) = await guests(1)
+    stack.expect_errors("rewards failed")
+    for game in ("blighted", "orchard"):
+        await ada.create_room(game, start=True)
+        await ada.next_match()
+        await ada.leave_room()
+    await profile_at(ada, "orchard", Pantry, 1)
+    (owed,) = await eventually(lambda: rows_of(stack.database, tables.owed_rewards))
+    assert (owed.game, owed.player) == ("blighted", ada.player.id)
+    with stack.database.write() as connection:
+        connection.execute(tables.owed_rewards.delete())
+
+
 def store(stack, client, **fields):
     """As another version of the game would have."""
     with stack.database.write() as connection:

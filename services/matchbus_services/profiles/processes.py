@@ -1,0 +1,62 @@
+"""Calls a game's code for profiles in child processes, so that its crash ends no role.
+
+The callers are threads, some inside a transaction. So the pool has an event loop of its own, and
+no call waits for the role's.
+"""
+
+import asyncio
+import pickle
+import threading
+from collections.abc import Callable
+from functools import cache
+from typing import TypeVar, TypeVarTuple, cast
+
+from matchbus.children.pool import ProcessPool
+from matchbus.runtime.catalog import installed_games
+from matchbus.runtime.profiles import ProfileRules
+from matchbus.runtime.rules import Rules
+from matchbus_services.profiles import child
+from matchbus_services.storage.profiles import rules_of
+
+GROW_AFTER_SECONDS = 0.2
+"""A call takes under a ms and a start hundreds, so a busy process is worth waiting for."""
+
+T = TypeVar("T")
+Args = TypeVarTuple("Args")
+
+
+def warm_up() -> None:
+    """Start a process if any game has profiles, so that the first call need not wait for one."""
+    if _games():
+        loop, pool = _pool()
+        asyncio.run_coroutine_threadsafe(pool.warm_up(), loop)
+
+
+def call_in_child(rules: Rules, function: Callable[[ProfileRules, *Args], T], *args: *Args) -> T:
+    """Blocks. Raises Refused, ChildProcessError if the game hangs or crashes, or RuntimeError."""
+    rules_of(rules)  # The children have only the games with profiles.
+    answer = pickle.loads(_ask(rules, function, *args))
+    if isinstance(answer, Exception):
+        raise answer
+    return cast(T, answer)
+
+
+def _ask(rules: Rules, function: Callable[..., object], *args: object) -> bytes:
+    (loop, pool), task = _pool(), pickle.dumps((rules.name, function, args))
+
+    async def ask() -> bytes:
+        async with pool.borrow() as process:
+            return await process.ask(task)
+
+    return asyncio.run_coroutine_threadsafe(ask(), loop).result()
+
+
+def _games() -> list[str]:
+    return [name for name, rules in installed_games().items() if rules.profiles]
+
+
+@cache
+def _pool() -> tuple[asyncio.AbstractEventLoop, ProcessPool]:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, daemon=True).start()
+    return loop, ProcessPool(child.__name__, *_games(), patience=GROW_AFTER_SECONDS)
