@@ -197,6 +197,12 @@ def test_compose_and_the_image_run_a_role_on_the_ports_they_name(role, monkeypat
     assert published == set(ports.values())
 
 
+def test_the_image_has_an_init_that_reaps_orphans():
+    assert 'ENTRYPOINT ["tini", "--", "matchbus"]' in DOCKERFILE
+    assert re.search(r"apt-get install .* tini\b", DOCKERFILE.rpartition("FROM ")[2])
+    assert not any("entrypoint" in service for service in COMPOSE.values())
+
+
 @pytest.mark.parametrize("role", ROLES)
 def test_compose_points_a_role_at_its_postgresql(role):
     url = COMPOSE[role]["environment"]["MATCHBUS_DATABASE_URL"]
