@@ -86,4 +86,4 @@ def test_a_dry_run_fails_a_match_that_a_new_worker_would_decline(monkeypatch, ca
     monkeypatch.setitem(installed_games(), match.setup.game, botless)
     (report := DryRun()).add("m", match.setup, match.saved(), strict=True)
     assert list(report.counts) == [(match.setup.game, 1, "would fail")]
-    assert "keep it in `bots`" in capsys.readouterr().err
+    assert "There is no bot 'steady'. This game has no bots." in capsys.readouterr().err

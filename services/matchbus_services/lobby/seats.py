@@ -1,12 +1,13 @@
 """Who sits where in a room that is waiting."""
 
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
 
 from matchbus import Refused, Seating
 from matchbus.model import Player, RoomSeat
-from matchbus.runtime.rules import known_fields
+from matchbus.runtime.seats import check_bot, check_seat
 from matchbus_services.games import Games
 from matchbus_services.lobby.correspondence import check_accounts, check_clients
 from matchbus_services.lobby.documents import Room
@@ -40,27 +41,17 @@ def seat_player(
 def seat_bot(
     games: Games, room: Room, number: int | None, level: str, team: int | None = None
 ) -> None:
-    _check_level(games, room, level)
+    check_bot(games.find(room.game), level)
     if number is not None and (seat := seat_at(room, number)) and seat.bot:
         room.seats[number] = replace(seat, bot=level)
     else:
         _place(room, RoomSeat(bot=level, choices=games.choices(room.game, {})), number, team)
 
 
-def _check_level(games: Games, room: Room, level: str) -> None:
-    levels = games.find(room.game).game.bots
-    if level not in levels:
-        known = f"The bots are {', '.join(levels)}." if levels else "This game has no bots."
-        raise Refused("no_such_bot", known)
-
-
 def check_seats(games: Games, room: Room) -> None:
     """Raises Refused for a bot or a choice that the game no longer offers."""
     for seat in filter(None, room.seats):
-        if seat.bot:
-            _check_level(games, room, seat.bot)
-        if choices := known_fields(seat.choices, games.find(room.game).game.choices):
-            games.choices(room.game, choices)
+        check_seat(games.find(room.game), seat.bot, seat.choices, partial(games.choices, room.game))
 
 
 def seat_at(room: Room, number: int) -> RoomSeat | None:

@@ -6,7 +6,8 @@ from msgspec.structs import replace
 from matchbus.api.errors import Refused
 from matchbus.api.seating import Seat
 from matchbus.runtime.records import Checkpoint, Setup
-from matchbus.runtime.rules import Rules, known_fields
+from matchbus.runtime.rules import Rules
+from matchbus.runtime.seats import check_seat
 from matchbus.runtime.values import encode_state
 
 
@@ -36,11 +37,10 @@ def check_setup(rules: Rules, setup: Setup, roster: list[Seat]) -> None:
     try:
         rules.read_options(rules.surviving_options(setup.options))
         for seat in setup.seats:
-            rules.read_choices(known_fields(seat.choices, rules.game.choices))
-            if seat.bot and seat.bot not in rules.game.bots:
-                raise CannotMigrate(f"a seat has the bot {seat.bot!r}, so keep it in `bots`")
+            check_seat(rules, seat.bot, seat.choices, rules.read_choices)
     except Refused as refusal:
-        raise CannotMigrate(f"an option or a choice no longer fits: {refusal.reason}") from None
+        what = "an option, a bot or a choice"
+        raise CannotMigrate(f"{what} no longer fits: {refusal.reason}") from None
     check_rewards(rules, setup)
 
 
