@@ -11,10 +11,11 @@ from matchbus.bus.connection import Bus
 from matchbus.bus.directory import read_shards
 from matchbus.runtime.catalog import installed_games
 from matchbus.runtime.correspondence import suits_correspondence, waiting_for
+from matchbus.runtime.lost_fields import LostField, require_every_field
 from matchbus.runtime.match import Match
 from matchbus.runtime.migration import check_setup
 from matchbus.runtime.records import Checkpoint, Setup
-from matchbus.runtime.sample import LostField, require_every_field, try_out
+from matchbus.runtime.sample import try_out
 from matchbus_cli.flags import find_database, server_flags
 from matchbus_cli.operate import open_database, operate, print_table
 from matchbus_services.storage.correspondence import running_matches
@@ -38,7 +39,7 @@ class DryRun:
         self._causes: set[str] = set()
 
     def add(self, id: str, setup: Setup, checkpoint: Checkpoint, *, strict: bool) -> None:
-        version = setup.version if checkpoint.version is None else checkpoint.version
+        version = checkpoint.version_in(setup)
         rules = installed_games().get(setup.game)
         if rules is None:
             result = f"{FAILS}: the game does not load here"

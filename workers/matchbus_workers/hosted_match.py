@@ -16,6 +16,7 @@ from matchbus.bus.messages import (
     encode,
 )
 from matchbus.logs import game_log, log, log_line
+from matchbus.runtime.lost_fields import refuse_renamed_field
 from matchbus.runtime.match import Match
 from matchbus.runtime.recorder import Recorder
 from matchbus.runtime.records import GAME_ERROR, MAX_BOT_FAILURES, Outcome
@@ -59,6 +60,7 @@ class HostedMatch:
         record = self.record
         try:
             setup, strict = record.start.setup, record.revision > 0
+            refuse_renamed_field(rules, setup, record.checkpoint)
             on_log = None if self._recovering else self._log
             self.match = match = Match(
                 rules, setup, record.checkpoint, strict=strict, on_log=on_log

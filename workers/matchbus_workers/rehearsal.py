@@ -9,6 +9,7 @@ from matchbus import Refused
 from matchbus.bus import keys
 from matchbus.logs import log
 from matchbus.node import Node
+from matchbus.runtime.lost_fields import refuse_renamed_field
 from matchbus.runtime.match import Match
 from matchbus.runtime.migration import check_setup
 from matchbus.runtime.rules import Rules
@@ -42,6 +43,7 @@ async def rehearse(node: Node, rules: Rules, shard: str, owner: str) -> None:
 async def can_run(rules: Rules, matches: list[LiveMatch]) -> bool:
     for live in matches:
         try:
+            refuse_renamed_field(rules, live.setup, live.checkpoint)
             match = Match(rules, live.setup, live.checkpoint, strict=live.revision > 0)
             match.release()
             check_setup(rules, live.setup, match.roster)

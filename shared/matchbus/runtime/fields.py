@@ -1,10 +1,12 @@
 """Pairs a decoded value with its JSON data, to find the fields that its type lacks."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import msgspec
+
+FindFields = Callable[[Any, Any], dict[Any, Any]]
 
 
 def fields_of(value: Any) -> dict[Any, Any] | None:
@@ -30,6 +32,14 @@ def unknown_fields(value: Any, plain: Any) -> dict[Any, Any]:
     return {} if fields is None else {k: v for k, v in _items(plain).items() if k not in fields}
 
 
+def replaced_fields(value: Any, plain: Any) -> dict[Any, Any]:
+    """The unknown fields, if another has taken its default, as after a rename."""
+    if isinstance(value, msgspec.Struct) and value.__struct_config__.omit_defaults:
+        return {}  # Its JSON does not show which fields it had.
+    defaulted = (fields_of(value) or {}).keys() - _items(plain).keys()
+    return unknown_fields(value, plain) if defaulted else {}
+
+
 def parts_of(value: Any, plain: Any) -> dict[Any, tuple[Any, Any]]:
     """The containers directly inside `value`, each with its part of the JSON data `plain`."""
     if isinstance(value, dict):
@@ -43,12 +53,14 @@ def parts_of(value: Any, plain: Any) -> dict[Any, tuple[Any, Any]]:
     return {k: (inside[k], v) for k, v in items if isinstance(v, dict | list) and k in inside}
 
 
-def unknown_paths(value: Any, plain: Any, path: str = "$") -> Iterator[tuple[str, Any]]:
+def unknown_paths(
+    value: Any, plain: Any, find: FindFields = unknown_fields, path: str = "$"
+) -> Iterator[tuple[str, Any]]:
     """Where `plain` has fields that decoding it as `value` has dropped, and what each holds."""
-    for key, held in unknown_fields(value, plain).items():
+    for key, held in find(value, plain).items():
         yield path_to(path, key), held
     for key, part in parts_of(value, plain).items():
-        yield from unknown_paths(*part, path_to(path, key))
+        yield from unknown_paths(*part, find, path_to(path, key))
 
 
 def path_to(path: str, key: object) -> str:

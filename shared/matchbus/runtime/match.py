@@ -74,7 +74,7 @@ class Match(MatchTable):
             self.state = rules.game.start(self)
             checkpoint = self._save()
         self.digest = checkpoint.digest
-        version = setup.version if checkpoint.version is None else checkpoint.version
+        version = checkpoint.version_in(setup)
         self.migrated_from = None if version == rules.version else version
         self._load(under_rules(rules, checkpoint, version))
 

@@ -21,9 +21,9 @@ def under_rules(rules: Rules, checkpoint: Checkpoint, version: int) -> Checkpoin
         raise CannotMigrate(
             f"version {rules.version} of {rules.title} has no `migrate` from version {version}"
         )
+    if lost := sorted(checkpoint.timers.keys() - rules.timers.keys()):
+        raise CannotMigrate(f"the timer {lost[0]!r} is set, so keep its @timer method")
     if version != rules.version:
-        if lost := sorted(checkpoint.timers.keys() - rules.timers.keys()):
-            raise CannotMigrate(f"the timer {lost[0]!r} is set, so keep its @timer method")
         state = rules.game.migrate(msgspec.json.decode(checkpoint.state), version)
         checkpoint = replace(checkpoint, state=encode_state(state), version=rules.version)
     if checkpoint.tick_rate not in (None, rules.game.tick_rate):

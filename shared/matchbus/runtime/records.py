@@ -50,6 +50,9 @@ class Checkpoint(msgspec.Struct, frozen=True, kw_only=True):
     tick_rate: int | None = None
     digest: int = 0
 
+    def version_in(self, setup: Setup) -> int:
+        return setup.version if self.version is None else self.version
+
     def bare(self) -> "Checkpoint":
         """With no state or names. Nothing can be restored from it, but it tells the version."""
         return msgspec.structs.replace(self, state=b"", seats=None, digest=0)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from matchbus.api.errors import Refused
 from matchbus.logs import log_line
 from matchbus.runtime.correspondence import waiting_for
+from matchbus.runtime.lost_fields import refuse_renamed_field
 from matchbus.runtime.match import Match
 from matchbus.runtime.migration import CannotMigrate, check_rewards, check_setup
 from matchbus.runtime.recorder import Recorded, Recorder
@@ -163,6 +164,7 @@ def _start(rules: Rules, setup: Setup) -> Match:
 
 def _restore(rules: Rules, step: Step) -> Match:
     try:
+        refuse_renamed_field(rules, step.setup, step.checkpoint)
         match = Match(rules, step.setup, step.checkpoint)
         if match.migrated_from is not None:
             match.finish_migration()

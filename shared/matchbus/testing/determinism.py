@@ -15,10 +15,10 @@ from typing import Any
 import msgspec
 
 from matchbus.api.seating import Seat
+from matchbus.runtime.lost_fields import LostField, require_every_field
 from matchbus.runtime.match import Match
 from matchbus.runtime.records import Checkpoint
 from matchbus.runtime.rules import AnyGame, Rules
-from matchbus.runtime.sample import LostField, require_every_field
 from matchbus.runtime.values import BadValue
 from matchbus.testing.alterations import alterations
 from matchbus.testing.comparing import excerpts

@@ -9,11 +9,12 @@ import msgspec
 from matchbus.api.errors import Refused
 from matchbus.api.seating import Seat
 from matchbus.runtime.correspondence import check_correspondence
+from matchbus.runtime.lost_fields import require_every_field
 from matchbus.runtime.maps import load_maps
 from matchbus.runtime.match import Match
 from matchbus.runtime.records import Checkpoint, Setup
 from matchbus.runtime.rules import Rules
-from matchbus.runtime.sample import read_sample, require_every_field
+from matchbus.runtime.sample import read_sample
 
 
 def set_up(
