@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -23,12 +23,24 @@ WINDOW_SECONDS = 0.25
 COST_PER_WINDOW = 150
 """A burst of commands, as after an outage, must stay under the gateway's limit on input."""
 
+_split = msgspec.json.Decoder(list[msgspec.Raw]).decode
+
 
 @dataclass(frozen=True)
 class Reset:
     """Stands among the events where some were missed. Take the state from `Match.view` again."""
 
     snapshot: pushes.Snapshot
+
+
+class _Reader(AsyncIterator[T]):
+    """A generator would end for good when a wait for it is cancelled, as by a time-out."""
+
+    def __init__(self, read: Callable[[], Awaitable[T]]) -> None:
+        self._read = read
+
+    def __anext__(self) -> Awaitable[T]:
+        return self._read()
 
 
 class Match:
@@ -50,6 +62,8 @@ class Match:
         self._spent = 0
         """On what was sent in the present window, which the first command sent opens."""
         self._unread: deque[pushes.Update | pushes.Snapshot] = deque()
+        self._events: deque[msgspec.Raw] = deque()
+        """The rest of the update that is being read."""
         self._overrun = False
         self._changed = asyncio.Event()
         self._error: Exception | None = None
@@ -71,20 +85,23 @@ class Match:
             views = msgspec.json.decode(json, type=list[msgspec.Raw])
         return msgspec.json.decode(views[local], type=kind)
 
-    async def views(self, kind: type[T], local: int = 0) -> AsyncIterator[T]:
+    def views(self, kind: type[T], local: int = 0) -> AsyncIterator[T]:
         """For a game with a `sync_rate`: yield the view now and after each change, until the end.
 
         A reader that is slower than the changes gets only the newest.
         """
-        seen = None
-        while True:
-            if seen is not (current := self._patched or self._snapshot):
-                seen = current
-                yield self.view(kind, local)
-            elif self.outcome:
-                return
-            else:
+        seen: object = None
+
+        async def read() -> T:
+            nonlocal seen
+            while seen is (current := self._patched or self._snapshot):
+                if self.outcome:
+                    raise StopAsyncIteration
                 await self._wait()
+            seen = current
+            return self.view(kind, local)
+
+        return _Reader(read)
 
     def play(self, command: Message | Mapping[str, Any], local: int = 0) -> "asyncio.Future[None]":
         """Send a command. It is applied exactly once, whatever connections drop meanwhile.
@@ -111,10 +128,13 @@ class Match:
         self._pending[play.n] = play, done
         self._unsent.append(play)
 
-    async def events(self, kind: Any = Any) -> AsyncIterator[Any]:
+    def events(self, kind: Any = Any) -> AsyncIterator[Any]:
         """Yield each event, decoded as `kind` (a union of `Message` types), until the end."""
-        decode = msgspec.json.Decoder(list[kind]).decode
-        while True:
+        decode = msgspec.json.Decoder(kind).decode
+        return _Reader(lambda: self._next_event(decode))
+
+    async def _next_event(self, decode: Callable[[msgspec.Raw], Any]) -> Any:
+        while not self._events:
             if self._overrun:
                 raise RuntimeError(f"more than {MAX_UNREAD} updates went unread, and were dropped")
             if self._unread:
@@ -122,14 +142,13 @@ class Match:
                 if isinstance(push, pushes.Snapshot):
                     if not push.sync_rate:
                         self._show(push)
-                    yield Reset(push)
-                else:
-                    for event in decode(push.events):
-                        yield event
+                    return Reset(push)
+                self._events.extend(_split(push.events))
             elif self.outcome:
-                return
+                raise StopAsyncIteration
             else:
                 await self._wait()
+        return decode(self._events.popleft())
 
     async def result(self) -> Outcome:
         """Wait for the end. Raises Disconnected, or Refused if the player leaves first."""

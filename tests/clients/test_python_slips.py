@@ -1,0 +1,47 @@
+"""What a program may naturally do to the Python client."""
+
+import asyncio
+
+import msgspec
+import pytest
+
+from matchbus.native import pushes
+from matchbus_client import Disconnected, Match
+from tests.support.tally import Add, Added, Count
+
+
+@pytest.fixture
+async def client(stack, guest):
+    """It plays Tally alone."""
+    client = await guest(stack.gateway.ws_url)
+    await client.create_room("tally", start=True)
+    await client.next_match()
+    return client
+
+
+async def time_out(awaitable):
+    with pytest.raises(TimeoutError):
+        async with asyncio.timeout(0):
+            await awaitable
+
+
+async def test_a_time_out_does_not_pass_for_the_end_of_the_events_or_the_views(client):
+    events, views = client.match.events(Added), client.match.views(Count)
+    await anext(views)
+    await time_out(anext(events))
+    await time_out(anext(views))
+    await client.match.play(Add())
+    assert await anext(events) == Added(0, 1)
+    await client.close()
+    with pytest.raises(Disconnected):
+        await anext(views)
+
+
+async def test_a_loop_that_ends_within_an_update_leaves_the_rest_for_the_next():
+    match = Match(pushes.Snapshot("m1", "tally", [0], 0, 0, 0, [], msgspec.Raw(b"{}")), print)
+    match.receive(pushes.Update(3, 0, msgspec.Raw(b'[1,"two",3]')))
+    match.end(Disconnected())
+    assert await anext(match.events(int)) == 1
+    with pytest.raises(msgspec.ValidationError):
+        await anext(match.events(int))
+    assert await anext(match.events(int)) == 3
