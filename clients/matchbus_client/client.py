@@ -57,7 +57,6 @@ class Client(Connection):
 
     async def sign_out(self) -> None:
         await self._do(requests.SignOut())
-        self.player = self.token = None
 
     async def link_password(self, name: str, password: str) -> Player:
         """A guest becomes an account, and keeps their id, seats and history."""
@@ -86,8 +85,6 @@ class Client(Connection):
 
     async def delete_account(self, password: str = "") -> None:
         await self._do(account.DeleteAccount(password))
-        self.player = self.token = None
-        self._set_room(None)
 
     async def games(self) -> list[GameInfo]:
         return await self.request(requests.ListGames(), list[GameInfo])

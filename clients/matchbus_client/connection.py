@@ -5,7 +5,7 @@ import random
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 
@@ -49,8 +49,8 @@ class Connection:
         self._error: Disconnected | None = None
         self._losses = 0
         self._last_id = 0
-        self._waiting: dict[int, asyncio.Future[msgspec.Raw]] = {}
-        self._greeting_id = 0
+        self._waiting: dict[int, tuple[Request, asyncio.Future[msgspec.Raw]]] = {}
+        self._awaits_welcome = False
         self._in_order = asyncio.Lock()
         """So that a new request cannot overtake those that have been held."""
         self._leave_id = 0
@@ -115,14 +115,12 @@ class Connection:
         if self._transport is None or self._error:
             raise self._error or Disconnected("not connected")
         request.id = self._last_id = self._last_id + 1
-        if isinstance(request, requests.Greeting | account.AccountChange):
-            self._greeting_id = request.id
         if _leaves_room(request):
             self._leave_id = request.id
         self._send(request)
-        answer = self._waiting[request.id] = asyncio.get_running_loop().create_future()
-        result: msgspec.Raw = await answer
-        return result
+        answer: asyncio.Future[msgspec.Raw] = asyncio.get_running_loop().create_future()
+        self._waiting[request.id] = request, answer
+        return await answer
 
     def _send(self, message: Message) -> None:
         encoded = _encode(message)
@@ -133,7 +131,7 @@ class Connection:
 
     def _play(self, play: Message) -> None:
         # While resuming it waits for the snapshot, after which the match sends it again.
-        if self._resuming is None or self._greeting_id == 0:
+        if not self._awaits_welcome:
             self._send(play)
 
     def _receive(self, data: bytes) -> None:
@@ -201,19 +199,27 @@ class Connection:
         return self.match is not None and self.match.id == match and self.match.running
 
     def _answer(self, push: pushes.Reply | pushes.Refusal) -> None:
-        if not push.id:
+        if not push.id or push.id not in self._waiting:
             return  # A transport's own ping.
-        if isinstance(push, pushes.Reply) and push.id == self._greeting_id:
-            welcome = msgspec.json.decode(push.result, type=pushes.Welcome)
-            self.player, self.token, self._greeting_id = welcome.player, welcome.token, 0
-            self._set_room(welcome.room)
-        answer = self._waiting.pop(push.id, None)
-        if answer is None or answer.done():
+        request, answer = self._waiting.pop(push.id)
+        if isinstance(push, pushes.Reply):
+            self._note_player(request, push.result)
+        if answer.cancelled():
             return
         if isinstance(push, pushes.Reply):
             answer.set_result(push.result)
         else:
             answer.set_exception(Refused(push.code, push.reason))
+
+    def _note_player(self, request: Request, result: msgspec.Raw) -> None:
+        """Not left to the caller, who may have stopped waiting."""
+        if isinstance(request, requests.SignOut | account.DeleteAccount):
+            self.player = self.token = None
+            self._set_room(None)
+        elif isinstance(request, requests.Greeting | account.AccountChange):
+            welcome = msgspec.json.decode(result, type=pushes.Welcome)
+            self.player, self.token, self._awaits_welcome = welcome.player, welcome.token, False
+            self._set_room(welcome.room)
 
     def _set_room(self, room: RoomView | None) -> None:
         """A match that is not this room's any more will send no `ended`."""
@@ -250,7 +256,7 @@ class Connection:
             match.end(outcome)
 
     def _lost(self) -> None:
-        self._transport = None
+        self._transport, self._awaits_welcome = None, True
         self._losses += 1
         if self._queue_state == "waiting":
             # The server cancels the ticket of a player who drops, and cannot say so.
@@ -259,7 +265,6 @@ class Connection:
         if self.token is None or not self._reconnect_seconds:
             self._give_up(Disconnected("the connection was lost"))
         elif self._error is None and self._resuming is None:
-            self._greeting_id = -1
             self._resuming = asyncio.create_task(self._resume(self.token))
 
     async def _resume(self, token: str) -> None:
@@ -267,7 +272,6 @@ class Connection:
         untried = len(self._urls)
         while self._error is None:
             self._urls.rotate(-1)
-            self._greeting_id = -1
             try:
                 if self._transport is None:
                     await self.open()
@@ -290,9 +294,8 @@ class Connection:
         self._changed.set()
 
     def _fail_requests(self, error: Disconnected) -> None:
-        waiting: dict[int, Any] = self._waiting
-        self._waiting = {}
-        for answer in waiting.values():
+        waiting, self._waiting = self._waiting, {}
+        for _, answer in waiting.values():
             if not answer.done():
                 answer.set_exception(error)
 

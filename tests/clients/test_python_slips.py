@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 from matchbus.native import pushes
-from matchbus_client import Disconnected, Match
+from matchbus_client import Client, Disconnected, Match, Refused
 from tests.support.tally import Add, Added, Count
 
 
@@ -45,3 +45,14 @@ async def test_a_loop_that_ends_within_an_update_leaves_the_rest_for_the_next():
     with pytest.raises(msgspec.ValidationError):
         await anext(match.events(int))
     assert await anext(match.events(int)) == 3
+
+
+async def test_a_sign_in_or_out_counts_though_its_caller_has_given_up(stack):
+    async with Client(stack.gateway.ws_url) as client:
+        await time_out(client.sign_in_guest("Ada"))
+        with pytest.raises(Refused, match="already_signed_in"):
+            await client.sign_in_guest("Ada")
+        assert client.player.name == "Ada"
+        await time_out(client.sign_out())
+        await client.games()
+        assert client.player is client.token is None

@@ -78,8 +78,6 @@ class Driver:
             self.report("ended", match.outcome.ranks)
 
     async def request(self, type, fields):
-        if type == "sign_out":
-            return await self.client.sign_out()
         message = msgspec.convert({"type": type, **fields}, ClientMessage)
         return await self.client.request(message, Any)
 
