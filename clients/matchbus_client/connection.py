@@ -45,6 +45,7 @@ class Connection:
         self._urls = deque([urls] if isinstance(urls, str) else urls)
         self._reconnect_seconds = reconnect_seconds
         self._transport: Transport | None = None
+        self._opening = asyncio.Lock()
         self._resuming: asyncio.Task[None] | None = None
         self._error: Disconnected | None = None
         self._losses = 0
@@ -66,7 +67,16 @@ class Connection:
         self._changed = asyncio.Event()
 
     async def open(self) -> None:
-        """Connect to the first URL that answers. Raises Disconnected."""
+        """Connect to the first URL that answers, unless connected. Raises Disconnected."""
+        async with self._opening:
+            if self._transport is None and self._error is None:
+                await self._connect()
+        if self._error:
+            if self._transport:
+                self._transport.close()  # `close` came before there was a socket to close.
+            raise self._error
+
+    async def _connect(self) -> None:
         for remaining in reversed(range(len(self._urls))):
             try:
                 losses = self._losses
@@ -273,8 +283,7 @@ class Connection:
         while self._error is None:
             self._urls.rotate(-1)
             try:
-                if self._transport is None:
-                    await self.open()
+                await self.open()
                 await self._call(requests.Resume(token))
                 await self._fetch_final_view(deadline)
                 if self._transport is not None:

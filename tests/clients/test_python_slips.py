@@ -56,3 +56,23 @@ async def test_a_sign_in_or_out_counts_though_its_caller_has_given_up(stack):
         await time_out(client.sign_out())
         await client.games()
         assert client.player is client.token is None
+
+
+async def test_opening_again_keeps_the_socket_that_is_signed_in(client):
+    await client.open()
+    await client.match.play(Add())
+
+
+async def test_a_client_that_is_closed_while_it_opens_keeps_no_socket():
+    hung_up = asyncio.Future()
+
+    async def listen(reader, writer):
+        hung_up.set_result(await reader.read())
+        writer.close()
+
+    async with await asyncio.start_server(listen, "127.0.0.1", 0) as server:
+        client = Client(f"tcp://127.0.0.1:{server.sockets[0].getsockname()[1]}")
+        opening = asyncio.gather(client.open(), client.close())
+        with pytest.raises(Disconnected, match="closed"):
+            await opening
+        assert await hung_up == b""
