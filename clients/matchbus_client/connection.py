@@ -150,7 +150,11 @@ class Connection:
         except msgspec.ValidationError:
             return  # A newer server's push.
         if self.on_push:
-            self.on_push(push)
+            try:
+                self.on_push(push)
+            except Exception as error:
+                report = {"message": "on_push failed", "exception": error}
+                asyncio.get_running_loop().call_exception_handler(report)
         if isinstance(push, pushes.Update | pushes.Ack | pushes.Rejected):
             if self.match:
                 self.match.receive(push)

@@ -76,3 +76,13 @@ async def test_a_client_that_is_closed_while_it_opens_keeps_no_socket():
         with pytest.raises(Disconnected, match="closed"):
             await opening
         assert await hung_up == b""
+
+
+async def test_an_error_in_on_push_is_reported_and_costs_no_push(client):
+    reported = []
+    asyncio.get_running_loop().set_exception_handler(lambda _, it: reported.append(it["exception"]))
+    client.on_push = lambda push: 1 / 0
+    await client.say("hello")
+    await client.match.play(Add())
+    assert await anext(client.match.events(Added)) == Added(0, 1)
+    assert {type(error) for error in reported} == {ZeroDivisionError}
