@@ -27,8 +27,8 @@ const last = (type) => sent.findLast((message) => message.type === type);
 const snapshot = { type: "snapshot", match: "m1", seats: [0], acked: 0, rejected: [], view: {} };
 const client = new Client({ url: "ws://unused" });
 const finish = (result) => process.stdout.write(JSON.stringify(result), () => process.exit());
-const follow = async () => {
-  const follower = { changed() {}, snapshot() {}, failed: () => finish("failed") };
+const follow = async (calls) => {
+  const follower = { changed() {}, snapshot() {}, failed: () => finish("failed"), ...calls };
   const match = new CorrespondenceMatch(client, "c1", follower, new AbortController().signal);
   await settle(socket.onopen());
   return match;
@@ -97,3 +97,15 @@ def test_a_correspondence_move_fails_once_the_client_has_closed():
         finish(await Promise.race([moving, settle().then(() => "waiting")]));
     """)
     assert code == "disconnected"
+
+
+def test_a_correspondence_follower_that_throws_costs_no_move():
+    assert run("""
+        let reported = false;
+        process.on("uncaughtException", () => (reported = true));
+        const match = await follow({ snapshot: () => null.board });
+        await showMatch();
+        match.play({}).catch(() => {});
+        await settle();
+        finish([reported, last("play_correspondence")?.n]);
+    """) == [True, 5]

@@ -1,6 +1,6 @@
 /** A correspondence match as one client follows it. */
 
-import { copy, Refused } from "./requests.js";
+import { callGame, copy, Refused } from "./requests.js";
 
 /** @import { Client } from "./matchbus.js" */
 /** @import { CorrespondenceSummary, CorrespondenceUpdatePush, Follower } from "./protocol.js" */
@@ -43,7 +43,7 @@ export class CorrespondenceMatch {
     client.on("correspondence_update", (update) => this.#receive(update), { signal });
     const look = () => this.summary?.outcome || document.hidden || this.#look();
     const reconnected = () => {
-      if (this.summary) follower.liveChanged?.();
+      if (this.summary) callGame(() => follower.liveChanged?.());
       if (client.state === "open") look();
     };
     client.on("state", reconnected, { signal });
@@ -121,11 +121,12 @@ export class CorrespondenceMatch {
   #show(summary, draw) {
     if (this.#signal.aborted) return;
     this.summary = summary;
-    this.#follower.changed();
-    draw();
-    if (!summary.outcome) return;
-    this.#follower.liveChanged?.();
-    this.#follower.ended?.(summary.outcome);
+    callGame(() => this.#follower.changed());
+    callGame(draw);
+    const { outcome } = summary;
+    if (!outcome) return;
+    callGame(() => this.#follower.liveChanged?.());
+    callGame(() => this.#follower.ended?.(outcome));
   }
 
   /** These requests are safe to repeat. @template T @param {() => Promise<T>} request */

@@ -1,7 +1,7 @@
 /** A match's views and events, and its commands, which apply exactly once. */
 
 import { applyPatch, parseView, readMessage } from "./patches.js";
-import { disconnected, encode, Refused } from "./requests.js";
+import { callGame, disconnected, encode, Refused } from "./requests.js";
 
 /** @import { AnyGame, Follower, Outcome, Snapshot } from "./protocol.js" */
 /** @import { Waiter } from "./requests.js" */
@@ -74,7 +74,7 @@ export class Match {
    */
   follow(follower) {
     this.#follower = follower;
-    for (const call of this.#backlog.splice(0)) call(follower);
+    for (const call of this.#backlog.splice(0)) this.#tell(call);
   }
 
   /**
@@ -254,7 +254,8 @@ export class Match {
 
   /** @param {(follower: Follower) => void} call */
   #tell(call) {
-    if (this.#follower) call(this.#follower);
+    const follower = this.#follower;
+    if (follower) callGame(() => call(follower));
     else this.#backlog.push(call);
   }
 }

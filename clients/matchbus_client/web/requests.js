@@ -1,4 +1,4 @@
-/** What requests and commands share: their encoding, and how they fail. */
+/** What requests and commands share: their encoding, how they fail, and calls to the game. */
 
 const MAX_MESSAGE_BYTES = 16 * 1024;
 
@@ -28,4 +28,15 @@ export function encode(message) {
     throw new Refused({ code: "too_long", reason: "The message is too long." });
   }
   return { text, bytes };
+}
+
+/** As with an event listener, what the game's code throws stops nothing else. @param {() => unknown} call */
+export function callGame(call) {
+  try {
+    call();
+  } catch (error) {
+    queueMicrotask(() => {
+      throw error;
+    });
+  }
 }

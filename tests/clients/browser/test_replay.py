@@ -89,3 +89,23 @@ async def test_a_replay_from_another_version_is_explained_and_not_shown(stack, g
     await open_replay(ada, older)
     await expect(ada.page.get_by_role("alert")).to_contain_text("another version of the game")
     await expect(ada.stage).to_have_count(0)
+
+
+async def test_a_page_that_throws_gets_each_event_of_a_replay_once(stack, guest, visit):
+    _, match = await start_tally(stack, guest, 2)
+    for _ in range(2):
+        await match.play(Add())
+    ada = await visit()
+    await ada.give_tally_a_page("""export const mount = (root) => ({
+      snapshot() {},
+      update(events) {
+        root.append(...events.map((event) => event.total));
+        throw new Error("a slip");
+      },
+    });""")
+    await ada.sign_in("Ada")
+    await open_replay(ada, match.id)
+    await expect(ada.stage).to_have_text("12")
+    await expect(ada.result).to_be_visible()
+    assert ["a slip" in error for error in ada.errors] == [True, True]
+    ada.errors.clear()

@@ -1,5 +1,6 @@
 /** Mounts a game's page, for a live match and a replay alike. */
 
+import { callGame } from "/requests.js";
 import { h } from "/ui.js";
 
 /** @import { Context, Hooks, Seat } from "/contract.js" */
@@ -24,7 +25,15 @@ export function mountPage(game, stage, source) {
   const everyFrame = (/** @type {() => void} */ draw) => eachFrame(draw, signal);
   const hooks = game.mount(stage, Object.assign(source, { t: game.t, everyFrame }));
   signal.addEventListener("abort", () => hooks.destroy?.());
-  return Object.assign(hooks, { view: hooks.view ?? hooks.snapshot });
+  const view = hooks.view ?? hooks.snapshot;
+  return {
+    snapshot: (...given) => callGame(() => hooks.snapshot(...given)),
+    view: (...given) => callGame(() => view.apply(hooks, given)),
+    update: (...given) => callGame(() => hooks.update?.(...given)),
+    seatsChanged: () => callGame(() => hooks.seatsChanged?.()),
+    liveChanged: () => callGame(() => hooks.liveChanged?.()),
+    ended: (outcome) => callGame(() => hooks.ended?.(outcome)),
+  };
 }
 
 /** A clicked button takes no focus, or the next Space would press it again. @param {MouseEvent} event */

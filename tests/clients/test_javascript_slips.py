@@ -1,0 +1,55 @@
+"""What a program may naturally do to the JavaScript client."""
+
+import json
+import subprocess
+
+import pytest
+
+from tests.clients.conformance.projects import node
+from tests.support.stack import ROOT
+
+pytestmark = pytest.mark.tools
+
+PRELUDE = """
+import { Client } from "./clients/matchbus_client/web/matchbus.js";
+let socket;
+globalThis.WebSocket = class extends WebSocket {
+  constructor(url) { socket = super(url); }
+};
+const reported = new Set();
+process.on("uncaughtException", (error) => reported.add(error.message));
+const client = new Client({ url: process.argv[1] });
+const started = new Promise((resolve) => client.on("match", resolve));
+await client.request("sign_in_guest", { name: "Ada" });
+await client.request("create_room", { game: "tally", options: { goal: 5 }, start: true });
+const match = await started;
+const add = (amount) => match.play({ type: "add", amount });
+const finish = (result) => process.stdout.write(JSON.stringify(result), () => process.exit());
+"""
+
+
+@pytest.fixture
+def run(stack):
+    def run(script):
+        command = [*node(), "--input-type=module", "--eval", PRELUDE + script, stack.gateway.ws_url]
+        return json.loads(subprocess.check_output(command, cwd=ROOT, timeout=20))
+
+    return run
+
+
+def test_a_follower_that_throws_misses_nothing_and_the_client_still_resumes(run):
+    calls, reported = run("""
+        const calls = [];
+        const failing = (name) => () => {
+          calls.push(name);
+          if (name === "ended") setImmediate(() => finish([calls, [...reported]]));
+          throw new Error(name);
+        };
+        const names = ["snapshot", "update", "liveChanged", "ended"];
+        await add(1);
+        match.follow(Object.fromEntries(names.map((name) => [name, failing(name)])));
+        await new Promise((resolve) => socket.close(client.on("state", resolve)));
+        add(4);
+    """)
+    assert calls[:5] == ["snapshot", "update", "liveChanged", "snapshot", "liveChanged"]
+    assert set(reported) == set(calls)
