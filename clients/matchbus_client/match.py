@@ -112,10 +112,10 @@ class Match:
         if not self.running:
             _fail(done, self._error or Refused("match_over", "The match is over."))
             return done
-        if not 0 <= local < max(1, len(self.seats)):
+        if local not in range(max(1, len(self.seats))):
             _fail(done, Refused("no_seat", "You have no such seat in this match."))
             return done
-        play = requests.Play(0, msgspec.Raw(msgspec.json.encode(command)), local)
+        play = requests.Play(0, msgspec.Raw(msgspec.json.encode(command)), int(local))
         if len(play.command) + PLAY_BYTES > MAX_MESSAGE_BYTES:
             raise Refused("too_long", f"A message is {MAX_MESSAGE_BYTES} bytes at most.")
         self._add_pending(play, done)

@@ -53,3 +53,11 @@ def test_a_follower_that_throws_misses_nothing_and_the_client_still_resumes(run)
     """)
     assert calls[:5] == ["snapshot", "update", "liveChanged", "snapshot", "liveChanged"]
     assert set(reported) == set(calls)
+
+
+def test_a_command_that_is_not_json_is_refused_and_holds_up_no_other(run):
+    assert run("""
+        const commands = [undefined, add, { type: "add", "\\ud83d": 1 }, { type: "add" }];
+        const answers = commands.map((command) => match.play(command).catch(({ code }) => code));
+        finish(await Promise.all(answers));
+    """) == ["bad_command", "bad_command", None, None]

@@ -7,6 +7,7 @@ import pytest
 
 from matchbus.native import pushes
 from matchbus_client import Client, Disconnected, Match, Refused
+from tests.support.stack import PATIENCE
 from tests.support.tally import Add, Added, Count
 
 
@@ -86,3 +87,11 @@ async def test_an_error_in_on_push_is_reported_and_costs_no_push(client):
     await client.match.play(Add())
     assert await anext(client.match.events(Added)) == Added(0, 1)
     assert {type(error) for error in reported} == {ZeroDivisionError}
+
+
+async def test_a_seat_that_is_not_an_integer_holds_up_no_other_command(client):
+    odd = [client.match.play(Add(), local) for local in (False, 0.5)]
+    async with asyncio.timeout(PATIENCE):
+        await client.match.play(Add())
+    assert odd[0].result() is None
+    assert odd[1].exception().code == "no_seat"

@@ -92,8 +92,10 @@ export class Match {
       const longest = { type: "play", n: Number.MAX_SAFE_INTEGER, match: this.id, command, local };
       const { text, bytes } = encode(longest);
       // A copy, since the caller may change the command before it is sent, or sent again.
+      // The server refuses a null, but cannot even read the number of a message with no command.
+      const copied = JSON.parse(text).command ?? null;
       /** @type {Play} */
-      const play = { type: "play", n: ++this.#number, command: JSON.parse(text).command, local };
+      const play = { type: "play", n: ++this.#number, command: copied, local };
       const cost = 1 + (bytes >> 8);
       const at = performance.now();
       if (this.#pending.push({ play, at, cost, resolve, reject }) === 1) this.#awaitAnswer();

@@ -1,6 +1,7 @@
 /** What requests and commands share: their encoding, how they fail, and calls to the game. */
 
 const MAX_MESSAGE_BYTES = 16 * 1024;
+const ESCAPE = /\\(?:(ud[89a-f]..)|.)/g;
 
 /** @typedef {{resolve: (result?: any) => void, reject: (error: Refused) => void}} Waiter */
 
@@ -22,7 +23,7 @@ export const copy = (fields) => JSON.parse(encode(fields).text);
 /** Its JSON and the size of that. Throws `Refused`. @param {object} message */
 export function encode(message) {
   // Half a surrogate pair, as from a cut emoji, is not JSON that the server can read.
-  const text = JSON.stringify(message, (_, v) => (typeof v === "string" ? v.toWellFormed() : v));
+  const text = JSON.stringify(message).replace(ESCAPE, (all, half) => (half ? "\ufffd" : all));
   const bytes = new TextEncoder().encode(text).length;
   if (bytes > MAX_MESSAGE_BYTES) {
     throw new Refused({ code: "too_long", reason: "The message is too long." });
