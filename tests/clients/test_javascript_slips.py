@@ -61,3 +61,13 @@ def test_a_command_that_is_not_json_is_refused_and_holds_up_no_other(run):
         const answers = commands.map((command) => match.play(command).catch(({ code }) => code));
         finish(await Promise.all(answers));
     """) == ["bad_command", "bad_command", None, None]
+
+
+def test_a_map_or_a_set_fails_and_is_not_sent_as_an_empty_object(run):
+    assert run("""
+        const sent = [
+          client.request("create_room", { game: "tally", options: new Map([["goal", 1]]) }),
+          match.play({ type: "add", cards: new Set([1]) }),
+        ];
+        finish(await Promise.all(sent.map((answer) => answer.catch(({ name }) => name))));
+    """) == ["TypeError", "TypeError"]

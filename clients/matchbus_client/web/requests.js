@@ -22,8 +22,13 @@ export const copy = (fields) => JSON.parse(encode(fields).text);
 
 /** Its JSON and the size of that. Throws `Refused`. @param {object} message */
 export function encode(message) {
+  const json = JSON.stringify(message, (key, value) => {
+    // JSON would make `{}` of either.
+    if (!(value instanceof Map || value instanceof Set)) return value;
+    throw new TypeError(`"${key}" is a Map or a Set. Send an object or an array.`);
+  });
   // Half a surrogate pair, as from a cut emoji, is not JSON that the server can read.
-  const text = JSON.stringify(message).replace(ESCAPE, (all, half) => (half ? "\ufffd" : all));
+  const text = json.replace(ESCAPE, (all, half) => (half ? "\ufffd" : all));
   const bytes = new TextEncoder().encode(text).length;
   if (bytes > MAX_MESSAGE_BYTES) {
     throw new Refused({ code: "too_long", reason: "The message is too long." });
