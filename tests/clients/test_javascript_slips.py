@@ -71,3 +71,16 @@ def test_a_map_or_a_set_fails_and_is_not_sent_as_an_empty_object(run):
         ];
         finish(await Promise.all(sent.map((answer) => answer.catch(({ name }) => name))));
     """) == ["TypeError", "TypeError"]
+
+
+def test_prediction_cannot_change_a_command_that_is_sent_again(run):
+    assert (
+        run("""
+        socket.close();
+        const adding = add(1);
+        match.pending()[0].command.amount = 3;
+        await adding;
+        match.follow({ snapshot() {}, update: (events) => events.at(-1).total && finish(events) });
+    """)[-1]["total"]
+        == 1
+    )

@@ -111,7 +111,8 @@ export class Match {
    */
   pending(local = 0) {
     const own = this.#pending.filter(({ play }) => play.local === local);
-    return own.map(({ play, at }) => ({ command: play.command, at }));
+    // Copies, since a prediction may take a command's parts into the state that it changes.
+    return own.map(({ play, at }) => ({ command: structuredClone(play.command), at }));
   }
 
   /** @param {any} push */
