@@ -167,8 +167,8 @@ class Connection:
                 self._patch(push)
             case pushes.Probe():
                 self._send(requests.CaughtUp())
-            case pushes.Large() if self._transport:
-                self._transport.expect(push.bytes)
+            case pushes.Large():
+                pass  # The transport sees its bytes arrive.
             case pushes.Snapshot() if self._follows(push.match) and self.match:
                 self.match.receive(push)
             case pushes.Snapshot():

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import Protocol, cast
+from typing import Any, Protocol, cast
 from urllib.parse import urlsplit
 
 import msgspec
@@ -15,7 +15,6 @@ CONNECT_SECONDS = 10
 """A `wss://` socket takes three round trips to open."""
 SILENCE_SECONDS = 10
 """A silent gateway is pinged after this long, and given up if it stays silent as long again."""
-SLOWEST_BYTES_PER_SECOND = 4000
 
 
 class Disconnected(ConnectionError):
@@ -25,9 +24,6 @@ class Disconnected(ConnectionError):
 class Transport(Protocol):
     def send(self, message: bytes) -> None: ...
 
-    def expect(self, size: int) -> None:
-        """Allow the next message the time that its size may need."""
-
     def close(self) -> None: ...
 
 
@@ -35,19 +31,36 @@ class _Watch:
     """The kernel of a frozen gateway keeps its sockets open, so only a ping finds it out."""
 
     def __init__(self, ping: Callable[[], None], abort: Callable[[], None]) -> None:
-        self.silent_halves = self.awaited_bytes = 0
+        self.silent_halves = 0
+        self.within_frame = False
         self._ping, self._abort = ping, abort
         self._look()
 
     def _look(self) -> None:
-        half = SILENCE_SECONDS / 2
-        self.timer = asyncio.get_running_loop().call_later(half, self._look)
+        self.timer = asyncio.get_running_loop().call_later(SILENCE_SECONDS / 2, self._look)
         self.silent_halves += 1
-        if self.silent_halves > 4 + self.awaited_bytes / SLOWEST_BYTES_PER_SECOND / half:
+        if self.silent_halves > 4:
             self._abort()
         # The gateway's own ping waits behind a large message, so it must hear from us meanwhile.
-        elif self.silent_halves == 3 or self.awaited_bytes:
+        elif self.silent_halves == 3 or self.within_frame:
             self._ping()
+
+
+class _Tap(asyncio.BufferedProtocol):
+    """Stands before picows, which tells only of whole frames, so that any byte ends a silence."""
+
+    def __init__(self, picows: asyncio.BufferedProtocol, watch: _Watch) -> None:
+        self._picows, self._watch = picows, watch
+
+    def get_buffer(self, sizehint: int) -> Any:
+        return self._picows.get_buffer(sizehint)
+
+    def buffer_updated(self, nbytes: int) -> None:
+        self._watch.silent_halves, self._watch.within_frame = 0, True
+        self._picows.buffer_updated(nbytes)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._picows.connection_lost(exc)
 
 
 class _WebSocket(WSListener):
@@ -61,10 +74,13 @@ class _WebSocket(WSListener):
 
     def on_ws_connected(self, transport: WSTransport) -> None:
         self._socket = transport
-        self._watch = _Watch(transport.send_ping, transport.underlying_transport.abort)
+        tcp_socket = transport.underlying_transport
+        self._watch = _Watch(transport.send_ping, tcp_socket.abort)
+        picows = cast(asyncio.BufferedProtocol, tcp_socket.get_protocol())
+        tcp_socket.set_protocol(_Tap(picows, self._watch))
 
     def on_ws_frame(self, transport: WSTransport, frame: WSFrame) -> None:
-        self._watch.silent_halves = self._watch.awaited_bytes = 0
+        self._watch.within_frame = False
         if frame.msg_type in (WSMsgType.TEXT, WSMsgType.BINARY, WSMsgType.CONTINUATION):
             if frame.msg_type != WSMsgType.CONTINUATION:
                 self._binary = frame.msg_type == WSMsgType.BINARY
@@ -84,9 +100,6 @@ class _WebSocket(WSListener):
     def send(self, message: bytes) -> None:
         if not (self._socket.is_close_frame_sent or self._socket.is_disconnected):
             self._socket.send(WSMsgType.TEXT, message)
-
-    def expect(self, size: int) -> None:
-        self._watch.awaited_bytes = size
 
     def close(self) -> None:
         self._socket.send_close(WSCloseCode.OK)
@@ -117,9 +130,6 @@ class _Tcp(asyncio.Protocol):
     def send(self, message: bytes) -> None:
         if not self._socket.is_closing():
             self._socket.write(tcp.to_frame(message))
-
-    def expect(self, size: int) -> None:
-        """Each part of it ends the silence."""
 
     def close(self) -> None:
         self._socket.close()

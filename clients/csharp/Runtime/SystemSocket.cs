@@ -13,6 +13,7 @@ namespace Matchbus
     sealed class SystemSocket : ISocket
     {
         const int MaxUnreadBytes = 32 << 20;
+        const int SilenceMs = 10000;
 
         readonly ClientWebSocket socket = new ClientWebSocket();
         readonly ConcurrentQueue<KeyValuePair<byte[], bool>> unread =
@@ -64,13 +65,16 @@ namespace Matchbus
         {
             var buffer = new ArraySegment<byte>(new byte[16 * 1024]);
             var message = new MemoryStream();
+            var silence = new CancellationTokenSource();
             try
             {
                 await socket.ConnectAsync(url, CancellationToken.None);
                 hasOpened = true;
                 while (Volatile.Read(ref unreadBytes) + message.Length < MaxUnreadBytes)
                 {
-                    var part = await socket.ReceiveAsync(buffer, CancellationToken.None);
+                    var part = await socket.ReceiveAsync(buffer, silence.Token);
+                    // `Link` sees only whole messages, so it would wait minutes for the rest of a large one.
+                    silence.CancelAfter(part.EndOfMessage ? Timeout.Infinite : SilenceMs);
                     if (part.MessageType == WebSocketMessageType.Close) break;
                     message.Write(buffer.Array, 0, part.Count);
                     if (!part.EndOfMessage) continue;

@@ -7,6 +7,12 @@ from contextlib import asynccontextmanager, suppress
 from websockets import ConnectionClosed
 from websockets.asyncio.client import connect
 from websockets.asyncio.server import serve
+from websockets.frames import Frame, Opcode
+
+START_OF_A_LARGE_MESSAGE = b"".join(
+    Frame(Opcode.TEXT, text).serialize(mask=False)
+    for text in (b'{"type":"large","bytes":2000000}', b" " * 2_000_000)
+)[:40_000]
 
 
 class Middleman:
@@ -60,6 +66,13 @@ class Middleman:
         """Both ends lose their socket with no close frame."""
         while self._sockets:
             self._sockets.pop().transport.abort()
+
+    def die_within_a_message(self):
+        self.lose_pushes()
+        near = self._sockets[-2]
+        near.keepalive_task.cancel()
+        near.transport.pause_reading()  # So it sends no pongs.
+        near.transport.write(START_OF_A_LARGE_MESSAGE)
 
     async def _delay_handshake(self, client, request):
         self.handshakes += 1

@@ -209,6 +209,18 @@ async def test_a_large_message_that_has_come_excuses_no_silence(for_each_client)
     await for_each_client(scenario)
 
 
+async def test_a_link_that_dies_within_a_large_message_is_replaced(for_each_client):
+    async def scenario(client, link):
+        if client.name in ("typescript", "godot"):  # Their sockets give only whole messages.
+            return
+        await begin(client, link.url, "tally")
+        link.die_within_a_message()
+        await client.until(lambda: link.connections > 1, "a new socket")
+        await assert_total(client, 0)
+
+    await for_each_client(scenario)
+
+
 async def test_a_slow_handshake_leaves_time_for_the_first_answer(for_each_client):
     async def scenario(client, link):
         await begin(client, link.url, "tally")
