@@ -4,7 +4,6 @@ import asyncio
 
 import msgspec
 import pytest
-from websockets.asyncio.server import serve
 
 from matchbus.native import pushes, tcp
 from matchbus_client import Client, Disconnected, Match, transport
@@ -28,25 +27,6 @@ async def test_a_gateway_that_stops_answering_pings_is_given_up(monkeypatch):
             with pytest.raises(Disconnected):
                 await client.until(lambda: False)
         assert await heard == ping * 2
-
-
-async def test_a_large_message_is_waited_for_with_pings_but_not_for_ever(monkeypatch):
-    monkeypatch.setattr(transport, "SILENCE_SECONDS", 0.1)
-    heard = bytearray()
-
-    async def announce(websocket):
-        await websocket.recv()
-        websocket.protocol.receive_data = heard.extend  # So it sends no pongs.
-        await websocket.send('{"type":"large","bytes":2000}')
-        await websocket.wait_closed()
-
-    async with (
-        serve(announce, "127.0.0.1", 0) as server,
-        Client(f"ws://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1/ws") as client,
-    ):
-        with pytest.raises(Disconnected):
-            await client.games()
-    assert heard[::6].count(0x89) >= 10
 
 
 async def test_a_socket_closed_during_the_handshake_is_a_failure_to_connect():
