@@ -17,7 +17,7 @@ from matchbus.native.profiles import NO_LOADOUT
 from matchbus.runtime.records import Outcome
 from matchbus.sync.format import BadPatch
 from matchbus_client.match import Match
-from matchbus_client.transport import Disconnected, Transport, open_transport
+from matchbus_client.transport import Disconnected, Transport, check_url, open_transport
 
 T = TypeVar("T")
 PushT = TypeVar("PushT", bound=Push)
@@ -43,6 +43,8 @@ class Connection:
         self.on_push: Callable[[Push], None] | None = None
         """Called with everything the server sends, as it arrives."""
         self._urls = deque([urls] if isinstance(urls, str) else urls)
+        for url in self._urls:
+            check_url(url)
         self._reconnect_seconds = reconnect_seconds
         self._transport: Transport | None = None
         self._opening = asyncio.Lock()

@@ -135,19 +135,24 @@ class _Tcp(asyncio.Protocol):
         self._socket.close()
 
 
+def check_url(url: str) -> None:
+    parts = urlsplit(url)
+    if parts.scheme not in ("ws", "wss", "tcp") or not parts.hostname:
+        raise ValueError(f"{url!r} is not a ws://, wss:// or tcp:// URL")
+
+
 async def open_transport(
     url: str, on_message: Callable[[bytes], None], on_close: Callable[[], None]
 ) -> Transport:
     """`url` is `ws://HOST:PORT/v1/ws`, `wss://...` or `tcp://HOST:PORT`. Raises Disconnected."""
+    check_url(url)
     parts = urlsplit(url)
-    if parts.scheme not in ("ws", "wss", "tcp") or not parts.hostname:
-        raise ValueError(f"{url!r} is not a ws://, wss:// or tcp:// URL")
     try:
         async with asyncio.timeout(CONNECT_SECONDS):
             if parts.scheme == "tcp":
                 plain = _Tcp(on_message, on_close)
                 loop = asyncio.get_running_loop()
-                await loop.create_connection(lambda: plain, parts.hostname, parts.port or 7778)
+                await loop.create_connection(lambda: plain, str(parts.hostname), parts.port or 7778)
                 return plain
             websocket = _WebSocket(on_message, on_close)
             _, listener = await ws_connect(

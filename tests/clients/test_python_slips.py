@@ -95,3 +95,15 @@ async def test_a_seat_that_is_not_an_integer_holds_up_no_other_command(client):
         await client.match.play(Add())
     assert odd[0].result() is None
     assert odd[1].exception().code == "no_seat"
+
+
+def test_a_wrong_url_fails_at_once_though_it_is_not_the_first():
+    with pytest.raises(ValueError, match="is not a ws://"):
+        Client(["tcp://127.0.0.1:1", "http://127.0.0.1:1"])
+
+
+@pytest.mark.parametrize("path", ["", "/ws"])
+async def test_a_url_with_a_wrong_path_is_told_the_right_one(stack, path):
+    async with Client(stack.gateway.ws_url.replace("/v1/ws", path)) as client:
+        with pytest.raises(Disconnected, match="is at /v1/ws"):
+            await client.sign_in_guest("Ada")

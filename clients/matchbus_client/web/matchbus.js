@@ -50,13 +50,14 @@ export class Client {
   #silence = 0;
   /** The size of a large message that is on its way. */
   #awaitedBytes = 0;
-  #pings = setInterval(() => this.#ping(), PING_MS);
+  #pings;
 
   /** @param {{url?: string, token?: string | null}} [options] `token` resumes an earlier visit. */
   constructor({ url = `${location.origin.replace("http", "ws")}/v1/ws`, token = null } = {}) {
     this.#url = url;
     this.token = token;
     this.#connect();
+    this.#pings = setInterval(() => this.#ping(), PING_MS);
   }
 
   /**

@@ -12,8 +12,9 @@ from matchbus.native import (
     requests,
     social,
 )
+from matchbus.native.base import Request
 
-REQUESTS: tuple[type, ...] = (
+REQUESTS: tuple[type[Request], ...] = (
     requests.SignInGuest,
     requests.SignIn,
     requests.SignInCredentials,

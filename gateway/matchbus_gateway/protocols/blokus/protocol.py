@@ -6,11 +6,12 @@ from typing import Final
 
 import msgspec
 
-from matchbus import Refused
+from matchbus import Refused, native
 from matchbus.model import RoomSettings
-from matchbus.native import requests
+from matchbus.native import pushes, requests
 from matchbus_games.blokus.messages import Concede, PlaceRandom
 from matchbus_games.blokus.pieces import SEATS
+from matchbus_gateway.protocols.base import websocket_frame
 from matchbus_gateway.protocols.blokus import chat
 from matchbus_gateway.protocols.blokus.client import BlokusClient, State
 from matchbus_gateway.protocols.blokus.envelope import Envelope, frame, to_json
@@ -34,6 +35,8 @@ REQUESTS: Final[dict[str, tuple[str, ...]]] = {
 }
 """The states in which each is served."""
 
+_NATIVE: Final = {kind.__struct_config__.tag for kind in native.REQUESTS}
+_WRONG_PATH: Final = pushes.Goodbye("wrong_path", "The native protocol is at /v1/ws.", retry=False)
 _LEVELS: Final = {"UnsitAI": None, "SetAiEasy": "easy", "SetAiMedium": "medium"}
 _MEMBERS_PER_MESSAGE: Final = 8
 """Listing this many costs about as much as serving one message."""
@@ -56,6 +59,10 @@ class BlokusProtocol(BlokusClient):
             self._answer(request)
         elif request.name in REQUESTS:
             self.connection.in_turn(partial(self._serve, request))
+        elif request.name in _NATIVE and self.shown_state() == "start":
+            # Its URL lacks the path, and it would wait for ever for an answer.
+            self.connection.write(websocket_frame(to_json(_WRONG_PATH)))
+            self.connection.dismiss(_WRONG_PATH.code, _WRONG_PATH.reason)
 
     async def _serve(self, request: Envelope) -> None:
         await self.wait_for_match()
