@@ -343,6 +343,16 @@ def test_an_attribute_that_would_stop_a_role_is_named_when_the_game_loads(name, 
         Rules("odd", variant(**{name: value}))
 
 
+@pytest.mark.parametrize(
+    ("name", "value"), [("observer", False), ("allow_spectators", False), ("observers_delay", 30)]
+)
+def test_a_misspelling_that_would_show_a_match_to_all_is_named(name, value):
+    with pytest.raises(TypeError, match=f"Odd.{name} has no effect"):
+        Rules("odd", variant(**{name: value}))
+    assert Rules("odd", variant(**{name: value}, observers=False, observer_delay=30))
+    assert Rules("odd", variant(**{name: "the game's own"}))
+
+
 def test_a_decorator_may_supply_a_parameter():
     def left(self, state, table, seat, name): ...
 

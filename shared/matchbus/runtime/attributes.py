@@ -1,5 +1,6 @@
 """Checks a game's class attributes, so that a slip in one game stops no role that all share."""
 
+import re
 from collections.abc import Callable, Collection
 from importlib.resources.abc import Traversable
 from typing import Annotated, Any
@@ -63,6 +64,7 @@ _EXPECTED: dict[str, tuple[str, _Test]] = {
         lambda endings: isinstance(endings, tuple | str) and _is(list[str])([*endings]),
     ),
 }
+_LIKE_OBSERVERS = re.compile("(allow_)?(observer|spectator)s?(_delay)?(_seconds)?")
 
 
 def check_attributes(game: Game[Any, Any]) -> None:
@@ -70,3 +72,9 @@ def check_attributes(game: Game[Any, Any]) -> None:
     for name, (expected, test) in _EXPECTED.items():
         if not test(value := getattr(game, name)):
             raise TypeError(f"{type(game).__name__}.{name} must be {expected}, not {value!r}")
+    # Most misspellings soon show, but with one of these a match would be open to all unnoticed.
+    for name in sorted(set(filter(_LIKE_OBSERVERS.fullmatch, dir(game))) - _EXPECTED.keys()):
+        meant = "observer_delay" if "delay" in name else "observers"
+        default, value = getattr(Game, meant), getattr(game, name)
+        if getattr(game, meant) == default != value and _EXPECTED[meant][1](value):
+            raise TypeError(f"{type(game).__name__}.{name} has no effect, so name it {meant}")
