@@ -1,7 +1,9 @@
 """Profiles in the test kit, as a game's author would use it."""
 
+from typing import TypedDict
+
 import pytest
-from msgspec import Struct
+from msgspec import Struct, defstruct
 
 from examples.card_duel.game import CARDS, CardDuel, Collection, DeckRequest, PlayCard
 from matchbus import Options, Refused, Seat
@@ -85,6 +87,17 @@ def test_mistakes_are_named():
         Playtest(type("Bad", (Orchard,), {"apply_rewards": returning})).send(0, Close())
     with pytest.raises(TypeError, match="has no profile_type"):
         Playtest(Meadow, profiles=[Pantry()])
+
+
+class Stats(TypedDict):
+    wins: int
+
+
+@pytest.mark.parametrize("kind", [dict[str, Stats], set[Kit], frozenset[tuple[int, Kit]]])
+def test_a_profile_whose_new_fields_a_deploy_would_lose_is_refused(kind):
+    profile = defstruct("Loose", [("held", kind | None, None)])
+    with pytest.raises(TypeError, match="Loose holds a TypedDict or a set of structs"):
+        Rules("bad", type("Bad", (Orchard,), {"profile_type": profile}))
 
 
 def test_a_loadout_that_is_too_large_is_told_its_limit():

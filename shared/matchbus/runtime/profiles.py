@@ -13,7 +13,7 @@ from matchbus.api.result import Result
 from matchbus.api.seating import Seat, without_loadouts
 from matchbus.runtime.fields import parts_of, unknown_fields
 from matchbus.runtime.records import Outcome
-from matchbus.runtime.values import check_size, encode_value
+from matchbus.runtime.values import check_size, encode_value, types_in
 
 MAX_PROFILE_BYTES = 64 * 1024
 MAX_LOADOUT_BYTES = 16 * 1024
@@ -119,6 +119,7 @@ class ProfileRules:
         """None if the game makes no loadouts."""
         self._game = game
         _require_defaults(self.profile_type, msgspec.Struct, "profile_type")
+        _require_fields_kept(self.profile_type)
         if request_type:
             _require_defaults(request_type, Options, "the request of make_loadout")
 
@@ -171,6 +172,19 @@ class ProfileRules:
         check_size(len(encoded), MAX_PROFILE_BYTES, "a profile")
         self.read(encoded.decode())  # What could not be read again must not be stored.
         return encoded.decode()
+
+
+def _require_fields_kept(profile_type: type) -> None:
+    """`_StoredParts` cannot find another release's fields in these, and a write would drop them."""
+    info = msgspec.inspect
+    with_fields = (info.StructType, info.DataclassType)
+    for part in types_in(info.type_info(profile_type)):
+        in_set = types_in(part) if isinstance(part, info.SetType | info.FrozenSetType) else ()
+        if isinstance(part, info.TypedDictType) or any(isinstance(p, with_fields) for p in in_set):
+            raise TypeError(
+                f"{profile_type.__name__} holds a TypedDict or a set of structs, whose new fields "
+                "a deploy would lose, so use a Struct or a list"
+            )
 
 
 def _require_defaults(kind: Any, base: type, what: str) -> None:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterator
 from functools import cache
 from typing import Any, Final
 
@@ -169,17 +170,21 @@ def _may_hold_raw_json(kind: type) -> bool:
     """Whether the annotations of `kind` leave room for a `msgspec.Raw`."""
     info = msgspec.inspect
     try:
-        parts: list[object] = [info.type_info(kind)]
+        parts = types_in(info.type_info(kind))
     except (NameError, TypeError):
         return True
-    seen = set()
+    return any(isinstance(part, info.RawType | info.AnyType | info.CustomType) for part in parts)
+
+
+def types_in(kind: msgspec.inspect.Type) -> Iterator[object]:
+    """It, and every type and field inside it."""
+    info, seen = msgspec.inspect, set()
+    parts: list[object] = [kind]
     while parts:
         part = parts.pop()
-        if isinstance(part, info.RawType | info.AnyType | info.CustomType):
-            return True
         if isinstance(part, tuple):
             parts += part
         elif isinstance(part, info.Type | info.Field) and id(part) not in seen:
             seen.add(id(part))
             parts += msgspec.structs.astuple(part)
-    return False
+            yield part
