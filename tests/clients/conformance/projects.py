@@ -145,16 +145,16 @@ class Godot(Project):
         (self.folder / "override.cfg").unlink()
         return done.stderr
 
-    def _scene(self, script, properties=""):
+    def scene(self, script, properties=""):
         scene = f"{Path(script).stem}.tscn"
         (self.folder / scene).write_text(GODOT_SCENE.format(script=script, properties=properties))
         return self.command(scene)
 
     def driver(self, port):
-        return ["env", f"SUITE_PORT={port}", *self._scene("driver.gd")]
+        return ["env", f"SUITE_PORT={port}", *self.scene("driver.gd")]
 
     def example(self, url):
-        return self._scene("example/play_godot3.gd", f'url = "{url}"')
+        return self.scene("example/play_godot3.gd", f'url = "{url}"')
 
 
 PROJECTS = (Python, TypeScript, CSharp, Godot)

@@ -82,6 +82,8 @@ func follow_correspondence(id: String):
 ## Sends any request, and returns its answer.gd. The named methods call this.
 func request(type: String, fields: Dictionary = {}):
 	var answer = Answer.new(_signals)
+	if fields.has("id"):  # It would replace the number that the answer is known by.
+		return answer.refuse("bad_message", "A request has no field `id`.")
 	var leaves = type == "leave_room" or type in SIGN_OUTS or fields.get("leave")
 	var waiter = {"type": type, "answer": answer, "leaves": leaves}
 	var message = fields.duplicate()

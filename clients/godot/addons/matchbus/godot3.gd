@@ -4,6 +4,8 @@ extends Reference
 const BUFFER_SETTING = "network/limits/websocket_client/max_in_buffer_kb"
 ## It holds one message at a time, since each is taken as it arrives.
 const BUFFER_KB = 4096
+const HIGH_SURROGATES = 0xd800 >> 10
+const LOW_SURROGATES = 0xdc00 >> 10
 
 var has_opened = false
 var has_closed = false
@@ -32,6 +34,24 @@ static func is_text(value):
 
 static func to_bytes(text):
 	return text.to_utf8()
+
+
+## `to_utf8` encodes each half of a pair by itself, which the server cannot read.
+static func escape_surrogates(json):
+	if json.to_utf8().size() == json.length():
+		return json
+	var escaped = ""
+	var at = 0
+	while at < json.length():
+		var code = json.ord_at(at)
+		var next = json.ord_at(at + 1) if at + 1 < json.length() else 0
+		if code >> 10 == HIGH_SURROGATES and next >> 10 == LOW_SURROGATES:
+			escaped += "\\u%04x\\u%04x" % [code, next]
+			at += 1
+		else:
+			escaped += "\\ufffd" if code >> 10 in [HIGH_SURROGATES, LOW_SURROGATES] else json[at]
+		at += 1
+	return escaped
 
 
 static func slice(bytes, start, end):

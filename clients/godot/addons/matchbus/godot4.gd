@@ -33,6 +33,11 @@ static func to_bytes(text):
 	return text.to_utf8_buffer()
 
 
+## Its strings hold whole characters.
+static func escape_surrogates(json):
+	return json
+
+
 static func slice(bytes, start, end):
 	return bytes.slice(start, end)
 

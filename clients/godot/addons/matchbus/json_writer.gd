@@ -21,7 +21,7 @@ func _init(engine):
 ## JSON of plain values and of generated classes. Failing that, it refuses `answer` and gives "".
 func write(value, answer):
 	_problem = ""
-	var text = _value(value, 0)
+	var text = _engine.escape_surrogates(_value(value, 0))
 	bytes = _engine.to_bytes(text).size() + ENVELOPE_BYTES
 	if _problem != "":
 		answer.refuse("bad_message", _problem)
@@ -35,6 +35,8 @@ func write(value, answer):
 func _value(value, depth):
 	if depth > MAX_DEPTH or _problem != "":
 		return _fail("It is nested too deeply.")
+	if typeof(value) == TYPE_OBJECT and not is_instance_valid(value):
+		return _fail("A freed object cannot be sent.")
 	if value is Object and value.has_method("to_data"):
 		value = value.to_data()
 	if value is Dictionary:

@@ -1,0 +1,48 @@
+// What test_slips.py does with the C# client.
+
+using System;
+using System.Linq;
+using System.Reflection;
+using System.Threading;
+using System.Threading.Tasks;
+using Matchbus;
+using Matchbus.Protocol;
+using Newtonsoft.Json.Linq;
+
+static class Slips
+{
+    static readonly Client client = new Client(Environment.GetEnvironmentVariable("URL"));
+
+    static void Main()
+    {
+        var name = Environment.GetEnvironmentVariable("SLIP").Replace("_", "");
+        typeof(Slips).GetMethod(name, BindingFlags.Static | BindingFlags.NonPublic | BindingFlags.IgnoreCase).Invoke(null, null);
+    }
+
+    static void Say(object what) => Console.WriteLine($"> {what}");
+
+    static void SayAnswer(Task task)
+    {
+        try
+        {
+            client.PollUntil(task);
+            Say("ok");
+        }
+        catch (RefusedException refusal)
+        {
+            Say($"{refusal.Code}: {refusal.Message}");
+        }
+    }
+
+    static Task SignIn() => client.SendAsync(new SignInGuestRequest("Ada"));
+
+    static Match Begin()
+    {
+        var started = new TaskCompletionSource<Match>();
+        client.MatchStarted += started.SetResult;
+        SignIn();
+        client.SendAsync(new CreateRoomRequest("tally") { Start = true });
+        client.PollUntil(started.Task);
+        return client.Match;
+    }
+}

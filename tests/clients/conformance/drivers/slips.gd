@@ -1,0 +1,39 @@
+extends Node
+## What test_slips.py does with the Godot add-on.
+
+var _url = OS.get_environment("URL")
+
+
+func _ready():
+	yield(call(OS.get_environment("SLIP")), "completed")
+	get_tree().call_deferred("quit")
+
+
+func _say(what):
+	print("> ", what)
+
+
+func _say_answer(answer):
+	yield(answer, "completed")
+	_say("ok" if answer.ok else "%s: %s" % [answer.code, answer.reason])
+
+
+func _begin(client = Matchbus):
+	client.connect_to_server(_url)
+	client.sign_in_guest("Ada")
+	client.create_room("tally", {"start": true})
+	return yield(client, "match_started")
+
+
+func unreadable():
+	var started = yield(_begin(), "completed")
+	var target = Node.new()
+	var command = {"type": "add", "target": target}
+	target.free()
+	yield(_say_answer(started.play(command)), "completed")
+	yield(_say_answer(Matchbus.add_friend({"id": Matchbus.player.id})), "completed")
+	var text = char(0xde42) + "é" + char(0xd83d) + char(0xde42) + char(0xd83d)
+	yield(_say_answer(Matchbus.say(text)), "completed")
+	var whispered = started.play({"type": "whisper", "text": text})
+	_say(yield(started, "event_received").what)
+	yield(_say_answer(whispered), "completed")

@@ -1,0 +1,38 @@
+"""The natural mistakes of a Unity or a Godot developer. Each is a method of a small program."""
+
+import shutil
+
+import pytest
+
+from tests.clients.conformance.driver import has_errors
+from tests.clients.conformance.projects import DRIVERS, run, succeed
+from tests.support.stack import PATIENCE
+
+pytestmark = pytest.mark.tools
+
+
+@pytest.fixture(scope="module")
+def slip(server, projects):
+    """Gives what the method has said."""
+    csharp, godot = projects["csharp"], projects["godot"]
+    succeed(csharp.compile("-r:Matchbus.dll", "-out:Slips.exe", DRIVERS / "Slips.cs"))
+    shutil.copy(DRIVERS / "slips.gd", godot.folder)
+    commands = {"csharp": ["mono", "Slips.exe"], "godot": godot.scene("slips.gd")}
+
+    def make(client, name, url=server.gateway.ws_url):
+        command = "env", f"SLIP={name}", f"URL={url}", "timeout", str(PATIENCE), *commands[client]
+        done = run(*command, cwd=projects[client].folder)
+        assert not has_errors(done.stderr), done.stderr
+        return [line[2:] for line in succeed(done).splitlines() if line.startswith("> ")]
+
+    return make
+
+
+def test_godot_sends_nothing_that_the_server_cannot_answer(slip):
+    assert slip("godot", "unreadable") == [
+        "bad_message: A freed object cannot be sent.",
+        "bad_message: A request has no field `id`.",
+        "ok",
+        "\ufffdé🙂\ufffd",
+        "ok",
+    ]
