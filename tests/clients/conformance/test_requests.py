@@ -38,7 +38,7 @@ async def test_signing_in_rooms_chat_and_a_whole_match(for_each_client):
         assert await refusal(client.play("add")) == "match_over"
         await client.request("sign_out")
         assert await client.order("state") == {"token": None, "room": None}
-        assert {type(each) for each in link.sent} == {bytes if client.name == "godot" else str}
+        assert {type(each) for each in link.sent} == {str}
 
     await for_each_client(scenario)
 

@@ -92,6 +92,8 @@ func close():
 
 func _on_opened(_protocol):
 	has_opened = true
+	# On a wrong path, the gateway answers only text.
+	_client.get_peer(1).set_write_mode(WebSocketPeer.WRITE_MODE_TEXT)
 
 
 func _on_data():
