@@ -33,6 +33,7 @@ namespace Matchbus
         int attempts, failures;
         double pauseMs;
         bool isLeaving;
+        string goodbyeReason;
 
         /// <param name="urls">Such as <c>ws://127.0.0.1:8081/v1/ws</c>. Several are tried in turn.</param>
         public Client(params string[] urls)
@@ -91,9 +92,9 @@ namespace Matchbus
             {
                 isLeaving = leaves;
                 if (State == ClientState.Open) Call(request, answer, message);
-                else answer(default(TResult), RefusedException.Disconnected());
+                else answer(default(TResult), Disconnected());
             };
-            if (State == ClientState.Closed) done.SetException(RefusedException.Disconnected());
+            if (State == ClientState.Closed) done.SetException(Disconnected());
             else heldRequests.Enqueue(send);
             SendHeld();
             return done.Task;
@@ -138,19 +139,22 @@ namespace Matchbus
             callbacks.Run();
         }
 
-        void Close()
+        internal RefusedException Disconnected() => RefusedException.Disconnected(goodbyeReason);
+
+        void Close(GoodbyePush goodbye = null)
         {
+            if (goodbye != null) goodbyeReason = goodbye.Reason;
             SetState(ClientState.Closed);
             Drop();
             SendHeld();
-            Match?.End(null, refusal: RefusedException.Disconnected());
+            Match?.End(null, refusal: Disconnected());
         }
 
         void Drop()
         {
             var dropped = link;
             link = null;
-            dropped?.Close();
+            dropped?.Close(Disconnected());
             Match?.Suspend();
             if (State == ClientState.Closed) return;
             // Until it has tried every URL once, it is still connecting.
@@ -227,7 +231,7 @@ namespace Matchbus
             else if (push is LargePush large) link.Expect(large.Bytes);
             else if (push is RoomPush room) SetRoom(room.Room, missed: Room != null && Room.Id != room.Room.Id);
             else if (push is RoomLeftPush) SetRoom(null, missed: true);
-            else if (push is GoodbyePush goodbye && !goodbye.Retry && goodbye.Code != "idle") Close();
+            else if (push is GoodbyePush goodbye && !goodbye.Retry && goodbye.Code != "idle") Close(goodbye);
             else if (push is SnapshotPush first && !(Match?.IsRunning == true && Match.Id == first.Match)) Follow(first);
             else Match?.Receive(push);
         }

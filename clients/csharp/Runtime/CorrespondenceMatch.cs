@@ -64,11 +64,11 @@ namespace Matchbus
         public Task LeaveAsync() => Add(new Move());
 
         /// <summary>Stops following. The player keeps their seats.</summary>
-        public void Dispose() => Stop(RefusedException.Disconnected());
+        public void Dispose() => Stop(client.Disconnected());
 
         Task Add(Move move)
         {
-            if (isDisposed || client.State == ClientState.Closed) move.Done.SetException(RefusedException.Disconnected());
+            if (isDisposed || client.State == ClientState.Closed) move.Done.SetException(client.Disconnected());
             else moves.Enqueue(move);
             return move.Done.Task;
         }

@@ -87,10 +87,10 @@ namespace Matchbus
             return ++silence <= UnansweredPings;
         }
 
-        public void Close()
+        public void Close(RefusedException refusal)
         {
             socket.Dispose();
-            foreach (var id in waiting.Keys.ToList()) Answer(id, null, RefusedException.Disconnected());
+            foreach (var id in waiting.Keys.ToList()) Answer(id, null, refusal);
         }
     }
 }

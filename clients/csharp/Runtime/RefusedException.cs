@@ -9,8 +9,8 @@ namespace Matchbus
 
         public string Code { get; }
 
-        internal static RefusedException Disconnected() =>
-            new RefusedException("disconnected", "There is no connection.");
+        internal static RefusedException Disconnected(string reason) =>
+            new RefusedException("disconnected", reason ?? "There is no connection.");
 
         internal static RefusedException TooLong() =>
             new RefusedException("too_long", "The message is too long.");

@@ -36,3 +36,9 @@ def test_godot_sends_nothing_that_the_server_cannot_answer(slip):
         "\ufffdé🙂\ufffd",
         "ok",
     ]
+
+
+@pytest.mark.parametrize("client", ["csharp", "godot"])
+def test_a_url_with_a_wrong_path_is_told_the_right_one(server, slip, client):
+    said = slip(client, "sign_in_twice", server.gateway.ws_url.removesuffix("/v1/ws"))
+    assert said == ["disconnected: The native protocol is at /v1/ws."] * 2

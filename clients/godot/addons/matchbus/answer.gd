@@ -28,8 +28,8 @@ func refuse(refusal_code, refusal_reason):
 	return _complete()
 
 
-func refuse_disconnected():
-	return refuse("disconnected", "There is no connection.")
+func refuse_disconnected(why = ""):
+	return refuse("disconnected", "There is no connection." if why == "" else why)
 
 
 func _complete():

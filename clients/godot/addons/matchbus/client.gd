@@ -45,6 +45,7 @@ var _attempts = 0
 var _failures = 0
 var _retry_at = 0
 var _final_view_at = INF
+var _goodbye_reason = ""
 
 
 func _init():
@@ -60,6 +61,7 @@ func connect_to_server(urls, resume_token: String = ""):
 		_set_player(null)
 	_urls = urls if urls is Array else [urls]
 	token = resume_token
+	_goodbye_reason = ""
 	_attempts = 0
 	_retry_at = 0
 	_set_state(State.CONNECTING)
@@ -100,7 +102,7 @@ func close():
 	_set_state(State.CLOSED)
 	_drop()
 	if current_match != null:
-		current_match.disconnect_for_good()
+		current_match.disconnect_for_good(_goodbye_reason)
 	_close_followed()
 
 
@@ -162,7 +164,7 @@ func _emit_signals():
 func _send_held():
 	while _held_requests.size() > 0 and state != State.CONNECTING:
 		if state != State.OPEN:
-			_held_requests.pop_front()[1].answer.refuse_disconnected()
+			_held_requests.pop_front()[1].answer.refuse_disconnected(_goodbye_reason)
 		elif _link.is_leaving():
 			return
 		else:
@@ -185,7 +187,7 @@ func _resume():
 func _drop():
 	if _link != null:
 		for waiter in _link.close():
-			waiter.answer.refuse_disconnected()
+			waiter.answer.refuse_disconnected(_goodbye_reason)
 		_link = null
 	if current_match != null:
 		current_match.suspend()
@@ -228,6 +230,7 @@ func _receive(data):
 			if push.retry or push.code == "idle":
 				_drop()
 			else:
+				_goodbye_reason = push.reason
 				close()
 		_:
 			if push.TYPE == "snapshot":

@@ -59,7 +59,7 @@ func has_closed():
 func goodbye_in_close_frame():
 	if _socket.close_reason == "" or _socket.close_code != NORMAL_CLOSE:
 		return null
-	var reason = "The server closed the connection."
+	var reason = "The server closed the connection: %s." % _socket.close_reason
 	return {"type": "goodbye", "code": _socket.close_reason, "reason": reason, "retry": false}
 
 

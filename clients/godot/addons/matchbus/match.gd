@@ -124,9 +124,9 @@ func end(final_outcome, last_snapshot = null):
 	_signals.append([self, "ended", outcome])
 
 
-func disconnect_for_good():
+func disconnect_for_good(reason):
 	for answer in _commands.take_all():
-		answer.refuse_disconnected()
+		answer.refuse_disconnected(reason)
 	end(null)
 
 

@@ -45,4 +45,10 @@ static class Slips
         client.PollUntil(started.Task);
         return client.Match;
     }
+
+    static void SignInTwice()
+    {
+        SayAnswer(SignIn());
+        SayAnswer(SignIn());
+    }
 }

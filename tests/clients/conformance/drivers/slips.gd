@@ -37,3 +37,9 @@ func unreadable():
 	var whispered = started.play({"type": "whisper", "text": text})
 	_say(yield(started, "event_received").what)
 	yield(_say_answer(whispered), "completed")
+
+
+func sign_in_twice():
+	Matchbus.connect_to_server(_url)
+	yield(_say_answer(Matchbus.sign_in_guest("Ada")), "completed")
+	yield(_say_answer(Matchbus.sign_in_guest("Ada")), "completed")
