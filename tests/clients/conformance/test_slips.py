@@ -42,3 +42,8 @@ def test_godot_sends_nothing_that_the_server_cannot_answer(slip):
 def test_a_url_with_a_wrong_path_is_told_the_right_one(server, slip, client):
     said = slip(client, "sign_in_twice", server.gateway.ws_url.removesuffix("/v1/ws"))
     assert said == ["disconnected: The native protocol is at /v1/ws."] * 2
+
+
+@pytest.mark.parametrize("client", ["csharp", "godot"])
+def test_a_token_too_long_to_resume_with_leaves_the_client_free_to_sign_in(slip, client):
+    assert slip(client, "long_token") == ["ok"]

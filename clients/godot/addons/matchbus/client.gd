@@ -18,7 +18,7 @@ const Link = preload("link.gd")
 const Match = preload("match.gd")
 const Protocol = preload("protocol.gd")
 
-const FINAL_REFUSALS = ["bad_token", "banned", "replaced", "bad_version"]
+const FINAL_REFUSALS = ["bad_token", "bad_message", "banned", "replaced", "bad_version"]
 const FINAL_VIEW_RETRY_MS = 500
 const SIGN_OUTS = ["sign_out", "delete_account"]
 

@@ -51,4 +51,10 @@ static class Slips
         SayAnswer(SignIn());
         SayAnswer(SignIn());
     }
+
+    static void LongToken()
+    {
+        client.Token = new string('x', 1500);
+        SayAnswer(SignIn());
+    }
 }

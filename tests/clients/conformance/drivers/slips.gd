@@ -43,3 +43,8 @@ func sign_in_twice():
 	Matchbus.connect_to_server(_url)
 	yield(_say_answer(Matchbus.sign_in_guest("Ada")), "completed")
 	yield(_say_answer(Matchbus.sign_in_guest("Ada")), "completed")
+
+
+func long_token():
+	Matchbus.connect_to_server(_url, "x".repeat(1500))
+	yield(_say_answer(Matchbus.sign_in_guest("Ada")), "completed")
