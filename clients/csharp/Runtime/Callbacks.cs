@@ -1,5 +1,6 @@
 using System;
 using System.Collections.Generic;
+using System.Runtime.ExceptionServices;
 
 namespace Matchbus
 {
@@ -7,12 +8,52 @@ namespace Matchbus
     sealed class Callbacks
     {
         readonly Queue<Action> waiting = new Queue<Action>();
+        List<Exception> thrown;
 
         public void Add(Action call) => waiting.Enqueue(call);
 
         public void Run()
         {
             while (waiting.Count > 0) waiting.Dequeue()();
+        }
+
+        /// <summary>Calls each handler, whatever the earlier ones throw.</summary>
+        public void Raise<T>(Action<T> handlers, T value) => CallEach(handlers, each => each(value));
+
+        public void Raise(Action handlers) => CallEach(handlers, each => each());
+
+        /// <summary>Does all of the work, and then throws what handlers threw during it.</summary>
+        public void ThrowAfter(Action work)
+        {
+            var outer = thrown; // A handler may poll or dispose.
+            var own = thrown = new List<Exception>();
+            try
+            {
+                work();
+            }
+            catch (Exception error)
+            {
+                own.Add(error);
+            }
+            thrown = outer;
+            if (own.Count == 1) ExceptionDispatchInfo.Capture(own[0]).Throw();
+            if (own.Count > 1) throw new AggregateException(own);
+        }
+
+        void CallEach<THandler>(THandler handlers, Action<THandler> call) where THandler : class
+        {
+            if (handlers == null) return;
+            foreach (var handler in (handlers as Delegate).GetInvocationList())
+            {
+                try
+                {
+                    call(handler as THandler);
+                }
+                catch (Exception error)
+                {
+                    thrown.Add(error);
+                }
+            }
         }
     }
 }

@@ -100,8 +100,26 @@ namespace Matchbus
             return done.Task;
         }
 
-        /// <summary>Does whatever has come due. If a handler throws, the next call carries on from there.</summary>
-        public void Poll()
+        /// <summary>Does whatever has come due, and then throws what any handler threw.</summary>
+        public void Poll() => callbacks.ThrowAfter(Advance);
+
+        /// <summary>For a program with no frames: polls until the task ends, and throws what it threw.</summary>
+        public void PollUntil(Task task)
+        {
+            for (Poll(); !task.IsCompleted; Poll()) Thread.Sleep(1);
+            task.GetAwaiter().GetResult();
+        }
+
+        /// <summary>Drops the connection for good. The player keeps their place for a while.</summary>
+        public void Dispose() => callbacks.ThrowAfter(() =>
+        {
+            Close();
+            callbacks.Run();
+        });
+
+        internal RefusedException Disconnected() => RefusedException.Disconnected(goodbyeReason);
+
+        void Advance()
         {
             callbacks.Run();
             if (link == null && State != ClientState.Closed && sinceDrop.ElapsedMilliseconds >= pauseMs)
@@ -124,22 +142,6 @@ namespace Matchbus
             Polled?.Invoke();
             callbacks.Run();
         }
-
-        /// <summary>For a program with no frames: polls until the task ends, and throws what it threw.</summary>
-        public void PollUntil(Task task)
-        {
-            for (Poll(); !task.IsCompleted; Poll()) Thread.Sleep(1);
-            task.GetAwaiter().GetResult();
-        }
-
-        /// <summary>Drops the connection for good. The player keeps their place for a while.</summary>
-        public void Dispose()
-        {
-            Close();
-            callbacks.Run();
-        }
-
-        internal RefusedException Disconnected() => RefusedException.Disconnected(goodbyeReason);
 
         void Close(GoodbyePush goodbye = null)
         {
@@ -240,7 +242,7 @@ namespace Matchbus
         {
             Match?.End(null);
             var match = Match = new Match(first, text => link.Send(text), callbacks);
-            callbacks.Add(() => MatchStarted?.Invoke(match));
+            callbacks.Add(() => callbacks.Raise(MatchStarted, match));
             match.Receive(first);
         }
 
@@ -248,14 +250,14 @@ namespace Matchbus
         {
             Player = welcome?.Player;
             Token = welcome?.Token;
-            callbacks.Add(() => PlayerChanged?.Invoke(welcome?.Player));
+            callbacks.Add(() => callbacks.Raise(PlayerChanged, welcome?.Player));
             SetRoom(welcome?.Room, missed: true);
         }
 
         /// <param name="missed">Whether a match that is not this room's will never say that it ended.</param>
         void SetRoom(RoomView room, bool missed)
         {
-            if (room != Room) callbacks.Add(() => RoomChanged?.Invoke(room));
+            if (room != Room) callbacks.Add(() => callbacks.Raise(RoomChanged, room));
             Room = room;
             var match = Match;
             if (!missed || match == null || match.Id == room?.Match) return;
@@ -289,10 +291,10 @@ namespace Matchbus
             if (state == ClientState.Open) failures = 0;
             if (state == State) return;
             State = state;
-            callbacks.Add(() => StateChanged?.Invoke(state));
+            callbacks.Add(() => callbacks.Raise(StateChanged, state));
             SendHeld();
         }
 
-        void Announce(IPush push) => callbacks.Add(() => PushReceived?.Invoke(push));
+        void Announce(IPush push) => callbacks.Add(() => callbacks.Raise(PushReceived, push));
     }
 }

@@ -88,16 +88,21 @@ namespace Matchbus
             {
                 if (refusal != null)
                 {
-                    client.Callbacks.Add(() => Failed?.Invoke(refusal));
+                    client.Callbacks.Add(() => client.Callbacks.Raise(Failed, refusal));
                     Stop(refusal);
                     return;
                 }
-                if (next.Summary.Revision != Summary?.Revision) client.Callbacks.Add(() => ViewChanged?.Invoke(GetView()));
+                if (next.Summary.Revision != Summary?.Revision) client.Callbacks.Add(ShowView);
                 snapshot = next;
                 Seats = next.Seats.Select(seat => (int)seat).ToArray();
                 if (Summary.Outcome != null) lookAt = long.MaxValue;
                 if (moves.Count > 0 && moves.Peek().IsAnswered) Finish(moves.Dequeue());
             });
+        }
+
+        void ShowView()
+        {
+            if (ViewChanged != null) client.Callbacks.Raise(ViewChanged, GetView());
         }
 
         void Send(Move move)

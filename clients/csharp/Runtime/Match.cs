@@ -53,6 +53,8 @@ namespace Matchbus
 
         public Outcome Outcome { get; private set; }
 
+        internal Callbacks Callbacks => callbacks;
+
         /// <summary>Of an end during a drop, while its final view is awaited.</summary>
         internal Outcome MissedOutcome { get; set; }
 
@@ -89,7 +91,7 @@ namespace Matchbus
             if (push is UpdatePush update)
             {
                 Time = update.Time;
-                foreach (var each in update.Events) callbacks.Add(() => EventReceived?.Invoke(each));
+                foreach (var each in update.Events) callbacks.Add(() => callbacks.Raise(EventReceived, each));
                 SetLive(true);
             }
             else if (push is SnapshotPush next)
@@ -111,7 +113,7 @@ namespace Matchbus
             var patch = new Patch(patched, message);
             patched = patch.Text;
             Time = patch.Time;
-            callbacks.Add(() => ViewChanged?.Invoke());
+            callbacks.Add(() => callbacks.Raise(ViewChanged));
             commands.Acknowledge(patch.Acked);
             SetLive(true);
         }
@@ -124,7 +126,7 @@ namespace Matchbus
             Outcome = outcome ?? MissedOutcome;
             Suspend();
             commands.RejectAll(refusal ?? MatchOver());
-            callbacks.Add(() => Ended?.Invoke(Outcome));
+            callbacks.Add(() => callbacks.Raise(Ended, Outcome));
         }
 
         void Show(SnapshotPush next)
@@ -133,7 +135,7 @@ namespace Matchbus
             patched = new byte[0];
             Seats = next.Seats.Select(seat => (int)seat).ToArray();
             Time = next.Time;
-            callbacks.Add(() => ViewChanged?.Invoke());
+            callbacks.Add(() => callbacks.Raise(ViewChanged));
             commands.Settle(next);
         }
 
@@ -141,7 +143,7 @@ namespace Matchbus
         {
             if (live == IsLive) return;
             IsLive = live;
-            callbacks.Add(() => LiveChanged?.Invoke(live));
+            callbacks.Add(() => callbacks.Raise(LiveChanged, live));
         }
 
         void CheckLocal(int local)

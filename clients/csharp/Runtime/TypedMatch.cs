@@ -12,15 +12,19 @@ namespace Matchbus
         {
             if (match.Game != game) throw new ArgumentException($"This is a match of {match.Game}, not {game}.");
             Untyped = match;
-            match.ViewChanged += () => ViewChanged?.Invoke(GetView());
+            var callbacks = match.Callbacks;
+            match.ViewChanged += () =>
+            {
+                if (ViewChanged != null) callbacks.Raise(ViewChanged, GetView());
+            };
             match.EventReceived += json =>
             {
                 // An event that a later version of the game has added reads as null.
                 var typed = Json.Convert<TEvent>(json);
-                if (typed != null) EventReceived?.Invoke(typed);
+                if (typed != null) callbacks.Raise(EventReceived, typed);
             };
-            match.LiveChanged += live => LiveChanged?.Invoke(live);
-            match.Ended += outcome => Ended?.Invoke(outcome);
+            match.LiveChanged += live => callbacks.Raise(LiveChanged, live);
+            match.Ended += outcome => callbacks.Raise(Ended, outcome);
         }
 
         /// <inheritdoc cref="Match.ViewChanged"/>

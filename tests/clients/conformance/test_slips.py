@@ -47,3 +47,10 @@ def test_a_url_with_a_wrong_path_is_told_the_right_one(server, slip, client):
 @pytest.mark.parametrize("client", ["csharp", "godot"])
 def test_a_token_too_long_to_resume_with_leaves_the_client_free_to_sign_in(slip, client):
     assert slip(client, "long_token") == ["ok"]
+
+
+def test_a_csharp_handler_that_throws_keeps_nothing_from_the_others(slip):
+    assert slip("csharp", "throwing_handlers") == [
+        *("total 1", "total 2", "thrown 4"),
+        *("ended", "the request has ended: True"),
+    ]

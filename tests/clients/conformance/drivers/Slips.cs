@@ -12,6 +12,7 @@ using Newtonsoft.Json.Linq;
 static class Slips
 {
     static readonly Client client = new Client(Environment.GetEnvironmentVariable("URL"));
+    static readonly object Add = new { type = "add" };
 
     static void Main()
     {
@@ -56,5 +57,34 @@ static class Slips
     {
         client.Token = new string('x', 1500);
         SayAnswer(SignIn());
+    }
+
+    sealed class Tally : Match<object, JObject, JObject>
+    {
+        public Tally(Match match) : base(match, "tally") { }
+    }
+
+    static void ThrowingHandlers()
+    {
+        var untyped = Begin();
+        untyped.EventReceived += next => { throw new MissingMemberException(); };
+        var match = new Tally(untyped);
+        match.EventReceived += next => { throw new MissingMemberException(); };
+        match.EventReceived += next => Say($"total {next["total"]}");
+        var played = Task.WhenAll(match.PlayAsync(Add), match.PlayAsync(Add));
+        var thrown = 0;
+        while (!played.IsCompleted)
+        {
+            try { client.PollUntil(played); }
+            catch (AggregateException several) { thrown += several.InnerExceptions.Count; }
+            catch (MissingMemberException) { thrown++; }
+        }
+        Say($"thrown {thrown}");
+
+        client.StateChanged += state => { throw new MissingMemberException(); };
+        match.Ended += outcome => Say("ended");
+        var request = client.SendAsync(new PingRequest());
+        try { client.Dispose(); }
+        catch (MissingMemberException) { Say($"the request has ended: {request.IsCompleted}"); }
     }
 }
