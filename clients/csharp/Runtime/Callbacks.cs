@@ -4,7 +4,10 @@ using System.Runtime.ExceptionServices;
 
 namespace Matchbus
 {
-    /// <summary>Holds calls to the game until the client's state is whole, so that they may throw or call back.</summary>
+    /// <summary>
+    /// Holds calls to the game until the client's state is whole, so that they may throw or call back.
+    /// It is also the lock on that state.
+    /// </summary>
     sealed class Callbacks
     {
         readonly Queue<Action> waiting = new Queue<Action>();

@@ -14,8 +14,8 @@ namespace Matchbus
     public enum ClientState { Connecting, Open, Reconnecting, Closed }
 
     /// <summary>
-    /// Connects, and after any drop connects and resumes by itself. Use it from one thread, and call
-    /// <see cref="Poll"/> there on every frame: that is where events are raised and tasks end.
+    /// Connects, and after any drop connects and resumes by itself. Call <see cref="Poll"/> on every
+    /// frame: that is where events are raised and tasks end. Any thread may send.
     /// </summary>
     public sealed class Client : IDisposable
     {
@@ -94,14 +94,20 @@ namespace Matchbus
                 if (State == ClientState.Open) Call(request, answer, message);
                 else answer(default(TResult), Disconnected());
             };
-            if (State == ClientState.Closed) done.SetException(Disconnected());
-            else heldRequests.Enqueue(send);
-            SendHeld();
+            lock (callbacks)
+            {
+                if (State == ClientState.Closed) done.SetException(Disconnected());
+                else heldRequests.Enqueue(send);
+                SendHeld();
+            }
             return done.Task;
         }
 
         /// <summary>Does whatever has come due, and then throws what any handler threw.</summary>
-        public void Poll() => callbacks.ThrowAfter(Advance);
+        public void Poll()
+        {
+            lock (callbacks) callbacks.ThrowAfter(Advance);
+        }
 
         /// <summary>For a program with no frames: polls until the task ends, and throws what it threw.</summary>
         public void PollUntil(Task task)
@@ -111,11 +117,14 @@ namespace Matchbus
         }
 
         /// <summary>Drops the connection for good. The player keeps their place for a while.</summary>
-        public void Dispose() => callbacks.ThrowAfter(() =>
+        public void Dispose()
         {
-            Close();
-            callbacks.Run();
-        });
+            lock (callbacks)
+            {
+                Close();
+                callbacks.ThrowAfter(callbacks.Run);
+            }
+        }
 
         internal RefusedException Disconnected() => RefusedException.Disconnected(goodbyeReason);
 

@@ -64,12 +64,18 @@ namespace Matchbus
         public Task LeaveAsync() => Add(new Move());
 
         /// <summary>Stops following. The player keeps their seats.</summary>
-        public void Dispose() => Stop(client.Disconnected());
+        public void Dispose()
+        {
+            lock (client.Callbacks) Stop(client.Disconnected());
+        }
 
         Task Add(Move move)
         {
-            if (isDisposed || client.State == ClientState.Closed) move.Done.SetException(client.Disconnected());
-            else moves.Enqueue(move);
+            lock (client.Callbacks)
+            {
+                if (isDisposed || client.State == ClientState.Closed) move.Done.SetException(client.Disconnected());
+                else moves.Enqueue(move);
+            }
             return move.Done.Task;
         }
 

@@ -74,7 +74,7 @@ namespace Matchbus
         public Task PlayAsync(object command, int local = 0)
         {
             CheckLocal(local);
-            return IsRunning ? commands.Add(Json.Write(command), local) : Task.FromException(MatchOver());
+            lock (callbacks) return IsRunning ? commands.Add(Json.Write(command), local) : Task.FromException(MatchOver());
         }
 
         internal void Flush() => commands.Flush();

@@ -54,3 +54,7 @@ def test_a_csharp_handler_that_throws_keeps_nothing_from_the_others(slip):
         *("total 1", "total 2", "thrown 4"),
         *("ended", "the request has ended: True"),
     ]
+
+
+def test_csharp_commands_from_other_threads_each_apply_once(slip):
+    assert slip("csharp", "other_threads") == ["ok", "800"]

@@ -87,4 +87,14 @@ static class Slips
         try { client.Dispose(); }
         catch (MissingMemberException) { Say($"the request has ended: {request.IsCompleted}"); }
     }
+
+    static void OtherThreads()
+    {
+        var match = Begin();
+        JToken total = null;
+        match.EventReceived += next => total = next["total"];
+        Func<Task> send = () => Task.WhenAll(Enumerable.Range(0, 200).Select(each => match.PlayAsync(Add)));
+        SayAnswer(Task.WhenAll(Enumerable.Range(0, 4).Select(each => Task.Run(send))));
+        Say(total);
+    }
 }
