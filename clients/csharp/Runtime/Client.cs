@@ -98,7 +98,8 @@ namespace Matchbus
             {
                 if (State == ClientState.Closed) done.SetException(Disconnected());
                 else heldRequests.Enqueue(send);
-                SendHeld();
+                // The next poll refuses it otherwise, or a loop that tries again would never let this one end.
+                if (State == ClientState.Open) SendHeld();
             }
             return done.Task;
         }
@@ -130,6 +131,7 @@ namespace Matchbus
 
         void Advance()
         {
+            SendHeld();
             callbacks.Run();
             if (link == null && State != ClientState.Closed && sinceDrop.ElapsedMilliseconds >= pauseMs)
                 link = new Link(OpenSocket(urls[attempts++ % urls.Length]));

@@ -1,6 +1,7 @@
 """The natural mistakes of a Unity or a Godot developer. Each is a method of a small program."""
 
 import shutil
+import socket
 
 import pytest
 
@@ -58,3 +59,11 @@ def test_a_csharp_handler_that_throws_keeps_nothing_from_the_others(slip):
 
 def test_csharp_commands_from_other_threads_each_apply_once(slip):
     assert slip("csharp", "other_threads") == ["ok", "800"]
+
+
+@pytest.mark.parametrize("client", ["csharp", "godot"])
+def test_a_loop_that_tries_again_during_an_outage_leaves_time_for_frames(slip, client):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        said = slip(client, "retry", f"ws://127.0.0.1:{deaf.getsockname()[1]}/v1/ws")
+    assert said == ["a frame between the tries"]

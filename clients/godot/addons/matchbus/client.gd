@@ -153,8 +153,9 @@ func _close_followed():
 		followed.close()
 
 
+## What listeners add waits for the next call, or a loop that tries again would never let it end.
 func _emit_signals():
-	while _signals.size() > 0:
+	for _each in range(_signals.size()):
 		var next = _signals.pop_front()
 		next[0].emit_signal(next[1], next[2])
 

@@ -97,4 +97,21 @@ static class Slips
         SayAnswer(Task.WhenAll(Enumerable.Range(0, 4).Select(each => Task.Run(send))));
         Say(total);
     }
+
+    static async Task SignInAtLast(Action failed)
+    {
+        while (client.Player == null)
+        {
+            try { await SignIn(); }
+            catch (RefusedException) { failed(); }
+        }
+    }
+
+    static void Retry()
+    {
+        var failures = 0;
+        var trying = SignInAtLast(() => failures++);
+        while (failures < 5 && !trying.IsCompleted) client.Poll();
+        Say("a frame between the tries");
+    }
 }

@@ -48,3 +48,12 @@ func sign_in_twice():
 func long_token():
 	Matchbus.connect_to_server(_url, "x".repeat(1500))
 	yield(_say_answer(Matchbus.sign_in_guest("Ada")), "completed")
+
+
+func retry():
+	Matchbus.connect_to_server(_url)
+	yield(Matchbus.sign_in_guest("Ada"), "completed")
+	var frame = Engine.get_idle_frames()
+	while Engine.get_idle_frames() == frame:
+		yield(Matchbus.sign_in_guest("Ada"), "completed")
+	_say("a frame between the tries")
