@@ -67,3 +67,7 @@ def test_a_loop_that_tries_again_during_an_outage_leaves_time_for_frames(slip, c
         deaf.bind(("127.0.0.1", 0))
         said = slip(client, "retry", f"ws://127.0.0.1:{deaf.getsockname()[1]}/v1/ws")
     assert said == ["a frame between the tries"]
+
+
+def test_connecting_again_in_godot_is_not_taken_for_a_close(slip):
+    assert slip("godot", "connect_twice") == ["disconnected: There is no connection.", "ok"]

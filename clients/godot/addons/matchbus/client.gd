@@ -56,6 +56,7 @@ func _init():
 
 ## `urls` is one URL, such as "ws://127.0.0.1:8081/v1/ws", or an array to be tried in turn.
 func connect_to_server(urls, resume_token: String = ""):
+	state = State.CLOSED  # With no signal, since a listener would take it for the end.
 	close()
 	if resume_token == "" and player != null:
 		_set_player(null)
@@ -101,6 +102,7 @@ func request(type: String, fields: Dictionary = {}):
 func close():
 	_set_state(State.CLOSED)
 	_drop()
+	_send_held()
 	if current_match != null:
 		current_match.disconnect_for_good(_goodbye_reason)
 	_close_followed()

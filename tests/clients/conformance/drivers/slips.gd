@@ -57,3 +57,18 @@ func retry():
 	while Engine.get_idle_frames() == frame:
 		yield(Matchbus.sign_in_guest("Ada"), "completed")
 	_say("a frame between the tries")
+
+
+func connect_twice():
+	Matchbus.connect("state_changed", self, "_connect_if_closed")
+	Matchbus.connect_to_server(_url)
+	var first = Matchbus.sign_in_guest("Ada")
+	Matchbus.connect_to_server(_url)
+	var second = Matchbus.sign_in_guest("Ada")
+	yield(_say_answer(first), "completed")
+	yield(_say_answer(second), "completed")
+
+
+func _connect_if_closed(state):
+	if state == Matchbus.State.CLOSED:
+		Matchbus.connect_to_server(_url)
