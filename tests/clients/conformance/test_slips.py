@@ -71,3 +71,7 @@ def test_a_loop_that_tries_again_during_an_outage_leaves_time_for_frames(slip, c
 
 def test_connecting_again_in_godot_is_not_taken_for_a_close(slip):
     assert slip("godot", "connect_twice") == ["disconnected: There is no connection.", "ok"]
+
+
+def test_godot_takes_urls_that_were_split_from_a_string(slip):
+    assert slip("godot", "split_urls") == ["ok"]

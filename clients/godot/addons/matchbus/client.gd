@@ -60,7 +60,7 @@ func connect_to_server(urls, resume_token: String = ""):
 	close()
 	if resume_token == "" and player != null:
 		_set_player(null)
-	_urls = urls if urls is Array else [urls]
+	_urls = [urls] if _engine.is_text(urls) else Array(urls)
 	token = resume_token
 	_goodbye_reason = ""
 	_attempts = 0

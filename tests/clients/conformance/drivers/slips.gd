@@ -72,3 +72,8 @@ func connect_twice():
 func _connect_if_closed(state):
 	if state == Matchbus.State.CLOSED:
 		Matchbus.connect_to_server(_url)
+
+
+func split_urls():
+	Matchbus.connect_to_server(_url.split(","))
+	yield(_say_answer(Matchbus.sign_in_guest("Ada")), "completed")
