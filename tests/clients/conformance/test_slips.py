@@ -75,3 +75,8 @@ def test_connecting_again_in_godot_is_not_taken_for_a_close(slip):
 
 def test_godot_takes_urls_that_were_split_from_a_string(slip):
     assert slip("godot", "split_urls") == ["ok"]
+
+
+def test_a_godot_correspondence_move_is_copied_when_it_is_made(slip):
+    said = slip("godot", "changed_move")
+    assert [answer.split(":")[0] for answer in said] == ["ok", "bad_message"]

@@ -6,6 +6,7 @@ signal view_changed(view)
 signal failed(answer)
 
 const Answer = preload("answer.gd")
+const JsonWriter = preload("json_writer.gd")
 
 ## A push can be lost, and an observer gets none.
 const LOOK_MS = 20000
@@ -50,13 +51,17 @@ func is_my_turn():
 
 ## Applies exactly once whatever drops meanwhile. The answer comes once the view shows it.
 func play(command, local: int = 0):
-	var data = command.to_data() if command is Object else command
-	return _add("play_correspondence", {"command": data, "local": local}.duplicate(true))
+	var answer = Answer.new(_signals)
+	var json = JsonWriter.new(_engine).write(command, answer)
+	if json == "":
+		return answer
+	var fields = {"command": JsonWriter.Written.new(json), "local": local}
+	return _add("play_correspondence", fields, answer)
 
 
 ## Gives up the player's seats for good.
 func leave():
-	return _add("leave_correspondence", {})
+	return _add("leave_correspondence", {}, Answer.new(_signals))
 
 
 ## Stops following. The player keeps their seats.
@@ -88,8 +93,7 @@ func poll(client):
 			_send(client, _moves[0])
 
 
-func _add(type, fields):
-	var answer = Answer.new(_signals)
+func _add(type, fields, answer):
 	if closed:
 		return answer.refuse_disconnected()
 	fields["match"] = id

@@ -14,6 +14,14 @@ var _engine
 var _problem = ""
 
 
+## What `write` gave, to be part of a later message.
+class Written:
+	var json
+
+	func _init(text):
+		json = text
+
+
 func _init(engine):
 	_engine = engine
 
@@ -37,6 +45,8 @@ func _value(value, depth):
 		return _fail("It is nested too deeply.")
 	if typeof(value) == TYPE_OBJECT and not is_instance_valid(value):
 		return _fail("A freed object cannot be sent.")
+	if value is Written:
+		return value.json
 	if value is Object and value.has_method("to_data"):
 		value = value.to_data()
 	if value is Dictionary:

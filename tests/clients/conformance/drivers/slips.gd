@@ -77,3 +77,24 @@ func _connect_if_closed(state):
 func split_urls():
 	Matchbus.connect_to_server(_url.split(","))
 	yield(_say_answer(Matchbus.sign_in_guest("Ada")), "completed")
+
+
+class Part:
+	var value = ""
+
+	func to_data():
+		return value
+
+
+func changed_move():
+	Matchbus.connect_to_server(_url)
+	Matchbus.sign_in("Godot by post", "long enough", {"register": true})
+	yield(Matchbus.create_room("postal", {"bots": ["easy"], "start": true}), "completed")
+	var followed = Matchbus.follow_correspondence(Matchbus.room.correspondence)
+	while not followed.is_my_turn():
+		yield(followed, "view_changed")
+	var part = Part.new()
+	var moved = followed.play({"type": "count", "trouble": part})
+	part.value = "changed"
+	yield(_say_answer(moved), "completed")
+	yield(_say_answer(followed.play(self)), "completed")
