@@ -80,3 +80,7 @@ def test_godot_takes_urls_that_were_split_from_a_string(slip):
 def test_a_godot_correspondence_move_is_copied_when_it_is_made(slip):
     said = slip("godot", "changed_move")
     assert [answer.split(":")[0] for answer in said] == ["ok", "bad_message"]
+
+
+def test_a_godot_answer_tells_whether_it_has_come(slip):
+    assert slip("godot", "late_wait") == ["[False, False]", "[True, True]"]

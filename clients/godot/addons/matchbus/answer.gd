@@ -2,6 +2,8 @@
 
 signal completed(answer)
 
+## `completed` comes only once, so do not wait for it if this is true.
+var done = false
 ## Whether the server did it. If not, `code` and `reason` say why.
 var ok = false
 ## A request's result, as a class of protocol.gd or an array of them.
@@ -33,5 +35,6 @@ func refuse_disconnected(why = ""):
 
 
 func _complete():
+	done = true
 	_signals.append([self, "completed", self])
 	return self

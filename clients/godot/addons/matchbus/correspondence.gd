@@ -84,7 +84,7 @@ func look_again():
 func poll(client):
 	var reply = _looking if _looking != null or _moves.size() == 0 else _moves[0].reply
 	if reply != null:
-		if reply.ok or reply.code != "":
+		if reply.done:
 			_answered(client, reply)
 	elif client.state == client.State.OPEN and _engine.now_ms() >= _retry_at:
 		if _engine.now_ms() >= _look_at:
@@ -161,7 +161,7 @@ func _stop(refusal):
 ## `refusal` stands for the server's reply to a move that has none.
 func _finish(move, refusal):
 	var reply = move.reply
-	if reply == null or not (reply.ok or reply.code != ""):
+	if reply == null or not reply.done:
 		reply = refusal
 	if reply.ok:
 		move.answer.accept()

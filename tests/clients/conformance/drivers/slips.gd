@@ -98,3 +98,12 @@ func changed_move():
 	part.value = "changed"
 	yield(_say_answer(moved), "completed")
 	yield(_say_answer(followed.play(self)), "completed")
+
+
+func late_wait():
+	Matchbus.connect_to_server(_url)
+	var accepted = Matchbus.sign_in_guest("Ada")
+	var refused = Matchbus.join_room("nowhere")
+	_say([accepted.done, refused.done])
+	yield(Matchbus.ping(), "completed")
+	_say([accepted.done, refused.done])
