@@ -84,3 +84,7 @@ def test_a_godot_correspondence_move_is_copied_when_it_is_made(slip):
 
 def test_a_godot_answer_tells_whether_it_has_come(slip):
     assert slip("godot", "late_wait") == ["[False, False]", "[True, True]"]
+
+
+def test_a_godot_client_that_is_freed_closes(slip):
+    assert slip("godot", "free_the_client") == ["[False, False, disconnected]"]

@@ -128,6 +128,7 @@ func _process(_delta):
 
 func _notification(what):
 	if what == NOTIFICATION_PREDELETE:
+		close()
 		_signals.clear()  # It and the objects in it would keep each other alive.
 
 

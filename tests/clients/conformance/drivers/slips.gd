@@ -107,3 +107,13 @@ func late_wait():
 	_say([accepted.done, refused.done])
 	yield(Matchbus.ping(), "completed")
 	_say([accepted.done, refused.done])
+
+
+func free_the_client():
+	var client = Matchbus.get_script().new()
+	add_child(client)
+	var started = yield(_begin(client), "completed")
+	yield(get_tree(), "idle_frame")
+	var unanswered = started.play({"type": "add"})
+	client.free()
+	_say([started.live, started.running, unanswered.code])
