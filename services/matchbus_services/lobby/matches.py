@@ -11,7 +11,7 @@ from matchbus.bus.lobby import MatchAddress
 from matchbus.bus.messages import LOST, Abort, Control, Join, PresenceChange, Start
 from matchbus.model import LastMatch, RoomSeat, Unrated
 from matchbus.native.profiles import NO_LOADOUT
-from matchbus.runtime.records import Outcome, Presence, Setup
+from matchbus.runtime.records import ABANDONED, Outcome, Presence, Setup
 from matchbus_services.lobby import correspondence
 from matchbus_services.lobby.documents import Member, PendingLoadouts, Room
 from matchbus_services.lobby.messages import (
@@ -250,6 +250,13 @@ def finish(room: Room, match: str, outcome: Outcome) -> None:
         room.last_address = room.match if room.match.shard else None
         room.match, room.mode = None, None
         room.seats = [None if seat and seat.left else seat for seat in room.seats]
+
+
+def abandon(tx: Transaction, room: Room) -> None:
+    if room.match and room.phase == "starting":
+        finish(room, room.match.id, ABANDONED)
+    elif room.match:
+        tell(tx, room, Abort(room.match.id, "abandoned", "Everyone has left."))
 
 
 def give_up_if_overdue(tx: Transaction, room: Room) -> None:

@@ -270,8 +270,7 @@ def _remove(tx: Transaction, room: Room, player: str) -> None:
 
 
 def close(tx: Transaction, room: Room) -> None:
-    if room.match:
-        matches.tell(tx, room, Abort(room.match.id, "abandoned", "Everyone has left."))
+    matches.abandon(tx, room)
     for arrival in room.arrivals.values():
         arrivals.refuse(tx, room, arrival, "match_over", "The match is over.")
     tx.delete(room)
@@ -280,10 +279,15 @@ def close(tx: Transaction, room: Room) -> None:
 def room_due(tx: Transaction, room: Room) -> None:
     room.due = 0
     matches.give_up_if_overdue(tx, room)
-    waiting = [each.away_until for id, each in room.members.items() if room.awaits(id)]
-    if waiting and len(waiting) == len(room.members) and max(waiting) <= tx.now:
-        close(tx, room)  # No one came, so no one wins by forfeit.
-        return
+    if _only_no_shows_remain(tx, room):
+        matches.abandon(tx, room)  # Or the last of them to be released would win by forfeit.
     for id, member in list(room.members.items()):
         if 0 < member.away_until <= tx.now:
             release(tx, room, id, "gone")
+
+
+def _only_no_shows_remain(tx: Transaction, room: Room) -> bool:
+    """Never in a world, which waits for players as long as its game says."""
+    players = [each for each in room.seated() if room.seats_of(each.player.id)]
+    overdue = (room.awaits(each.player.id) and each.away_until <= tx.now for each in players)
+    return bool(players) and not room.is_world and all(overdue)

@@ -11,17 +11,19 @@ import msgspec
 from matchbus.bus import keys, lobby
 from matchbus.bus.messages import Finished, Start, encode
 from matchbus.bus.registry import Process
-from matchbus.model import FIRST_GUEST_NUMBER, Player
+from matchbus.model import FIRST_GUEST_NUMBER, Player, RoomSettings
+from matchbus.native.requests import CreateRoom
 from matchbus.runtime.records import Outcome
 from matchbus.runtime.rules import Rules
 from matchbus.settings import Settings
 from matchbus_services.games import Games
-from matchbus_services.lobby import indexes, rules
-from matchbus_services.lobby.documents import QueueTicket, Room
-from matchbus_services.lobby.messages import AnyMessage
+from matchbus_services.lobby import indexes, rooms, rules
+from matchbus_services.lobby.documents import Member, QueueTicket, Room
+from matchbus_services.lobby.messages import AnyMessage, OpenReserved
 from matchbus_services.lobby.placement import Placer
+from matchbus_services.lobby.seats import seat_player
 from matchbus_services.lobby.shards import shard_partition
-from matchbus_services.lobby.transaction import Facts, Partition
+from matchbus_services.lobby.transaction import Facts, Partition, Transaction
 from tests.support.race import Race
 
 GAMES = Games(None, {"race": Rules("race", Race)})
@@ -189,6 +191,19 @@ class Model:
         self.settle()
         self.now += 1
         return connection
+
+    def reserve(self, players, game="race"):
+        """Do the API's work, with a hold of one second. Returns the room's id."""
+        members = {each.id: Member(player=each, route=None, generation=0) for each in players}
+        request = CreateRoom(game, settings=RoomSettings(seat_hold_seconds=1), sit=False)
+        tx = Transaction(Partition(0), self.facts)
+        room = rooms.draft(tx, "reserved", members[players[0].id], request)
+        room.members, room.reserved = members, True
+        for player in players:
+            seat_player(tx.games, room, player)
+        self.post(room.id, OpenReserved(room=room, match="m", attempt="", deadline=self.now))
+        self.settle()
+        return room.id
 
     def pair_up(self):
         """Do a matchmaker's work."""

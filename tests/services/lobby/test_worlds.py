@@ -196,6 +196,15 @@ def test_an_empty_world_waits_as_long_as_its_game_says(model, seconds, lasts):
     assert model.all(Room) == {}
 
 
+def test_a_backend_s_world_outlasts_a_player_who_never_comes(model):
+    visitor = model.connect()
+    room = model.reserve([visitor.player, Player("account:a", 101, "Ada")], "meadow")
+    assert visitor.ask(LeaveRoom()) is None
+    model.wait(599)
+    assert visitor.ask(JoinRoom(room)) is None
+    assert_worlds_agree(model)
+
+
 def test_a_join_that_gets_no_answer_is_refused_and_frees_its_seat(model):
     _, room = world(model, options={"seats": 2})
     late, model.deaf = model.connect(), True
