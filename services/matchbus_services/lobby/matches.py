@@ -179,7 +179,14 @@ def why_unrated(tx: Transaction, room: Room) -> Unrated | None:
 def why_table_is_unrated(room: Room) -> Unrated | None:
     if any(seat and seat.bot for seat in room.seats):
         return "bots"
-    return "guests" if sum(not each.player.is_guest for each in room.seated()) < 2 else None
+    # As when the result is rated: seats that share a sign-in are not known to be its owner's.
+    sides = {
+        number if seat.team is None else seat.team
+        for number, seat in enumerate(room.seats)
+        if seat and seat.player and not seat.player.is_guest
+        if len(room.seats_of(seat.player.id)) == 1
+    }
+    return "guests" if len(sides) < 2 else None
 
 
 def update_next_match(tx: Transaction, room: Room) -> None:

@@ -233,6 +233,15 @@ def test_a_room_says_why_its_match_is_unrated(model, kind, options, settings, wh
     assert master.room.unrated is not None
 
 
+def test_a_table_is_rated_only_with_accounts_of_one_seat_on_two_sides(model):
+    master, other = table(model, {"goal": 1, "seats": 4, "teams": 2}, "account")
+    assert master.room.unrated is None
+    assert other.ask(requests.Sit(team=0)) is None
+    assert master.room.unrated == "guests"
+    assert (other.ask(requests.Sit(team=1)), other.ask(requests.Sit(extra=True))) == (None, None)
+    assert master.room.unrated == "guests"
+
+
 def test_a_room_from_before_an_option_existed_is_still_of_its_mode():
     assert GAMES.mode_of("race", DUEL) == "duel"
 
