@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from matchbus import Refused
 from matchbus.bus import keys
 from matchbus.bus.messages import Join, Roster
+from matchbus.model import RoomSeat
 from matchbus_services.lobby import arrivals, matches, rooms
 from matchbus_services.lobby.documents import Arrival, Caller, Member, PartyMember, Room, TicketRef
 from matchbus_services.lobby.messages import Offer, OfferAnswered, OpenSeats, Recall
@@ -64,12 +65,20 @@ def _follow(tx: Transaction, room: Room, roster: Roster, answered: list[PartyMem
     sure |= {id for id, number in listed.items() if roster.join == -number}
     unsure = listed.keys() - (sure & room.members.keys())
     seats = [*roster.seats, *[None] * (len(room.seats) - len(roster.seats))]
-    room.seats = [None if s and s.player and s.player.id in unsure else s for s in seats]
+    room.seats = [_as_shown(room, seat, unsure) for seat in seats]
     unsure -= {each.member.player.id for other in room.arrivals.values() for each in other.party}
     for player in sorted(unsure - room.members.keys()):
         matches.tell_presence(tx, room, player, "left")
     if watchers := unsure & room.members.keys():
         matches.tell(tx, room, Join(roster.match, -listed[min(watchers)]))
+
+
+def _as_shown(room: Room, seat: RoomSeat | None, unsure: set[str]) -> RoomSeat | None:
+    if seat is None or seat.player is None:
+        return seat
+    # The match does not hear that a guest has made an account.
+    id = seat.player.id
+    return None if id in unsure else replace(seat, player=room.members[id].player)
 
 
 def _take_caller(tx: Transaction, room: Room, member: Member, caller: Caller) -> None:

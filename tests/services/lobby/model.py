@@ -56,6 +56,12 @@ class Connection:
         fields = {"token": "hash", "address": self.address, "resumable": True, "traits": ()}
         self.send(lobby.Enter, identity=identity, began=began, **fields)
 
+    def link(self, name):
+        """The guest makes an account."""
+        self.player = Player(self.player.id, self.player.number - FIRST_GUEST_NUMBER, name)
+        self.enter()
+        self.model.settle()
+
     def post(self, request):
         return self.send(lobby.Ask, player=self.player.id, request=msgspec.json.encode(request))
 

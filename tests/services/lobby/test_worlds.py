@@ -169,6 +169,13 @@ def test_watchers_get_back_the_seats_that_the_lobby_lost(model):
     assert names(founder) == [each.player.name for each in (founder, *watchers)]
 
 
+def test_a_roster_does_not_make_a_guest_again_of_one_who_has_made_an_account(model):
+    founder, room = world(model)
+    founder.link("Ada")
+    assert model.connect().ask(JoinRoom(room)) is None
+    assert founder.room.seats[0].player == founder.player
+
+
 def test_only_the_master_of_a_room_of_their_own_can_remove_a_player(model):
     founder, room = world(model)
     pest, first, second = (model.connect() for _ in range(3))
