@@ -9,7 +9,7 @@ from matchbus import native
 from matchbus.bus import lobby
 from matchbus.bus.lobby import Answer, Route, SignedIn
 from matchbus.bus.messages import Control, Finished, Roster, ShardEntry, ShardReport, Start, Tagged
-from matchbus.model import ExitCause
+from matchbus.model import ExitCause, Player
 from matchbus.native import requests
 from matchbus.native.matchmaking import QueueStatus
 from matchbus.runtime.records import Outcome
@@ -211,6 +211,13 @@ class OfferAnswered(LobbyMessage, kw_only=True):
 
 class Enqueue(LobbyMessage, kw_only=True):
     ticket: QueueTicket
+
+
+class AccountMade(LobbyMessage, kw_only=True):
+    """By a guest who is waiting with this ticket."""
+
+    ticket: str
+    player: Player
 
 
 class Withdraw(LobbyMessage, kw_only=True):

@@ -19,6 +19,7 @@ from matchbus.bus.lobby import (
 from matchbus.model import PLAYER_ID_PREFIXES
 from matchbus_services.lobby.documents import Caller, Eviction, PlayerSession, RecentRestrictions
 from matchbus_services.lobby.messages import (
+    AccountMade,
     GatewayGone,
     Leave,
     MemberChanged,
@@ -58,6 +59,8 @@ def enter(tx: Transaction, call: lobby.Enter) -> None:
     if earlier and earlier.generation > call.generation > 0:
         raise Refused(*REPLACED)
     session = earlier or tx.add(PlayerSession(id=player.id, identity=call.identity))
+    if session.ticket and session.player != player:
+        tx.send(session.ticket.queue, AccountMade(ticket=session.ticket.id, player=player))
     session.identity, session.token = call.identity, call.token
     if recent := tx.get(RecentRestrictions, player.id):
         restrictions = recent.order.restrictions

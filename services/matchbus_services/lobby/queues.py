@@ -18,6 +18,7 @@ from matchbus.native.requests import CreateRoom
 from matchbus_services.lobby import backfill, correspondence, matches, rooms
 from matchbus_services.lobby.documents import Caller, Claim, Member, PartyMember, QueueTicket, Room
 from matchbus_services.lobby.messages import (
+    AccountMade,
     Continue,
     Enqueue,
     OfferAnswered,
@@ -154,6 +155,15 @@ def offer_answered(tx: Transaction, answer: OfferAnswered) -> None:
         ticket.offered_until = 0
         ticket.refused_by.append(answer.room)
         backfill.offer(tx, ticket)
+
+
+def account_made(tx: Transaction, news: AccountMade) -> None:
+    if ticket := tx.get(QueueTicket, news.ticket):
+        for number, each in enumerate(ticket.party):
+            if each.member.player.id == news.player.id:
+                ticket.party[number] = replace(
+                    each, member=replace(each.member, player=news.player)
+                )
 
 
 def withdraw(tx: Transaction, order: Withdraw) -> None:

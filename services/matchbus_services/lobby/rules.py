@@ -100,6 +100,7 @@ _HANDLERS: dict[type, Handler] = {
     messages.OpenSeats: backfill.note_seats,
     messages.OfferAnswered: queues.offer_answered,
     messages.Enqueue: queues.enqueue,
+    messages.AccountMade: queues.account_made,
     messages.Withdraw: queues.withdraw,
     lobby.SeatLineup: queues.seat_lineup,
     messages.NumberRoom: numbering.number_room,

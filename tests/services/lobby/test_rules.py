@@ -242,6 +242,16 @@ def test_a_table_is_rated_only_with_accounts_of_one_seat_on_two_sides(model):
     assert master.room.unrated == "guests"
 
 
+def test_a_guest_who_makes_an_account_in_a_queue_is_matched_as_that_account(model):
+    guest, rival = model.connect(), model.connect("account")
+    assert [each.ask(JoinQueue("race")) for each in (guest, rival)] == [None, None]
+    guest.link("Ada")
+    model.pair_up()
+    model.settle()
+    (start,) = [post for _, post in model.posts if isinstance(post, Start)]
+    assert (set(start.players), start.unrated) == ({guest.player, rival.player}, None)
+
+
 def test_a_room_from_before_an_option_existed_is_still_of_its_mode():
     assert GAMES.mode_of("race", DUEL) == "duel"
 
