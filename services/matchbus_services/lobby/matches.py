@@ -49,7 +49,11 @@ def _check_numbers(room: Room) -> None:
     if not fewest <= len(teams) <= most:
         wanted = f"{fewest}" if fewest == most else f"{fewest} to {most}"
         raise Refused("not_enough_players", f"This match needs {wanted} players.")
-    if len({teams.count(team) for team in range(room.seating.teams)}) > 1:
+    sizes = [teams.count(team) for team in range(room.seating.teams)]
+    if room.seating.drop_in:  # Those who join later even them out.
+        if any(size > most // len(sizes) for size in sizes):
+            raise Refused("uneven_teams", f"A team has {most // len(sizes)} players at most.")
+    elif len(set(sizes)) > 1:
         raise Refused("uneven_teams", "The teams must be of one size.")
 
 

@@ -176,6 +176,16 @@ def test_a_roster_does_not_make_a_guest_again_of_one_who_has_made_an_account(mod
     assert founder.room.seats[0].player == founder.player
 
 
+def test_a_world_starts_with_uneven_teams_but_none_overfull(model):
+    founder, friend = model.connect(), model.connect()
+    assert founder.ask(CreateRoom("meadow", {"seats": 2, "teams": 2})) is None
+    assert (friend.ask(JoinRoom(founder.room.id)), friend.ask(Sit(team=0))) == (None, None)
+    assert founder.ask(requests.StartMatch()) == "uneven_teams"
+    assert (friend.ask(Stand()), founder.ask(requests.StartMatch())) == (None, None)
+    assert friend.ask(Sit()) is None
+    assert [seat.team for seat in founder.room.seats] == [0, 1]
+
+
 def test_only_the_master_of_a_room_of_their_own_can_remove_a_player(model):
     founder, room = world(model)
     pest, first, second = (model.connect() for _ in range(3))
