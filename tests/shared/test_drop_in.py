@@ -65,6 +65,23 @@ def test_a_queue_starts_a_world_at_once(game, count):
     assert (len(lineup.teams[0]), lineup.bots) == (count, bool(game.bots))
 
 
+@pytest.mark.parametrize(
+    ("teams", "fewest", "sizes", "seated"),
+    [
+        (2, 1, [1], [0, 1]),
+        (2, 2, [2, 1], [1, 2]),
+        (0, 2, [2], [2]),
+        (2, 2, [1], []),
+        (0, 8, [3, 4, 4], [8]),
+    ],
+)
+def test_a_world_waits_only_for_its_fewest_players(teams, fewest, sizes, seated):
+    tickets = [Ticket(str(n), size, 1000, 0) for n, size in enumerate(sizes)]
+    seating = Seating(fewest=fewest, most=8, teams=teams, drop_in=True)
+    lineups = Meadow().match_tickets(tickets, seating, "default")
+    assert sorted(sum(t.size for t in team) for one in lineups for team in one.teams) == seated
+
+
 class Forgetful(Meadow):
     """Counts its visitors outside the state."""
 

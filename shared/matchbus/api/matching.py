@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import combinations, product
 from operator import attrgetter
 from typing import Final
@@ -77,10 +78,13 @@ def match_by_rating(
 
 def match_at_once(tickets: Sequence[Ticket], seating: Seating, *, bots: bool) -> list[Lineup]:
     """For drop-in matches, where no one need wait for those who can join later."""
-    after = 0 if bots else None
-    formed = match_by_rating(
-        tickets, seating, first_gap=1e9, short_handed_after=0, bots_after=after
-    )
+    form = partial(match_by_rating, seating=seating, first_gap=1e9, short_handed_after=0)
+    formed = form(tickets, bots_after=0 if bots else None)
+    taken = {ticket.id for lineup in formed for team in lineup.teams for ticket in team}
+    # Allowing for bots leaves seats empty, so the rest need no opponent and no even teams.
+    for lineup in form([ticket for ticket in tickets if ticket.id not in taken], bots_after=0):
+        if sum(ticket.size for team in lineup.teams for ticket in team) >= seating.fewest:
+            formed.append(lineup)
     return [Lineup(lineup.teams, bots) for lineup in formed]
 
 
