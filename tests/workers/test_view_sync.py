@@ -15,7 +15,7 @@ from msgspec import Struct
 from structlog.testing import capture_logs
 
 from matchbus import Game, Message, Seat, Table, command
-from matchbus.bus.messages import Attach, Start
+from matchbus.bus.messages import Abort, Attach, Start
 from matchbus.model import Player
 from matchbus.runtime.records import Setup
 from matchbus.runtime.replay import Replay
@@ -78,6 +78,14 @@ def test_patches_keep_to_the_rate_and_an_ack_waits_for_the_view_that_includes_it
     assert (update.acks, table.acked[1], table.sight("ada").places[0]) == ({1: 3}, 3, 2)
     (update,) = table.send("bo", Shout("no view changes"), wait=1000)
     assert (update.acks, update.patches.shared) == ({2: 1}, [])
+
+
+def test_a_match_that_is_ended_between_two_rounds_shows_its_last_command():
+    table = Synced(Drift)
+    table.send("ada", Move(1), wait=100)
+    assert table.send("ada", Move(1)) == []
+    (update,) = table.run(Abort("m", "ended_by_operator", ""))
+    assert (update.acks, table.sight("ada").places[0]) == ({1: 2}, 2)
 
 
 def test_only_changed_views_are_sent_and_equal_ones_share_a_patch():

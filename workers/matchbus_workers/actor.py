@@ -253,7 +253,9 @@ class Actor(HostedMatch):
             self.due = due + self.record.offset
 
     def _take_patches(self, sync: ViewSync) -> dict[str, Patches]:
-        if self.aborted is None:
+        if self.aborted not in (GAME_ERROR, DIVERGED):
+            if self.aborted:
+                sync.hurry()
             try:
                 return sync.take_patches(
                     self._attached.links, self._attached.gateways, self._owed_snapshots

@@ -35,6 +35,10 @@ class ViewSync:
         """The match time at which it next has work."""
         return min(self.patching.due, self.recording.due)
 
+    def hurry(self) -> None:
+        """Have the next round at once, since the match has been cut short."""
+        self.patching = Cadence(self._match, self._match.rules.game.sync_rate)
+
     def take_patches(
         self, links: Mapping[int, Link], gateways: Collection[str], starting: Collection[int]
     ) -> dict[str, Patches]:
