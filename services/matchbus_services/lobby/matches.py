@@ -134,14 +134,15 @@ def dispatch(tx: Transaction, room: Room, order: Start) -> None:
 
 
 def await_loadouts(tx: Transaction, room: Room, order: Start | Join) -> None:
-    last = room.last_match if isinstance(order, Start) else None
+    # Any match that reached a shard has a result, and a world pays even if it is cut short.
+    last = room.last_address if isinstance(order, Start) else None
     pending = PendingLoadouts(
         id=f"{order.match}.{tx.next_serial()}",
         due=tx.now + LOADOUTS_MS,
         room=room.id,
         game=room.game,
         order=order,
-        after=last.match if last and not last.outcome.aborted else "",
+        after=last.id if last else "",
     )
     tx.add(pending)
 

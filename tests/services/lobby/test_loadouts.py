@@ -7,14 +7,14 @@ import msgspec
 from matchbus import Seating
 from matchbus.bus.lobby import Evict, Restrict, Restrictions
 from matchbus.bus.messages import Start
-from matchbus.native.requests import CreateRoom, JoinRoom, Say
+from matchbus.native.requests import CreateRoom, JoinRoom, Rematch, Say
 from matchbus.runtime.records import Outcome
 from matchbus.runtime.rules import Rules
 from matchbus.runtime.table import NEVER
 from matchbus_services.games import Games
 from matchbus_services.lobby import matches
 from matchbus_services.lobby.documents import PendingLoadouts, PlayerSession, Room
-from matchbus_services.lobby.messages import LoadoutsMade
+from matchbus_services.lobby.messages import LoadoutsMade, MatchEnded
 from tests.services.lobby.model import Model
 from tests.support.orchard import Orchard
 
@@ -93,3 +93,16 @@ def test_one_who_returns_after_a_deletion_has_none_of_their_earlier_blocks():
     assert model.connect(player, checked_at=model.now + 1).signed_in
     session = model.all(PlayerSession)[player.id]
     assert session.identity.restrictions == Restrictions()
+
+
+def test_a_rematch_waits_for_the_rewards_of_a_world_that_was_cut_short():
+    model, host, answer = starting()
+    model.post(host.room.id, answer)
+    model.settle()
+    room, match = host.room.id, host.room.match
+    model.post(
+        room, MatchEnded(room=room, match=match, outcome=Outcome(aborted="ended_by_operator"))
+    )
+    model.settle()
+    assert host.ask(Rematch()) is None
+    assert [pending.after for pending in model.all(PendingLoadouts).values()] == [match]
