@@ -82,10 +82,12 @@ def _as_shown(room: Room, seat: RoomSeat | None, unsure: set[str]) -> RoomSeat |
 
 
 def _take_caller(tx: Transaction, room: Room, member: Member, caller: Caller) -> None:
+    known = room.members.get(caller.player)
     if caller.claim is None:
+        if known and known.route is None:  # That news may have overtaken a wait for the loadout.
+            matches.tell_presence(tx, room, caller.player, "away")
         tx.answer(caller)
         return
-    known = room.members.get(caller.player)
     if known is None or known.claim < member.claim:
         room.members[caller.player] = member
     # News of the player may have missed the room while the game was being asked.

@@ -375,3 +375,20 @@ def test_a_world_that_is_emptied_again_and_again_piles_up_no_timers(model):
     assert room in model.all(Room)
     model.wait(1)
     assert room not in model.all(Room)
+
+
+def test_a_watcher_who_drops_as_they_are_seated_is_away_in_the_match(model):
+    _, room = world(model)
+    watcher = model.connect()
+    assert watcher.ask(Observe(room)) is None
+    model.deaf = True
+    watcher.post(Sit())
+    model.settle()
+    watcher.drop()
+    model.settle()
+    model.deaf = False
+    for post in reversed(model.missed):  # As when the join waits for its loadout.
+        model.run_shard(*post)
+    model.settle()
+    (running,) = model.worlds().values()
+    assert running.record.links[watcher.player.id].presence == "away"
