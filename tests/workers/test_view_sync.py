@@ -27,6 +27,7 @@ from matchbus_services.jobs.recording import stitch_recording
 from matchbus_services.jobs.replay_pages import PAGE_BYTES, _PageWriter, _recorded_pages
 from tests.shared.sync.test_format import decoders
 from tests.support.drift import Closed, Current, Drift, Late, Move, Shout, Sight, Stop
+from tests.support.tally import Tally
 from tests.workers.test_shard import CONNECTIONS, Driver, attach, leave
 
 
@@ -107,6 +108,15 @@ def test_one_who_leaves_gets_no_observers_patch_before_its_delay():
     table = Synced(Late)
     (update,) = table.run(leave("ada", 1), wait=100)
     assert (receivers(update), update.snapshots[1].delay) == ([[2], [3]], Late.observer_delay)
+
+
+def test_one_who_is_back_to_watch_before_their_leave_arrives_is_delayed_without_view_sync():
+    class Unsynced(Tally):
+        observer_delay = 5
+
+    table = Synced(Unsynced)
+    (update,) = table.run(leave("ada", 1), wait=100)
+    assert (update.snapshots[1].seats, update.snapshots[1].delay) == ([], 5)
 
 
 def test_the_views_of_one_round_are_bounded(monkeypatch):

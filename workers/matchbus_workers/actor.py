@@ -140,8 +140,9 @@ class Actor(HostedMatch):
         link.presence = change.presence
         if change.presence == "left":
             link.seats = []
-            if self._sync and link.gateway:
-                # Its next patch would be an observer's, which may have to be delayed.
+            delayed = self.loaded and self.match.rules.game.observer_delay
+            if link.gateway and (self._sync or delayed):
+                # If it is back to watch already, its gateway must learn that it has no seat.
                 self._owed_snapshots.add(link.connection)
         # One who left may be back to watch; their own gateway detaches them.
         if change.presence == "away" and link.generation <= change.generation:
