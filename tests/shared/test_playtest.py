@@ -5,9 +5,10 @@ from collections import deque
 import pytest
 
 from examples.crazy_eights.game import CrazyEights
-from matchbus import Message, command
+from matchbus import Game, Message, Seat, command
 from matchbus.testing import Playtest
 from tests.shared.faulty import Beast, Count, Orc, Poke, Sound
+from tests.support.tally import Tally
 
 
 class Met(Message):
@@ -78,3 +79,13 @@ def test_a_field_that_clients_get_and_the_test_would_not_see_is_warned_of():
         Playtest(Frank).view(0)
     with pytest.warns(UserWarning, match=r"\$.beast.rage in the event Met"):
         Playtest(Frank).send(0, Poke())
+
+
+def test_by_default_no_seat_of_a_player_who_leaves_wins():
+    class Couch(Tally):
+        left = Game.left
+
+    seats = [Seat(name=name, player=name) for name in ("ada", "ada", "bo")]
+    play = Playtest(Couch, seats)
+    play.leave(0)
+    assert play.outcome.ranks == [2, 2, 1]

@@ -116,7 +116,9 @@ class Game(ABC, Generic[StateT, OptionsT]):
     def left(self, state: StateT, table: Table[OptionsT], seat: int) -> None:
         """The seat's player is gone for good. By default the others win, unless it is drop-in."""
         if not table.drop_in:
-            table.finish(winners=[other for other in range(len(table.seats)) if other != seat])
+            player, seats = table.seats[seat].player, range(len(table.seats))
+            own = [n for n in seats if player and table.seats[n].player == player] or [seat]
+            table.finish(winners=[other for other in seats if other not in own])
 
     def waiting_for(self, state: StateT, table: Table[OptionsT]) -> Iterable[int]:
         """The seats whose turn it is. Correspondence play needs it. It must change nothing."""
