@@ -80,7 +80,10 @@ class Social:
         match = _checked(request.match) if request.match else None
         met, at = await self._players_of(own.id, match) if match else ({}, None)
         if match and request.player not in met:
-            raise Refused("no_such_match", "That player has no seat in that `match`.")
+            part = await self._database.read(results.find_part, match, _checked(request.player))
+            if part is None:
+                raise Refused("no_such_match", "That player has no seat in that `match`.")
+            met, at = {request.player: part.seats[0].name}, round(part.ended_at * 1000)
         other = await self._other(own, request.player, met)
         bus = self._bus
         async with REPORTS.spend_if_done(bus, own.id), REPORTS_FROM.spend_if_done(bus, address):

@@ -55,6 +55,13 @@ def find_result(connection: Connection, match: str) -> PastMatch | None:
     return decode_record(record) if record else None
 
 
+def find_part(connection: Connection, world: str, player: str) -> PastMatch | None:
+    """The result of one of the stays that the player has ended in a drop-in match."""
+    own = select(histories.c.match).where(histories.c.player == player)
+    part = connection.scalar(own.where(histories.c.match.startswith(f"{world}.", autoescape=True)))
+    return find_result(connection, part) if part else None
+
+
 def with_accounts(connection: Connection, players: Iterable[str]) -> dict[str, str | None]:
     """Those whose histories last, with their names here, or None if the account service's."""
     asked = set(players)

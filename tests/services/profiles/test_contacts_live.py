@@ -180,6 +180,18 @@ async def test_a_report_quotes_the_chat_of_both_until_either_is_deleted(guests, 
     assert filed() == []
 
 
+async def test_one_who_has_left_a_world_can_be_reported_with_it(guests):
+    ada, pest = await guests(2)
+    room = await ada.create_room("orchard", start=True)
+    await pest.join_room(room.id)
+    match = await pest.next_match()
+    await pest.leave_room()
+    await eventually(pest.history, "the result")
+    await ada.report(pest.player.id, "Trampled the beds.", match=match.id)
+    with pytest.raises(Refused, match="no_such_match"):
+        await ada.report(pest.player.id, "Was not there.", match="%")
+
+
 async def test_the_filter_changes_chat_and_refuses_names(guests, connect):
     (ada,) = await guests(1)
     await ada.create_room("race")
