@@ -9,7 +9,7 @@ import pytest
 from prometheus_client import REGISTRY
 from structlog.testing import capture_logs
 
-from matchbus import Seat
+from matchbus import Game, Seat
 from matchbus.bus.messages import (
     LOST,
     Abort,
@@ -185,6 +185,23 @@ def test_quitters_are_kept_in_order_through_failovers(revision):
     driver.run(leave("bo", 7), plays=[("m", 2, 1, 0, msgspec.json.encode(Step()))])
     (ended,) = driver.shard.ended
     assert ended.record.quitters == [2, 3, 0]
+
+
+@pytest.mark.parametrize("leaves", [["cy"], ["cy", "di"]])
+def test_one_who_never_came_is_a_quitter_though_the_match_ends_before_their_leave(leaves):
+    class Forfeited(Oddities):
+        left = Game.left
+
+    driver = Driver(Rules("forfeited", Forfeited))
+    names = ("ada", "bo", "cy", "di")
+    setup = Setup(game="", version=1, seed="", options={}, seats=[Seat(name=n) for n in names])
+    players = [Player(name, 1, name) for name in names]
+    start = Start(match="m", room="", setup=setup, players=players, expected=[], mode=None)
+    away = [PresenceChange("m", name, "away", int(name == "bo"), 1) for name in names[1:]]
+    driver.run(start, attach("ada"), attach("bo"), *away)
+    driver.run(*(leave(name, 2) for name in leaves))
+    (ended,) = driver.shard.ended
+    assert ended.record.quitters == [2, 3]
 
 
 def test_a_connection_gets_the_view_of_each_of_its_seats(driver):

@@ -153,13 +153,20 @@ class Actor(HostedMatch):
             again = Attach(self.id, link.connection, change.player, link.generation, link.ordered)
             self.attach(link.parted_from, again, next_start)
         self.advance(clock)
-        if change.presence == "left" and not self.outcome:
+        # To leave after the end is not to quit, except for one who never attached.
+        if change.presence == "left" and not (self.outcome and link.generation):
             self.record.quitters += seats
         try:
             for seat in seats if self.aborted is None else ():
                 self.match.note_presence(self._match_time(clock), seat, change.presence)
         except GAME_FAULTS:
             self._fail()
+
+    def count_no_shows(self) -> None:
+        """At the end. The first of them to be given up on may have ended it for the others."""
+        for link in self.record.links.values():
+            if link.presence == "away" and not link.generation:
+                self.record.quitters += link.seats
 
     def _stop_awaiting(self, player: str, next_start: int) -> None:
         record = self.record

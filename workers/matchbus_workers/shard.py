@@ -283,6 +283,7 @@ class Shard:
 
     def _end(self, actor: Actor) -> None:
         assert actor.outcome is not None
+        actor.count_no_shows()
         del self.actors[actor.id]
         self.wanting_bots.discard(actor)
         self.ended.append(actor)
