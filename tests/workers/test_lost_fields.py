@@ -1,15 +1,17 @@
 """A release that has no place for something that a match has saved."""
 
-import pytest
-from msgspec import Struct
+from collections import deque
 
-from matchbus import Game
+import pytest
+from msgspec import UNSET, Struct, UnsetType
+
+from matchbus import Game, Options
 from matchbus.runtime.recorder import Recorded
 from matchbus.runtime.waking import CannotWake, Step, run_step
 from matchbus.testing import Playtest
 from matchbus_workers.exports import LiveMatch
 from matchbus_workers.rehearsal import can_run
-from tests.shared.faulty import HidesASubclass, SavesASummary
+from tests.shared.faulty import HidesASubclass, SavesASummary, Sound
 from tests.support.relay import HalfMigrated, OldCourse, Relay, Run, Track, Unannounced
 from tests.workers.test_rule_changes import ending, hand_over, rules
 from tests.workers.test_shard import Driver
@@ -23,7 +25,7 @@ UNFIT = {Unannounced: "$.total", Timeless: "timer 'dusk'"}
 
 
 def fits(game, match):
-    return can_run(rules(game), [LiveMatch("m", match.setup, match.saved(), 0, [], 1)])
+    return can_run(rules(game), [LiveMatch("m", match.setup, match.latest, 0, [], 1)])
 
 
 @pytest.mark.parametrize("game", UNFIT)
@@ -74,6 +76,44 @@ class LeavesOutACache(SavesASummary):
         return saved
 
 
+class CountsItsCache(LeavesOutACache):
+    def start(self, table):
+        return Cached(0, cache=3)
+
+    def save(self, state):
+        return {"total": state.total, "cached": state.cache}
+
+
+class Undecided(Struct):
+    total: int = 0
+    winner: int | UnsetType = UNSET
+
+
+class Noted(Undecided):
+    note: str = ""
+
+
+class HidesANote(Sound, Game[Undecided, Options]):
+    def start(self, table):
+        return Noted()
+
+
+class Queued(Struct):
+    total: int
+    turns: list[int]
+
+    def __post_init__(self):
+        self.turns = deque(self.turns)
+
+
+class KeepsADeque(Sound, Game[Queued, Options]):
+    def start(self, table):
+        return Queued(0, [1])
+
+    def save(self, state):
+        return {"total": state.total, "turns": list(state.turns)}
+
+
 class Sparse(Struct, omit_defaults=True):
     laps: int = 0
 
@@ -90,6 +130,9 @@ class Shortened(Relay, Game[Sparse, OldCourse]):
         pytest.param(Relay, HalfMigrated, id="left behind by migrate"),
         pytest.param(LeavesOutACache, LeavesOutACache, id="worked out by save"),
         pytest.param(HidesASubclass, HidesASubclass, id="lost at every checkpoint"),
+        pytest.param(CountsItsCache, CountsItsCache, id="worked out from what is not saved"),
+        pytest.param(HidesANote, HidesANote, id="lost beside an unset field"),
+        pytest.param(KeepsADeque, KeepsADeque, id="no longer JSON once decoded"),
         pytest.param(Relay, Shortened, id="left out as a default"),
     ],
 )

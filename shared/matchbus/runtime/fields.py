@@ -1,12 +1,10 @@
 """Pairs a decoded value with its JSON data, to find the fields that its type lacks."""
 
 import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import msgspec
-
-FindFields = Callable[[Any, Any], dict[Any, Any]]
 
 
 def fields_of(value: Any) -> dict[Any, Any] | None:
@@ -32,12 +30,9 @@ def unknown_fields(value: Any, plain: Any) -> dict[Any, Any]:
     return {} if fields is None else {k: v for k, v in _items(plain).items() if k not in fields}
 
 
-def replaced_fields(value: Any, plain: Any) -> dict[Any, Any]:
-    """The unknown fields, if another has taken its default, as after a rename."""
-    if isinstance(value, msgspec.Struct) and value.__struct_config__.omit_defaults:
-        return {}  # Its JSON does not show which fields it had.
-    defaulted = (fields_of(value) or {}).keys() - _items(plain).keys()
-    return unknown_fields(value, plain) if defaulted else {}
+def absent_fields(value: Any, plain: Any) -> set[Any]:
+    """Those that have taken their defaults."""
+    return (fields_of(value) or {}).keys() - _items(plain).keys()
 
 
 def parts_of(value: Any, plain: Any) -> dict[Any, tuple[Any, Any]]:
@@ -53,14 +48,18 @@ def parts_of(value: Any, plain: Any) -> dict[Any, tuple[Any, Any]]:
     return {k: (inside[k], v) for k, v in items if isinstance(v, dict | list) and k in inside}
 
 
-def unknown_paths(
-    value: Any, plain: Any, find: FindFields = unknown_fields, path: str = "$"
-) -> Iterator[tuple[str, Any]]:
+def walk(value: Any, plain: Any, path: str = "$") -> Iterator[tuple[str, Any, Any]]:
+    """`value` and every container in it, each between its path and its part of `plain`."""
+    yield path, value, plain
+    for key, (part, plain_part) in parts_of(value, plain).items():
+        yield from walk(part, plain_part, path_to(path, key))
+
+
+def unknown_paths(value: Any, plain: Any) -> Iterator[tuple[str, Any]]:
     """Where `plain` has fields that decoding it as `value` has dropped, and what each holds."""
-    for key, held in find(value, plain).items():
-        yield path_to(path, key), held
-    for key, part in parts_of(value, plain).items():
-        yield from unknown_paths(*part, find, path_to(path, key))
+    for path, part, plain_part in walk(value, plain):
+        for key, held in unknown_fields(part, plain_part).items():
+            yield path_to(path, key), held
 
 
 def path_to(path: str, key: object) -> str:

@@ -1,7 +1,7 @@
 """A game's profiles and loadouts, as the JSON that is stored."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import msgspec
@@ -11,7 +11,7 @@ from matchbus.api.game import Game
 from matchbus.api.message import Options
 from matchbus.api.result import Result
 from matchbus.api.seating import Seat, without_loadouts
-from matchbus.runtime.fields import parts_of, unknown_fields
+from matchbus.runtime.fields import parts_of, unknown_fields, walk
 from matchbus.runtime.records import Outcome
 from matchbus.runtime.values import check_size, encode_value, types_in
 
@@ -61,12 +61,6 @@ def results_of(ending: Ending) -> dict[int, str]:
     return {result.seat: msgspec.json.encode(result).decode() for result in results}
 
 
-def _walk(value: Any, plain: Any) -> Iterator[tuple[Any, Any]]:
-    yield value, plain
-    for part in parts_of(value, plain).values():
-        yield from _walk(*part)
-
-
 class _StoredParts:
     """Each container of a profile as it was read, with the stored fields that its type lacks."""
 
@@ -75,13 +69,13 @@ class _StoredParts:
         # Each value is held, so that no new one gets its id.
         self._by_id = {
             id(value): (value, unknown_fields(value, plain), parts_of(value, plain))
-            for value, plain in _walk(profile, msgspec.json.decode(stored))
+            for _, value, plain in walk(profile, msgspec.json.decode(stored))
         }
 
     def add_unknown_fields(self, profile: object, plain: Any) -> None:
         """To `plain`, which is the JSON data of the changed profile."""
         if any(unknown for _, unknown, _ in self._by_id.values()):
-            present = {id(value) for value, _ in _walk(profile, plain)}
+            present = {id(value) for _, value, _ in walk(profile, plain)}
             self._add(profile, plain, self._profile, present)
 
     def _add(self, value: Any, plain: Any, replaced: Any, present: set[int]) -> None:
@@ -130,7 +124,7 @@ class ProfileRules:
         """A whole profile from outside, to replace `stored`. Raises Refused, naming the field."""
         try:
             profile = msgspec.convert(given, self.profile_type, str_keys=True)
-            for part, plain in _walk(profile, given):
+            for _, part, plain in walk(profile, given):
                 if unknown := unknown_fields(part, plain):
                     raise ValueError(f"A profile has no field `{str(min(unknown))[:64]}`.")
             try:
