@@ -1,4 +1,4 @@
-"""The process that runs the games' code for profiles."""
+"""The process that runs one game's code for profiles."""
 
 import pickle
 import signal
@@ -35,13 +35,13 @@ def answer(rules: ProfileRules | None, function: Callable[..., Any], *arguments:
         return pickle.dumps(RuntimeError(current_error()))
 
 
-def _prepare(*names: str) -> Callable[[bytes], bytes]:
-    games = {name: load_game(name).profiles for name in names}
+def _prepare(game: str) -> Callable[[bytes], bytes]:
+    rules = load_game(game).profiles
 
     def answer_task(task: bytes) -> bytes:
-        game, function, arguments = pickle.loads(task)
+        function, arguments = pickle.loads(task)
         signal.alarm(STUCK_SECONDS)
-        return answer(games[game], function, *arguments)
+        return answer(rules, function, *arguments)
 
     return answer_task
 

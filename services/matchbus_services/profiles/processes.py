@@ -1,7 +1,7 @@
 """Calls a game's code for profiles in child processes, so that its crash ends no role.
 
-The callers are threads, some inside a transaction. So the pool has an event loop of its own, and
-no call waits for the role's.
+The callers are threads, some inside a transaction. So the pools have an event loop of their own,
+and no call waits for the role's.
 """
 
 import asyncio
@@ -26,15 +26,15 @@ Args = TypeVarTuple("Args")
 
 
 def warm_up() -> None:
-    """Start a process if any game has profiles, so that the first call need not wait for one."""
-    if _games():
-        loop, pool = _pool()
-        asyncio.run_coroutine_threadsafe(pool.warm_up(), loop)
+    """Start a process for each game with profiles, so that no first call waits for one."""
+    for name, rules in installed_games().items():
+        if rules.profiles:
+            asyncio.run_coroutine_threadsafe(_pool(name).warm_up(), _loop())
 
 
 def call_in_child(rules: Rules, function: Callable[[ProfileRules, *Args], T], *args: *Args) -> T:
     """Blocks. Raises Refused, ChildProcessError if the game hangs or crashes, or RuntimeError."""
-    rules_of(rules)  # The children have only the games with profiles.
+    rules_of(rules)  # It refuses a game without profiles, which needs no process.
     answer = pickle.loads(_ask(rules, function, *args))
     if isinstance(answer, Exception):
         raise answer
@@ -42,21 +42,23 @@ def call_in_child(rules: Rules, function: Callable[[ProfileRules, *Args], T], *a
 
 
 def _ask(rules: Rules, function: Callable[..., object], *args: object) -> bytes:
-    (loop, pool), task = _pool(), pickle.dumps((rules.name, function, args))
+    task = pickle.dumps((function, args))
 
     async def ask() -> bytes:
-        async with pool.borrow() as process:
+        async with _pool(rules.name).borrow() as process:
             return await process.ask(task)
 
-    return asyncio.run_coroutine_threadsafe(ask(), loop).result()
-
-
-def _games() -> list[str]:
-    return [name for name, rules in installed_games().items() if rules.profiles]
+    return asyncio.run_coroutine_threadsafe(ask(), _loop()).result()
 
 
 @cache
-def _pool() -> tuple[asyncio.AbstractEventLoop, ProcessPool]:
+def _loop() -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, daemon=True).start()
-    return loop, ProcessPool(child.__name__, *_games(), patience=GROW_AFTER_SECONDS)
+    return loop
+
+
+@cache
+def _pool(game: str) -> ProcessPool:
+    """Each game has its own, so that no other waits while its process starts again."""
+    return ProcessPool(child.__name__, game, patience=GROW_AFTER_SECONDS)

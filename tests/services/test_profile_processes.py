@@ -1,0 +1,49 @@
+"""The child processes for profiles, while a game is slow to import or does not load."""
+
+import psutil
+import pytest
+
+from matchbus.runtime.catalog import load_game
+from matchbus.runtime.profiles import ProfileRules
+from matchbus_services.jobs import recording
+from matchbus_services.profiles import processes
+from matchbus_services.storage.profiles import StoredProfile
+from tests.support.gate import closed
+
+LAGGARD = "tests.support.laggard:Laggard"
+NEW = StoredProfile()
+
+
+@pytest.fixture
+def gate(tmp_path, monkeypatch):
+    monkeypatch.setenv("IMPORT_GATE", str(tmp_path / "gate"))
+    return tmp_path / "gate"
+
+
+@pytest.fixture
+def games(gate, tmp_path, monkeypatch):
+    (package := tmp_path / "games-0.dist-info").mkdir()
+    (package / "METADATA").write_text("Name: games\nVersion: 0\n")
+    entries = f"made-up = {LAGGARD}\norchard = tests.support.orchard:Orchard\n"
+    (package / "entry_points.txt").write_text(f"[matchbus.games]\n{entries}")
+    monkeypatch.syspath_prepend(tmp_path)
+    games = {name: load_game(name) for name in ("made-up", "orchard")}
+    for module in (processes, recording):
+        monkeypatch.setattr(module, "installed_games", lambda: games)
+    others = set(psutil.Process().children())
+    yield games
+    processes._pool.cache_clear()
+    for child in set(psutil.Process().children()) - others:
+        child.kill()
+
+
+def test_a_game_that_crashes_and_is_slow_to_start_again_holds_up_no_other(games, gate):
+    def loadout(game, request):
+        return processes.call_in_child(games[game], ProfileRules.loadout, NEW.data, request)
+
+    processes.warm_up()
+    assert loadout("made-up", "{}")
+    with closed(gate):
+        with pytest.raises(ChildProcessError):
+            loadout("made-up", '{"ladder": "fatal"}')
+        assert loadout("orchard", "{}") == b'"short"'
