@@ -6,6 +6,7 @@ from matchbus.node import Node
 from matchbus_services.correspondence.service import CorrespondenceService
 from matchbus_services.jobs.posting import ResultFormats
 from matchbus_services.jobs.service import Jobs
+from matchbus_services.profiles.processes import warm_up
 from matchbus_services.same_database import require_same_database
 from matchbus_services.storage.database import Database
 from matchbus_services.storage.replays import packed_budget
@@ -18,7 +19,7 @@ async def serve(node: Node, formats: ResultFormats) -> None:
     node.registry.on_message = correspondence.receive
     jobs = Jobs(node, database, formats, correspondence.matches.open)
     # Gateways send their queries here as soon as the process joins.
-    await correspondence.warm_up()
+    await asyncio.gather(correspondence.warm_up(), warm_up())
     if packed_budget(node.settings):
         node.process.replay_days = node.settings.replay_days
         node.process.replay_megabytes = node.settings.replay_megabytes

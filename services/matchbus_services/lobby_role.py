@@ -14,7 +14,7 @@ from matchbus_services.same_database import require_same_database
 
 async def serve(node: Node) -> None:
     await require_same_database(node)
-    warm_up()
+    await warm_up()
     games, memory = Games(node.settings.maps_dir), MemoryGauge(node.bus)
     queries = QueryService(node, games, memory)
     node.process.games = {name: rules.version for name, rules in games.rules.items()}

@@ -1,5 +1,7 @@
 """The child processes for profiles, while a game is slow to import or does not load."""
 
+import asyncio
+
 import psutil
 import pytest
 
@@ -9,6 +11,7 @@ from matchbus_services.jobs import recording
 from matchbus_services.profiles import processes
 from matchbus_services.storage.profiles import StoredProfile
 from tests.support.gate import closed
+from tests.support.stack import Stack, wait_for
 
 LAGGARD = "tests.support.laggard:Laggard"
 NEW = StoredProfile()
@@ -41,9 +44,20 @@ def test_a_game_that_crashes_and_is_slow_to_start_again_holds_up_no_other(games,
     def loadout(game, request):
         return processes.call_in_child(games[game], ProfileRules.loadout, NEW.data, request)
 
-    processes.warm_up()
-    assert loadout("made-up", "{}")
+    asyncio.run(processes.warm_up())
     with closed(gate):
         with pytest.raises(ChildProcessError):
             loadout("made-up", '{"ladder": "fatal"}')
         assert loadout("orchard", "{}") == b'"short"'
+
+
+def test_a_role_takes_no_work_until_its_games_can_answer(gate):
+    with Stack(
+        games={"laggard": LAGGARD}, gateway=0, worker=0, lobby=0, matchmaker=0, jobs=0
+    ) as stack:
+        with closed(gate) as importing:
+            started = [stack.launch(role, api_key="k" * 32) for role in ("lobby", "jobs", "api")]
+            wait_for(lambda: importing() == len(started), "the imports")
+            assert not stack.registered()
+        for process in started:
+            stack.wait_until_registered(process)

@@ -13,6 +13,7 @@ from matchbus.node import Node
 from matchbus.periodic import sleep_until_next
 from matchbus_services.admin.live import FetchCheckpoint
 from matchbus_services.api.app import make_app
+from matchbus_services.profiles.processes import warm_up
 from matchbus_services.same_database import require_same_database
 
 
@@ -54,6 +55,7 @@ async def serve(node: Node, web: Traversable, fetch: FetchCheckpoint) -> None:
         timeout_keep_alive=75,
     )
     server = _Server(config)
+    await warm_up()
     await node.join()
     node.spawn(node.registry.keep_beating())
     serving = node.spawn(server.serve([listener]))

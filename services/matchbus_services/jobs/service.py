@@ -19,7 +19,6 @@ from matchbus_services.jobs.batching import SharedBatches
 from matchbus_services.jobs.peers import storing_settings
 from matchbus_services.jobs.results_reader import OpenMatch, ResultsReader
 from matchbus_services.profiles import rewards
-from matchbus_services.profiles.processes import warm_up
 from matchbus_services.storage import posts, replays
 from matchbus_services.storage.database import DAY_MS, Database, DatabaseUnavailable, now_ms
 from matchbus_services.storage.expiry import delete_expired
@@ -60,7 +59,6 @@ class Jobs:
         ):
             node.spawn(work)
         if any(rules.profiles for rules in installed_games().values()):
-            warm_up()
             node.spawn(_repeat(self._apply_owed_rewards, 10))
         record = SharedBatches(self._record).record
         readers = [

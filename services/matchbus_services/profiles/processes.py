@@ -25,11 +25,12 @@ T = TypeVar("T")
 Args = TypeVarTuple("Args")
 
 
-def warm_up() -> None:
+async def warm_up() -> None:
     """Start a process for each game with profiles, so that no first call waits for one."""
-    for name, rules in installed_games().items():
-        if rules.profiles:
-            asyncio.run_coroutine_threadsafe(_pool(name).warm_up(), _loop())
+    pools = [_pool(name) for name, rules in installed_games().items() if rules.profiles]
+    starts = [asyncio.run_coroutine_threadsafe(pool.warm_up(), _loop()) for pool in pools]
+    # A start that fails is logged, and tried again at the first call.
+    await asyncio.gather(*map(asyncio.wrap_future, starts), return_exceptions=True)
 
 
 def call_in_child(rules: Rules, function: Callable[[ProfileRules, *Args], T], *args: *Args) -> T:
