@@ -7,9 +7,15 @@ import pytest
 
 from matchbus.runtime.catalog import load_game
 from matchbus.runtime.profiles import ProfileRules
+from matchbus.settings import Settings
 from matchbus_services.jobs import recording
-from matchbus_services.profiles import processes
+from matchbus_services.profiles import processes, rewards
+from matchbus_services.profiles.threads import ProfileThreads
+from matchbus_services.storage import tables
 from matchbus_services.storage.profiles import StoredProfile
+from tests.services.storage.made_up import player
+from tests.services.storage.test_rewards import picked
+from tests.support.database import new_database, open_database, rows_of
 from tests.support.gate import closed
 from tests.support.stack import Stack, wait_for
 
@@ -49,6 +55,22 @@ def test_a_game_that_crashes_and_is_slow_to_start_again_holds_up_no_other(games,
         with pytest.raises(ChildProcessError):
             loadout("made-up", '{"ladder": "fatal"}')
         assert loadout("orchard", "{}") == b'"short"'
+
+
+async def test_a_process_that_cannot_start_is_not_the_fault_of_a_loadout(games, monkeypatch):
+    monkeypatch.delenv("IMPORT_GATE")
+    with pytest.raises(processes.GameBusy):
+        await ProfileThreads().make_loadout(games["made-up"], NEW)
+
+
+def test_a_result_does_not_wait_for_a_slow_import(games, gate, tmp_path, monkeypatch):
+    monkeypatch.setattr(processes, "READY_SECONDS", 0.1)
+    monkeypatch.setattr(rewards, "_paused_until", {})
+    with open_database(new_database(tmp_path)) as database, closed(gate) as importing:
+        recording.record(database, Settings(), {}, [picked([player()], 3)])
+        assert len(rows_of(database, tables.owed_rewards)) == 1
+        assert "made-up" in rewards._paused_until
+        wait_for(importing)
 
 
 def test_a_role_takes_no_work_until_its_games_can_answer(gate):

@@ -25,7 +25,7 @@ from matchbus_services.lobby.documents import Member, Receipt, Room
 from matchbus_services.lobby.matches import check_table, why_table_is_unrated
 from matchbus_services.lobby.messages import OpenReserved
 from matchbus_services.lobby.seats import fit_seats, seat_bot, seat_player
-from matchbus_services.profiles.threads import GameBusy
+from matchbus_services.profiles.processes import GameBusy
 from matchbus_services.storage import audit, bans, match_keys, profiles, results
 from matchbus_services.storage.match_keys import MatchKey
 

@@ -10,7 +10,8 @@ from matchbus_services.games import Games
 from matchbus_services.lobby.client import tell_partition
 from matchbus_services.lobby.documents import PendingLoadouts
 from matchbus_services.lobby.messages import LoadoutsMade
-from matchbus_services.profiles.threads import GameBusy, ProfileThreads
+from matchbus_services.profiles.processes import GameBusy
+from matchbus_services.profiles.threads import ProfileThreads
 from matchbus_services.storage import profiles, results
 from matchbus_services.storage.database import Database, DatabaseUnavailable
 from matchbus_services.storage.threads import DatabaseThreads

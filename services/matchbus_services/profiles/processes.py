@@ -11,6 +11,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import TypeVar, TypeVarTuple, cast
 
+from matchbus import Refused
 from matchbus.children.pool import ProcessPool
 from matchbus.runtime.catalog import installed_games
 from matchbus.runtime.profiles import ProfileRules
@@ -20,9 +21,15 @@ from matchbus_services.storage.profiles import rules_of
 
 GROW_AFTER_SECONDS = 0.2
 """A call takes under a ms and a start hundreds, so a busy process is worth waiting for."""
+READY_SECONDS = 3
+"""The longest wait for a process, since the caller's transaction may hold up every other writer."""
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
+
+
+class GameBusy(Refused):
+    """The game has no thread or process to answer with just now."""
 
 
 async def warm_up() -> None:
@@ -46,8 +53,15 @@ def _ask(rules: Rules, function: Callable[..., object], *args: object) -> bytes:
     task = pickle.dumps((function, args))
 
     async def ask() -> bytes:
-        async with _pool(rules.name).borrow() as process:
-            return await process.ask(task)
+        try:
+            async with (
+                asyncio.timeout(READY_SECONDS) as wait,
+                _pool(rules.name).borrow() as process,
+            ):
+                wait.reschedule(None)
+                return await process.ask(task)
+        except (TimeoutError, Refused):
+            raise GameBusy("unavailable", "The game is not ready. Try again.") from None
 
     return asyncio.run_coroutine_threadsafe(ask(), _loop()).result()
 

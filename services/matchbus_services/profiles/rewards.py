@@ -18,7 +18,7 @@ from matchbus.native.matchmaking import PastMatch
 from matchbus.runtime.anonymous import DELETED_NAME
 from matchbus.runtime.profiles import Ending, ProfileRules, results_of
 from matchbus.runtime.rules import Rules
-from matchbus_services.profiles.processes import call_in_child
+from matchbus_services.profiles.processes import GameBusy, call_in_child
 from matchbus_services.storage import profiles, results
 from matchbus_services.storage.database import now_ms, upsert
 from matchbus_services.storage.locks import lock_results
@@ -158,6 +158,6 @@ def _rewarded(games: Mapping[str, Rules], reward: Reward, data: str, now: int) -
         return call_in_child(games[reward.game], ProfileRules.reward, data, reward.result)
     except Exception as error:
         log.exception("rewards failed", game=reward.game, player=reward.player)
-        if isinstance(error, ChildProcessError):
+        if isinstance(error, ChildProcessError | GameBusy):
             _paused_until[reward.game] = now + PAUSE_MS
         return None

@@ -16,17 +16,13 @@ from matchbus.logs import log
 from matchbus.runtime.profiles import ProfileRules
 from matchbus.runtime.rules import Rules, known_fields
 from matchbus_services.profiles.child import read_as_data
-from matchbus_services.profiles.processes import call_in_child
+from matchbus_services.profiles.processes import GameBusy, call_in_child
 from matchbus_services.storage.profiles import StoredProfile, rules_of
 
 WAIT_SECONDS = 3
 """For one call, with its wait for a thread."""
 
 T = TypeVar("T")
-
-
-class GameBusy(Refused):
-    """The game's threads are taken."""
 
 
 class ProfileThreads:

@@ -12,7 +12,8 @@ from matchbus.runtime.numbers import with_integers
 from matchbus.runtime.rules import Rules
 from matchbus_services.games import Games
 from matchbus_services.lobby.loadouts import refused_loadout
-from matchbus_services.profiles.threads import GameBusy, ProfileThreads
+from matchbus_services.profiles.processes import GameBusy
+from matchbus_services.profiles.threads import ProfileThreads
 from matchbus_services.rate_limits import RateLimit
 from matchbus_services.storage import profiles
 from matchbus_services.storage.threads import DatabaseThreads
