@@ -93,3 +93,13 @@ async def test_a_burst_of_commands_is_spread_over_time(for_each_client):
         assert time.monotonic() - began > 0.9
 
     await for_each_client(scenario)
+
+
+async def test_a_url_with_the_wrong_path_closes_the_client(server, for_each_client):
+    async def scenario(client, link):
+        link.target = server.gateway.ws_url.removesuffix("/v1/ws")
+        assert await refusal(sign_in(client, link.url)) == "disconnected"
+        await client.until(lambda: client.seen["closed"])
+        assert (client.seen["goodbye"], link.connections) == (["wrong_path"], 1)
+
+    await for_each_client(scenario)
