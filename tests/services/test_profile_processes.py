@@ -1,10 +1,12 @@
-"""The child processes for profiles, while a game is slow to import or does not load."""
+"""The child processes for profiles: slow starts, failed starts, and what is sent to them."""
 
 import asyncio
+import json
 
 import psutil
 import pytest
 
+from matchbus import Refused
 from matchbus.runtime.catalog import load_game
 from matchbus.runtime.profiles import ProfileRules
 from matchbus.settings import Settings
@@ -21,6 +23,7 @@ from tests.support.stack import Stack, wait_for
 
 LAGGARD = "tests.support.laggard:Laggard"
 NEW = StoredProfile()
+NO_ROLES = dict.fromkeys(("gateway", "worker", "lobby", "matchmaker", "jobs"), 0)
 
 
 @pytest.fixture
@@ -74,12 +77,17 @@ def test_a_result_does_not_wait_for_a_slow_import(games, gate, tmp_path, monkeyp
 
 
 def test_a_role_takes_no_work_until_its_games_can_answer(gate):
-    with Stack(
-        games={"laggard": LAGGARD}, gateway=0, worker=0, lobby=0, matchmaker=0, jobs=0
-    ) as stack:
+    with Stack(games={"laggard": LAGGARD}, **NO_ROLES) as stack:
         with closed(gate) as importing:
             started = [stack.launch(role, api_key="k" * 32) for role in ("lobby", "jobs", "api")]
             wait_for(lambda: importing() == len(started), "the imports")
             assert not stack.registered()
         for process in started:
             stack.wait_until_registered(process)
+
+
+async def test_a_profile_too_deep_to_pickle_is_not_the_fault_of_the_game(games):
+    await processes.warm_up()
+    given = {"apples": json.loads("[" * 600 + "]" * 600)}
+    with pytest.raises(Refused, match="bad_profile"):
+        await ProfileThreads().check(games["orchard"], given, NEW)

@@ -23,6 +23,11 @@ def read_as_data(rules: ProfileRules, stored: str) -> Any:
     return msgspec.to_builtins(rules.read(stored), str_keys=True)
 
 
+def check_json(rules: ProfileRules, given: bytes, stored: str) -> str:
+    """A request may nest deeper than pickle can follow."""
+    return rules.check(msgspec.json.decode(given), stored)
+
+
 def answer(rules: ProfileRules | None, function: Callable[..., Any], *arguments: Any) -> bytes:
     """The pickled result, or exception."""
     try:

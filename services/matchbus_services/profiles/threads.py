@@ -15,7 +15,7 @@ from matchbus import Refused
 from matchbus.logs import log
 from matchbus.runtime.profiles import ProfileRules
 from matchbus.runtime.rules import Rules, known_fields
-from matchbus_services.profiles.child import read_as_data
+from matchbus_services.profiles.child import check_json, read_as_data
 from matchbus_services.profiles.processes import GameBusy, call_in_child
 from matchbus_services.storage.profiles import StoredProfile, rules_of
 
@@ -48,7 +48,7 @@ class ProfileThreads:
         """What to store for a profile from outside."""
         return await self._call(
             rules,
-            lambda: call_in_child(rules, ProfileRules.check, given, stored.data),
+            lambda: call_in_child(rules, check_json, msgspec.json.encode(given), stored.data),
             "check that profile",
             "profile check failed",
         )
