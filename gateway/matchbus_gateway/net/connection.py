@@ -39,16 +39,14 @@ class SocketHandler(ABC):
 
     __slots__ = ()
     name: str
+    takes_binary = False
+    """Otherwise binary WebSocket messages are ignored."""
     must_pong = True
     """Otherwise only a client that has answered a ping can be dropped for not answering."""
 
     @abstractmethod
     def received(self, data: bytes) -> None:
-        """A WebSocket's text message, or whatever bytes a TCP socket had."""
-
-    def received_binary(self, data: bytes) -> None:
-        """A WebSocket's binary message."""
-        self.received(data)
+        """A WebSocket's message, or whatever bytes a TCP socket had."""
 
     @abstractmethod
     def patience(self) -> tuple[int, int]:
@@ -273,9 +271,8 @@ class WebSocketConnection(ClientConnection):
             self._close(WSCloseCode.MESSAGE_TOO_BIG)
         elif last and kind is _TEXT and data.decode(errors="replace").encode() != data:
             self._close(WSCloseCode.INVALID_TEXT)
-        elif last:
-            handler = self.handler
-            self.guard(handler.received if kind is _TEXT else handler.received_binary, data)
+        elif last and (kind is _TEXT or self.handler.takes_binary):
+            self.guard(self.handler.received, data)
 
     def ping(self, payload: bytes = b"") -> None:
         self._pinged_at = self._pinged_at or asyncio.get_running_loop().time()

@@ -59,16 +59,8 @@ class BlokusProtocol(BlokusClient):
             self._answer(request)
         elif request.name in REQUESTS:
             self.connection.in_turn(partial(self._serve, request))
-        else:
-            self._dismiss_if_native(request)
-
-    def received_binary(self, data: bytes) -> None:
-        """The protocol ignores these, but Godot 3 sends its native requests so."""
-        self._dismiss_if_native(Envelope.read(data))
-
-    def _dismiss_if_native(self, request: Envelope) -> None:
-        """Such a client's URL lacks the path, and it would wait for ever for an answer."""
-        if request.name in _NATIVE and self.shown_state() == "start":
+        elif request.name in _NATIVE and self.shown_state() == "start":
+            # Its URL lacks the path, and it would wait for ever for an answer.
             self.connection.write(websocket_frame(to_json(_WRONG_PATH)))
             self.connection.dismiss(_WRONG_PATH.code, _WRONG_PATH.reason)
 

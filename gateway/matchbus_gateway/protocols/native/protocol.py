@@ -357,6 +357,7 @@ def _announce(size: int) -> bytes:
 class NativeWebSocket(NativeProtocol):
     __slots__ = ()
     name = "native_ws"
+    takes_binary = True
     frame = staticmethod(websocket_framer(TEXT, _announce))
     patch_frame = staticmethod(websocket_framer(BINARY, _announce))
     ack = staticmethod(_ack_frames(websocket_frame))
