@@ -89,6 +89,20 @@ def test_a_match_that_is_ended_between_two_rounds_shows_its_last_command():
     assert (update.acks, table.sight("ada").places[0]) == ({1: 2}, 2)
 
 
+@pytest.mark.parametrize("attaching", [(), [attach("cy")]])
+def test_a_view_that_fails_on_the_finished_state_does_not_undo_the_result(attaching):
+    class Blind(Drift):
+        def view(self, state, table, seat):
+            assert not table.outcome
+            return super().view(state, table, seat)
+
+    table = Synced(Blind)
+    with capture_logs():
+        stop = "m", CONNECTIONS["ada"], 1, 0, msgspec.json.encode(Stop())
+        (update,) = table.run(*attaching, plays=[stop])
+    assert (update.outcome.aborted, update.acks) == (None, {1: 1})
+
+
 def test_only_changed_views_are_sent_and_equal_ones_share_a_patch():
     table = Synced(Drift)
     table.run(Attach("m", 4, "di", 1, True))

@@ -269,7 +269,7 @@ class Actor(HostedMatch):
                     self._attached.links, self._attached.gateways, self._owed_snapshots
                 )
             except GAME_FAULTS:
-                self._fail()
+                self._note_failed_view()
         return {}
 
     def _take_snapshots(self) -> dict[str, dict[int, SeatSnapshot]]:
@@ -282,9 +282,15 @@ class Actor(HostedMatch):
                     snapshot = take_snapshot(self.match, link, views)
                     snapshots.setdefault(link.gateway, {})[connection] = snapshot
         except GAME_FAULTS:
-            self._fail()
+            self._note_failed_view()
             return {}
         return snapshots
+
+    def _note_failed_view(self) -> None:
+        if self.outcome:  # The result stands, and the clients go without the last view.
+            log.warning("game has no final view", match=self.id, exc_info=True)
+        else:
+            self._fail()
 
     def _keep_final_views(self, seq: int, time: int) -> FinalViews | None:
         if not self.loaded or self.aborted in (GAME_ERROR, DIVERGED):
@@ -292,8 +298,7 @@ class Actor(HostedMatch):
         try:
             final = take_final_views(self.match, self.record.links)
         except GAME_FAULTS:
-            # The result stands: only those who missed the last events go without.
-            log.warning("game has no final view", match=self.id, exc_info=True)
+            self._note_failed_view()
             return None
         ending = MatchUpdate(self.id, -1, seq, time, [], {}, {}, outcome=self.outcome, final=final)
         if len(encoded := encode(ending)) > MAX_FINAL_BYTES:
