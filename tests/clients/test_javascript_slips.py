@@ -84,3 +84,14 @@ def test_prediction_cannot_change_a_command_that_is_sent_again(run):
     """)[-1]["total"]
         == 1
     )
+
+
+def test_a_wrong_path_and_a_token_of_another_kind_are_named(run):
+    script = """
+    const lost = new Client({ url: process.argv[1].replace("/v1/ws", "") });
+    const path = await lost.request("list_games").catch((error) => error.message);
+    const other = new Client({ url: process.argv[1], token: "x".repeat(2000) });
+    const { code } = await new Promise((resolve) => other.on("goodbye", resolve));
+    finish([path, code]);
+    """
+    assert run(script) == ["The native protocol is at /v1/ws.", "bad_message"]

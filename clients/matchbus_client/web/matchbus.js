@@ -18,7 +18,7 @@ const BYTES_PER_PING = 8000;
 const FINAL_VIEW_RETRY_MS = 500;
 const CHANGES_PLAYER = /^(sign_|link_|resume$|change_password$|delete_account$)/;
 const LEAVES = ["leave_room", "sign_out", "delete_account"];
-const FINAL_REFUSALS = ["bad_token", "banned", "replaced", "bad_version"];
+const FINAL_REFUSALS = ["bad_token", "bad_message", "banned", "replaced", "bad_version"];
 
 /**
  * Connects at once, and after any drop connects and resumes by itself.
@@ -51,6 +51,8 @@ export class Client {
   /** The size of a large message that is on its way. */
   #awaitedBytes = 0;
   #pings;
+  /** Of the `goodbye` that has closed it. @type {string | undefined} */
+  #closeReason;
 
   /** @param {{url?: string, token?: string | null}} [options] `token` resumes an earlier visit. */
   constructor({ url = `${location.origin.replace("http", "ws")}/v1/ws`, token = null } = {}) {
@@ -136,7 +138,7 @@ export class Client {
     socket.onopen = socket.onclose = socket.onerror = socket.onmessage = this.#socket = null;
     socket.close();
     this.match?.suspend();
-    for (const waiter of this.#waiting.values()) waiter.reject(disconnected());
+    for (const waiter of this.#waiting.values()) waiter.reject(disconnected(this.#closeReason));
     this.#waiting.clear();
     if (this.state === "closed") return;
     this.#setState("reconnecting");
@@ -169,7 +171,9 @@ export class Client {
       const { type, given, resolve, reject } = next;
       this.#leaving = LEAVES.includes(type) || given.leave === true;
       const answer =
-        this.state === "open" ? this.#call(type, given) : Promise.reject(disconnected());
+        this.state === "open"
+          ? this.#call(type, given)
+          : Promise.reject(disconnected(this.#closeReason));
       const settled = answer.then(resolve, reject);
       if (!this.#leaving) continue;
       settled.then(() => {
@@ -220,6 +224,7 @@ export class Client {
     } else if (push.type === "room_left") {
       this.#setRoom(null);
     } else if (push.type === "goodbye" && !push.retry && push.code !== "idle") {
+      this.#closeReason = push.reason;
       this.close();
     } else {
       this.match?.receive(push);

@@ -14,8 +14,8 @@ export class Refused extends Error {
   }
 }
 
-export const disconnected = () =>
-  new Refused({ code: "disconnected", reason: "There is no connection." });
+export const disconnected = (reason = "There is no connection.") =>
+  new Refused({ code: "disconnected", reason });
 
 /** What is sent later must be what was given. Throws `Refused`. @param {object} fields */
 export const copy = (fields) => JSON.parse(encode(fields).text);
