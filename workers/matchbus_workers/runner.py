@@ -234,9 +234,6 @@ class ShardRunner:
         compact = shard.sealed or self._should_compact(now >= self._next_compaction)
         if compact:
             self._next_compaction = now + COMPACTION_SECONDS
-        for actor in shard.ended:
-            how = actor.outcome and actor.outcome.aborted
-            metrics.MATCHES_ENDED.labels(self.entry.game, how or "finished").inc()
         entry = JournalEntry(at, clock, posts, REVISION, shard.reseated) if posts else None
         self.committing = True
         return self._store.prepare(shard, entry, self._backlog.cursors, compact=compact, also=also)

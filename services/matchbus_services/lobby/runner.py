@@ -109,8 +109,8 @@ class PartitionRunner:
 
     def _after_commit(self, effects: Effects) -> None:
         metrics.REQUESTS.inc(effects.requests)
-        for game in effects.lost:
-            metrics.MATCHES_ENDED.labels(game, "lost").inc()
+        for game, how in effects.ended:
+            metrics.MATCHES_ENDED.labels(game, how).inc()
         for _, after in effects.changes.values():
             if isinstance(after, PendingLoadouts):
                 self.on_pending(after)

@@ -89,11 +89,13 @@ def finished(tx: Transaction, news: Finished) -> None:
     if room := placed.room if placed else news.start and news.start.room:
         tx.send(room, MatchEnded(room=room, match=news.match, outcome=news.outcome))
     if shard is None or placed is None:
+        if news.start and news.outcome.aborted == LOST.aborted:  # Redis has lost its placing.
+            tx.effects.ended.append((news.start.setup.game, "lost"))
         return
     if news.start:
         tx.effects.finished.append(news)
-    else:  # No worker has the match, so none has counted its end.
-        tx.effects.lost.append(shard.entry.game)
+    # A worker that cuts matches short may exit before it is next scraped.
+    tx.effects.ended.append((shard.entry.game, news.outcome.aborted or "finished"))
     if news.outcome.aborted not in (None, "abandoned", "master_left"):
         log.warning("match cut short", match=news.match, why=news.outcome.aborted)
     if not shard.matches:

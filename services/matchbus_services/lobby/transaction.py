@@ -69,8 +69,8 @@ class Effects:
     """All chat, for reports to quote."""
     finished: list[Finished | Start] = field(default_factory=list)
     """For the jobs."""
-    lost: list[str] = field(default_factory=list)
-    """The game of each match that Redis has lost."""
+    ended: list[tuple[str, str]] = field(default_factory=list)
+    """The game of each match that has ended, and how it did."""
     requests: int = 0
     """Both are counted after the commit, since a batch may be done again."""
     partitions: set[int] = field(default_factory=set)
@@ -235,7 +235,7 @@ class Transaction:
         batch.chat += own.chat
         batch.said += own.said
         batch.finished += own.finished
-        batch.lost += own.lost
+        batch.ended += own.ended
         batch.requests += own.requests
 
 

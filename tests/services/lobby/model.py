@@ -110,7 +110,7 @@ class Model:
         self.queued = set()
         """The tickets that matchmakers can see."""
         self.connections = {}
-        self.posts, self.finished, self.lost = [], [], []
+        self.posts, self.finished, self.ended = [], [], []
         self.links = defaultdict(deque)
         counts = (partial(self.count, what) for what in ("matches", "rooms"))
         self.facts = Facts(Settings(**settings), GAMES, 0, Placer([WORKER], [keys.HOME]), *counts)
@@ -157,7 +157,7 @@ class Model:
                 (self.queued.add if name == "HSET" else self.queued.discard)(words[0])
         self.posts += effects.posts
         self.finished += effects.finished
-        self.lost += effects.lost
+        self.ended += effects.ended
         for _, notice in effects.notices:
             self._deliver(notice)
 

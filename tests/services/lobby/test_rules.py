@@ -9,7 +9,7 @@ import structlog
 
 from matchbus import Refused, Seating
 from matchbus.bus import keys, lobby
-from matchbus.bus.messages import Abort, PresenceChange, ShardReport, Start
+from matchbus.bus.messages import LOST, Abort, Finished, PresenceChange, ShardReport, Start
 from matchbus.model import RoomSettings
 from matchbus.native import requests
 from matchbus.native.matchmaking import JoinQueue, LeaveQueue
@@ -379,15 +379,18 @@ def test_a_result_goes_to_the_jobs_once_and_an_empty_shard_is_retired(model):
 def test_a_shard_s_report_ends_what_only_one_side_knows(model):
     master, _ = table(model)
     master.ask(StartMatch())
-    ((shard, _),) = model.posts
+    ((shard, start),) = model.posts
     for _ in range(2):
         report = ShardReport(shard=shard, matches=["stray"], taken_at=model.now, after_outage=False)
         model.post(0, report)
         model.settle()
         model.wait(15)
     assert master.room.last_match.outcome.aborted == "lost"
-    assert model.lost == ["race"]
+    assert model.ended == [("race", "lost")]
     assert {post.match for _, post in model.posts if isinstance(post, Abort)} == {"stray"}
+    model.post(0, Finished(match="stray", shard=shard, start=start, outcome=LOST))
+    model.settle()
+    assert model.ended == [("race", "lost")] * 2
 
 
 @pytest.mark.parametrize("fault", [KeyError("bug"), Refused("no_such_game")])

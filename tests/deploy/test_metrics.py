@@ -1,0 +1,37 @@
+"""What the running processes report, against what has happened."""
+
+import signal
+
+from prometheus_client.parser import text_string_to_metric_families
+
+from tests.support.stack import Stack, eventually, http_get
+from tests.support.tally import GAMES, Add
+
+
+def total(stack, name, **labels):
+    """Over the processes that a scrape would find now."""
+    pages = (http_get(each.ports["metrics"], "/metrics")[1] for each in stack.processes)
+    return sum(
+        sample.value
+        for family in text_string_to_metric_families("".join(pages))
+        for sample in family.samples
+        if sample.name == f"matchbus_{name}" and labels.items() <= sample.labels.items()
+    )
+
+
+async def start(stack, guest, **options):
+    client = await guest(stack.gateway.ws_url)
+    await client.create_room("tally", options)
+    return await client.start_match()
+
+
+async def test_the_count_of_a_worker_s_matches_outlives_it(guest):
+    with Stack({"grace_seconds": 0.1}, GAMES, lobby=2, matchmaker=0, jobs=0) as stack:
+        won, stopped = await start(stack, guest, goal=1), await start(stack, guest)
+        await won.play(Add())
+        (worker,) = stack.all("worker")
+        worker.signal(signal.SIGTERM)
+        assert (await stopped.result()).aborted == "server_stopped"
+        await eventually(lambda: not worker.running)
+        await eventually(lambda: total(stack, "matches_ended_total", how="server_stopped"))
+        assert total(stack, "matches_ended_total", game="tally") == 2
