@@ -35,7 +35,7 @@ from tests.support.database import new_database, open_database, store_replay, st
 from tests.support.gate import closed
 from tests.support.postal import GAMES, Count, View
 from tests.support.sleeping import age, load
-from tests.support.stack import Stack, eventually
+from tests.support.stack import Stack, eventually, http_get
 from tests.support.webhook import Webhook
 
 pytestmark = pytest.mark.database
@@ -427,6 +427,8 @@ async def test_a_games_fault_ends_only_its_own_match(stack, pair):
     await doomed.play(Count())
     assert not await doomed.next_turn()
     assert doomed.outcome.aborted == "game_error"
+    pages = [http_get(jobs.ports["metrics"], "/metrics")[1] for jobs in stack.all("jobs")]
+    assert 'matches_ended_total{game="postal",how="game_error"}' in "".join(pages)
 
     stack.expect_errors("a game process could not start")  # One may still be starting.
     for child in psutil.Process(stack.all("jobs")[0].popen.pid).children():

@@ -137,6 +137,9 @@ class Matches:
             else:
                 return Changed(match, stepped, now)
             if await self._database.write(self._save, match, stepped, before - match.players, now):
+                if match.outcome:
+                    how = match.outcome.aborted or "finished"
+                    metrics.MATCHES_ENDED.labels(match.setup.game, how).inc()
                 await self._announce(match, stepped, now)
                 return Changed(match, stepped, now)
             match = await self._load(match.id)
