@@ -1,9 +1,14 @@
 """What the running processes report, against what has happened."""
 
 import signal
+from unittest.mock import MagicMock
 
+from prometheus_client import REGISTRY
 from prometheus_client.parser import text_string_to_metric_families
 
+from matchbus.bus.lobby import MatchAddress
+from matchbus.bus.messages import MatchUpdate
+from matchbus_gateway.session.subscription import TIME_EVERY, Feed, MatchSubscription
 from tests.support.stack import Stack, eventually, http_get
 from tests.support.tally import GAMES, Add
 
@@ -35,3 +40,13 @@ async def test_the_count_of_a_worker_s_matches_outlives_it(guest):
         await eventually(lambda: not worker.running)
         await eventually(lambda: total(stack, "matches_ended_total", how="server_stopped"))
         assert total(stack, "matches_ended_total", game="tally") == 2
+
+
+def test_a_slow_command_is_timed_though_more_follow_it():
+    feed = Feed(MatchAddress("match", "shard"), "lagging", MagicMock())
+    player = MatchSubscription(MagicMock(), MagicMock(**{"connection.id": 7}))
+    player.feed = feed
+    for number in range(1, 100):
+        player.play(b"{}")
+        feed.apply(MatchUpdate("match", -1, -1, 0, [], {}, {7: number - 2 * TIME_EVERY}))
+    assert REGISTRY.get_sample_value("matchbus_command_latency_seconds_count", {"game": "lagging"})

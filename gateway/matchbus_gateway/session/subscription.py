@@ -27,6 +27,8 @@ LAST_UPDATE_SECONDS = 1
 """How long a match's last update may trail the lobby's news of its end."""
 CHECKS_TO_STALL = 4
 TIME_EVERY = 16
+TIMED_SECONDS = 30
+"""Then a timed command is taken to be lost. Giving up sooner would time only the quick ones."""
 ENDS_KEPT = 4
 """Enough for the matches that can pass in the last writes that Redis may lose."""
 
@@ -105,7 +107,9 @@ class MatchSubscription:
         post = feed.poster.posts.get(feed.shard) or feed.poster.post_for(feed.shard)
         post.plays.append((feed.match, self.id, number, local, command))
         if number % TIME_EVERY == 1:
-            feed.timed = (self.id, number, time.monotonic())
+            now = time.monotonic()
+            if feed.timed is None or now - feed.timed[2] > TIMED_SECONDS:
+                feed.timed = (self.id, number, now)
         return number
 
     def must_end_before(self, room: RoomState) -> bool:
