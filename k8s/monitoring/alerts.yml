@@ -98,10 +98,13 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Shards were taken over from a worker that did not drain.
+      # A wait is measured only when it ends in a match.
       - alert: MatchbusLongQueues
         expr: |
           histogram_quantile(0.5,
             sum by (game, mode, le) (rate(matchbus_queue_wait_seconds_bucket[10m]))) > 60
+          or max by (game, mode) (matchbus_tickets) >= 10
+            unless sum by (game, mode) (rate(matchbus_queue_wait_seconds_count[3m])) > 0
         for: 10m
         labels: {severity: warning}
         annotations:

@@ -43,6 +43,7 @@ TAKEN = 'matchbus_failover_pause_seconds_count{{cause="{}"}}'.format
 CPU = 'process_cpu_seconds_total{{job="matchbus",role="{}"}}'.format
 FAILED = 'matchbus_jobs_total{task="post_webhook",result="failed"}'
 WAITING = 'matchbus_jobs_waiting{queue="replays"}'
+TICKETS = 'matchbus_tickets{{game="worms",mode="{}"}}'.format
 DATABASE = 'matchbus_database_up{{role="{}"}}'.format
 
 HEALTHY = {
@@ -60,6 +61,9 @@ HEALTHY = {
     "matchbus_redis_memory_ratio": steady(0.65),
     FAILED: steady(4),
     WAITING: steady(900),
+    TICKETS("duel"): steady(500),
+    'matchbus_queue_wait_seconds_count{game="worms",mode="duel"}': rising(60),
+    TICKETS("unpopular"): steady(3),
     DATABASE("lobby"): steady(1),
     DATABASE("jobs"): steady(1),
     "matchbus_results_waiting": steady(90),
@@ -76,6 +80,7 @@ SICK = [
     ("LongQueues", SLOW["LongQueues"], 'game="worms",mode="duel"'),
     ("MatchesCutShort", {ENDED("game_error"): "3+0x25 4+0x4"}, 'game="worms",how="game_error"'),
     ("MatchesCutShort", {ENDED("lost"): "_x25 1+0x5"}, 'game="worms",how="lost"'),
+    ("LongQueues", {TICKETS("stuck"): steady(10)}, 'game="worms",mode="stuck"'),
     ("RedisFilling", {"matchbus_redis_memory_ratio": steady(0.75)}, ""),
     ("TurningPlayersAway", {'matchbus_refusals_total{code="server_full"}': rising(30)}, ""),
     ("TurningPlayersAway", {'matchbus_disconnects_total{cause="server_full"}': rising(30)}, ""),

@@ -45,5 +45,5 @@ async def test_lineups_do_not_pile_up_while_no_lobby_reads_them(stack, monkeypat
         matcher = passes.QueueMatcher(node, GAMES, database, "race", "duel")
         assert [await matcher.make_pass(), stack.redis.xlen(inbox)] == [2, 2]
         stack.redis.xtrim(inbox, minid=unread, approximate=False)
-        assert [await matcher.make_pass(), stack.redis.xlen(inbox)] == [0, 2]
+        assert [await matcher.make_pass(), stack.redis.xlen(inbox)] == [2, 2]
     await node.bus.close()

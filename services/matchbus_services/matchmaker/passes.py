@@ -54,7 +54,7 @@ class QueueMatcher:
         self._breaker = CircuitBreaker()
 
     async def make_pass(self) -> int:
-        """Returns how many tickets are left waiting."""
+        """Returns how many tickets wait. One in a lineup does too, since the lobby may refuse."""
         entries = await self.read_entries()
         await self._rate(entries)
         if entries and await self._is_lobby_stalled():
@@ -72,7 +72,7 @@ class QueueMatcher:
             starts = range(0, len(orders), LINEUPS_PER_ENTRY)
             batches = (orders[at : at + LINEUPS_PER_ENTRY] for at in starts)
             await self._redis.write(to_partition(self._tag, self._partition, b) for b in batches)
-        return len(entries) - len(self._proposed)
+        return len(entries)
 
     async def _is_lobby_stalled(self) -> bool:
         """Only the lobby ends tickets, so without it the same lineups would pile up for ever."""
