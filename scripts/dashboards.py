@@ -18,8 +18,9 @@ def rate(counter: str, by: str = "") -> str:
 
 
 def lately(counter: str) -> str:
-    """The rise in the last hour, counting a series that began in it from zero."""
-    return f"sum(round(increase({counter}[1h]) and {counter} offset 1h) or {counter})"
+    """The rise in the last hour, counting from zero a series that began in it and may be gone."""
+    older = f"round(increase({counter}[1h]) and {counter} offset 1h)"
+    return f"sum({older} or max_over_time({counter}[1h]))"
 
 
 def quantile(share: float, histogram: str, by: str = "") -> str:

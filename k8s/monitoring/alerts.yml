@@ -22,12 +22,16 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: One {{ $labels.game }} command in a hundred takes over 250 ms.
-      # The second half catches a series' first rise, which increase() cannot see.
+      # increase() misses what came before a process's first scrape, and the rise that begins a
+      # series. A series is new only if a scrape of its process lacked it.
       - alert: MatchbusMatchesCutShort
         expr: |
           sum by (game, how) (
             increase(matchbus_matches_ended_total{how=~"diverged|game_error|lost|server_stopped|version_retired"}[10m]) > 0
             or matchbus_matches_ended_total{how=~"diverged|game_error|lost|server_stopped|version_retired"}
+              and on (instance, process) time() - process_start_time_seconds < 660
+            or matchbus_matches_ended_total{how=~"diverged|game_error|lost|server_stopped|version_retired"}
+              and on (instance, process) matchbus_ready offset 10m
               unless matchbus_matches_ended_total offset 10m
           )
         labels: {severity: critical}
@@ -93,8 +97,14 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: The {{ $labels.role }} on {{ $labels.instance }} has nearly filled its core.
+      # A worker that replaces a dead one may take its shards before it is first scraped.
       - alert: MatchbusFailovers
-        expr: sum(increase(matchbus_failover_pause_seconds_count{cause="death"}[10m])) > 0
+        expr: |
+          sum(
+            increase(matchbus_failover_pause_seconds_count{cause="death"}[10m]) > 0
+            or matchbus_failover_pause_seconds_count{cause="death"} > 0
+              and on (instance, process) time() - process_start_time_seconds < 660
+          )
         labels: {severity: warning}
         annotations:
           summary: Shards were taken over from a worker that did not drain.

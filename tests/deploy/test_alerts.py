@@ -38,8 +38,10 @@ def timings(slow):
 
 
 READY = 'matchbus_ready{{role="{}",instance="{}"}}'.format
-ENDED = 'matchbus_matches_ended_total{{game="worms",how="{}"}}'.format
-TAKEN = 'matchbus_failover_pause_seconds_count{{cause="{}"}}'.format
+ENDED = 'matchbus_matches_ended_total{{game="worms",how="{}",instance="a"}}'.format
+TAKEN = 'matchbus_failover_pause_seconds_count{{cause="{}",instance="a"}}'.format
+STARTED = 'process_start_time_seconds{{instance="{}"}}'.format
+NEW_PROCESS = {STARTED("new"): "_x25 1490+0x5"}
 CPU = 'process_cpu_seconds_total{{job="matchbus",role="{}"}}'.format
 FAILED = 'matchbus_jobs_total{task="post_webhook",result="failed"}'
 WAITING = 'matchbus_jobs_waiting{queue="replays"}'
@@ -50,6 +52,7 @@ HEALTHY = {
     **{READY(role, "a"): steady(1) for role in ROLES},
     **{name: values for series in timings(slow=False).values() for name, values in series.items()},
     READY("worker", "draining"): steady(0),
+    STARTED("a"): steady(0),
     ENDED("finished"): rising(10),
     ENDED("abandoned"): rising(10),
     ENDED("game_error"): steady(3),
@@ -89,8 +92,19 @@ SICK = [
     ("ResultsWaiting", {"matchbus_results_waiting": rising(10)}, ""),
     ("ProcessBusy", {CPU("worker"): rising(57)}, 'job="matchbus",role="worker"'),
     ("Failovers", {TAKEN("death"): "2+0x25 3+0x4"}, ""),
+    ("Failovers", NEW_PROCESS | {TAKEN("death").replace('"a"', '"new"'): "_x25 1+0x5"}, ""),
+    (
+        "MatchesCutShort",
+        NEW_PROCESS | {ENDED("lost").replace('"a"', '"new"'): "_x25 1+0x5"},
+        'game="worms",how="lost"',
+    ),
     ("JobsFailing", {FAILED: rising(2)}, 'task="post_webhook"'),
     ("JobsPilingUp", {WAITING: steady(1100)}, 'queue="replays"'),
+]
+MISSED_SCRAPE = {READY(role, "a"): "1+0x19 stale 1+0x9" for role in ROLES}
+HARMLESS = [
+    {},
+    MISSED_SCRAPE | {ENDED("game_error"): "3+0x19 stale 3+0x9"},
 ]
 
 
@@ -111,7 +125,7 @@ def case(changes, *firing):
 
 def test_each_alert_fires_alone_and_is_quiet_otherwise(tmp_path):
     assert {f"Matchbus{name}" for name, _, _ in SICK} == {rule["alert"] for rule in RULES}
-    cases = [case({})] + [
+    cases = [case(changes) for changes in HARMLESS] + [
         case(changes, f'{{alertname="Matchbus{name}",alertstate="firing",{labels}}}')
         for name, changes, labels in SICK
     ]
