@@ -1,4 +1,5 @@
 # Each alert has an entry in docs/monitoring.md, and a case in tests/deploy/test_alerts.py.
+# A window is shorter than its `for`, or a burst of seconds would fire long after it has ended.
 groups:
   - name: matchbus
     rules:
@@ -17,7 +18,7 @@ groups:
       - alert: MatchbusSlowCommands
         expr: |
           histogram_quantile(0.99,
-            sum by (game, le) (rate(matchbus_command_latency_seconds_bucket[5m]))) > 0.25
+            sum by (game, le) (rate(matchbus_command_latency_seconds_bucket[3m]))) > 0.25
         for: 5m
         labels: {severity: critical}
         annotations:
@@ -45,8 +46,8 @@ groups:
           summary: Redis is over 70% of maxmemory. At 80% nothing new starts.
       - alert: MatchbusTurningPlayersAway
         expr: |
-          sum(rate(matchbus_refusals_total{code=~"server_full|server_error|unavailable|timeout"}[5m])) > 0.1
-          or sum(rate(matchbus_disconnects_total{cause=~"server_full|server_error"}[5m])) > 0.1
+          sum(rate(matchbus_refusals_total{code=~"server_full|server_error|unavailable|timeout"}[3m])) > 0.1
+          or sum(rate(matchbus_disconnects_total{cause=~"server_full|server_error"}[3m])) > 0.1
         for: 5m
         labels: {severity: critical}
         annotations:
@@ -72,13 +73,13 @@ groups:
       - alert: MatchbusLateTicks
         expr: |
           histogram_quantile(0.99,
-            sum by (instance, le) (rate(matchbus_tick_lateness_seconds_bucket[5m]))) > 0.05
+            sum by (instance, le) (rate(matchbus_tick_lateness_seconds_bucket[3m]))) > 0.05
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: Ticks on {{ $labels.instance }} run over 50 ms late.
       - alert: MatchbusSlowCommits
-        expr: histogram_quantile(0.99, sum by (le) (rate(matchbus_commit_seconds_bucket[5m]))) > 0.05
+        expr: histogram_quantile(0.99, sum by (le) (rate(matchbus_commit_seconds_bucket[3m]))) > 0.05
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -86,13 +87,13 @@ groups:
       - alert: MatchbusStreamLag
         expr: |
           histogram_quantile(0.9,
-            sum by (stream, le) (rate(matchbus_stream_lag_seconds_bucket[5m]))) > 0.5
+            sum by (stream, le) (rate(matchbus_stream_lag_seconds_bucket[3m]))) > 0.5
         for: 5m
         labels: {severity: warning}
         annotations:
           summary: Readers of the {{ $labels.stream }} stream are over 500 ms behind.
       - alert: MatchbusProcessBusy
-        expr: rate(process_cpu_seconds_total{job="matchbus", role!="jobs"}[5m]) > 0.85
+        expr: rate(process_cpu_seconds_total{job="matchbus", role!="jobs"}[3m]) > 0.85
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -112,7 +113,7 @@ groups:
       - alert: MatchbusLongQueues
         expr: |
           histogram_quantile(0.5,
-            sum by (game, mode, le) (rate(matchbus_queue_wait_seconds_bucket[10m]))) > 60
+            sum by (game, mode, le) (rate(matchbus_queue_wait_seconds_bucket[5m]))) > 60
           or max by (game, mode) (matchbus_tickets) >= 10
             unless sum by (game, mode) (rate(matchbus_queue_wait_seconds_count[3m])) > 0
         for: 10m

@@ -105,6 +105,9 @@ MISSED_SCRAPE = {READY(role, "a"): "1+0x19 stale 1+0x9" for role in ROLES}
 HARMLESS = [
     {},
     MISSED_SCRAPE | {ENDED("game_error"): "3+0x19 stale 3+0x9"},
+    # Two bad minutes, as in a failover of Redis, that ended four minutes ago.
+    {'matchbus_refusals_total{code="unavailable"}': "0+0x24 500 1000+0x4"},
+    {name: "0+60x24 1440 1440+60x4" for name in SLOW["SlowCommands"] if "0.25" in name},
 ]
 
 
