@@ -73,7 +73,8 @@ def stat(title: str, unit: str, query: str, *limits: float) -> Panel:
 CUT_SHORT = (
     'matchbus_matches_ended_total{how=~"diverged|game_error|lost|server_stopped|version_retired"}'
 )
-OUR_REFUSALS = 'matchbus_refusals_total{code=~"server_full|server_error|unavailable|timeout"}'
+OUR_CODES = "game_error|no_version|no_worker|server_error|server_full|timeout|unavailable"
+OUR_REFUSALS = f'matchbus_refusals_total{{code=~"{OUR_CODES}"}}'
 LATENCY = graph(
     "Command to event",
     "s",

@@ -46,7 +46,7 @@ groups:
           summary: Redis is over 70% of maxmemory. At 80% nothing new starts.
       - alert: MatchbusTurningPlayersAway
         expr: |
-          sum(rate(matchbus_refusals_total{code=~"server_full|server_error|unavailable|timeout"}[3m])) > 0.1
+          sum(rate(matchbus_refusals_total{code=~"game_error|no_version|no_worker|server_error|server_full|timeout|unavailable"}[3m])) > 0.1
           or sum(rate(matchbus_disconnects_total{cause=~"server_full|server_error"}[3m])) > 0.1
         for: 5m
         labels: {severity: critical}

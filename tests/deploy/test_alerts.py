@@ -87,6 +87,10 @@ SICK = [
     ("RedisFilling", {"matchbus_redis_memory_ratio": steady(0.75)}, ""),
     ("TurningPlayersAway", {'matchbus_refusals_total{code="server_full"}': rising(30)}, ""),
     ("TurningPlayersAway", {'matchbus_disconnects_total{cause="server_full"}': rising(30)}, ""),
+    *(
+        ("TurningPlayersAway", {f'matchbus_refusals_total{{code="{code}"}}': rising(30)}, "")
+        for code in ("no_worker", "no_version", "game_error")
+    ),
     ("DatabaseDown", {DATABASE("jobs"): steady(0)}, 'role="jobs"'),
     ("NoRedisReplica", {"matchbus_redis_replicas_missing": steady(1)}, ""),
     ("ResultsWaiting", {"matchbus_results_waiting": rising(10)}, ""),
