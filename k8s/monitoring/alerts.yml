@@ -132,3 +132,13 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Over 1,000 jobs wait in the {{ $labels.queue }} queue.
+      - alert: MatchbusErrors
+        expr: |
+          sum by (role) (
+            increase(matchbus_errors_total[10m]) > 0
+            or matchbus_errors_total > 0
+              and on (instance, process) time() - process_start_time_seconds < 660
+          )
+        labels: {severity: warning}
+        annotations:
+          summary: A {{ $labels.role }} process has logged an error.

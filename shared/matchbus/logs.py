@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl, unquote
 
 import structlog
 
+from matchbus import metrics
 from matchbus.settings import Settings
 
 MAX_LOG_TEXT = 2000
@@ -52,6 +53,8 @@ def configure_logs(settings: Settings, role: str | None) -> None:
             for secret in secrets:
                 line[name] = str(line[name]).replace(secret, "[secret]")
         line["role"] = role
+        if line["level"] in ("error", "critical"):
+            metrics.ERRORS.inc()
         return {name: value for name, value in line.items() if value is not None}
 
     shared: list[structlog.typing.Processor] = [

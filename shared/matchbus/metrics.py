@@ -10,6 +10,7 @@ SLOW = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300)
 READY = Gauge("matchbus_ready", "1 while the process can do its work")
 TASKS = Gauge("matchbus_tasks", "Background tasks of the process; a steady rise is a leak")
 LOAD = Gauge("matchbus_load_ratio", "Share in use of the nearest limit of a worker or a gateway")
+ERRORS = Counter("matchbus_errors", "Errors logged")
 SKIPPED = Counter("matchbus_messages_skipped", "Messages of a kind unknown here", ["stream"])
 
 CONNECTIONS = Gauge("matchbus_connections", "Open connections", ["protocol"])

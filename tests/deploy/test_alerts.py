@@ -45,6 +45,7 @@ NEW_PROCESS = {STARTED("new"): "_x25 1490+0x5"}
 CPU = 'process_cpu_seconds_total{{job="matchbus",role="{}"}}'.format
 FAILED = 'matchbus_jobs_total{task="post_webhook",result="failed"}'
 WAITING = 'matchbus_jobs_waiting{queue="replays"}'
+ERRORS = 'matchbus_errors_total{{role="jobs",instance="{}"}}'.format
 TICKETS = 'matchbus_tickets{{game="worms",mode="{}"}}'.format
 DATABASE = 'matchbus_database_up{{role="{}"}}'.format
 
@@ -63,6 +64,7 @@ HEALTHY = {
     'matchbus_refusals_total{code="room_full"}': rising(600),
     "matchbus_redis_memory_ratio": steady(0.65),
     FAILED: steady(4),
+    ERRORS("a"): steady(5),
     WAITING: steady(900),
     TICKETS("duel"): steady(500),
     'matchbus_queue_wait_seconds_count{game="worms",mode="duel"}': rising(60),
@@ -103,6 +105,8 @@ SICK = [
         'game="worms",how="lost"',
     ),
     ("JobsFailing", {FAILED: rising(2)}, 'task="post_webhook"'),
+    ("Errors", {ERRORS("a"): "5+0x25 6+0x4"}, 'role="jobs"'),
+    ("Errors", NEW_PROCESS | {ERRORS("new"): "_x25 1+0x5"}, 'role="jobs"'),
     ("JobsPilingUp", {WAITING: steady(1100)}, 'queue="replays"'),
 ]
 MISSED_SCRAPE = {READY(role, "a"): "1+0x19 stale 1+0x9" for role in ROLES}

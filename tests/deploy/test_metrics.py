@@ -10,7 +10,7 @@ from matchbus.bus.lobby import MatchAddress
 from matchbus.bus.messages import MatchUpdate
 from matchbus_gateway.session.subscription import TIME_EVERY, Feed, MatchSubscription
 from tests.support.stack import Stack, eventually, http_get
-from tests.support.tally import GAMES, Add
+from tests.support.tally import GAMES, Add, Explode
 
 
 def total(stack, name, **labels):
@@ -50,3 +50,11 @@ def test_a_slow_command_is_timed_though_more_follow_it():
         player.play(b"{}")
         feed.apply(MatchUpdate("match", -1, -1, 0, [], {}, {7: number - 2 * TIME_EVERY}))
     assert REGISTRY.get_sample_value("matchbus_command_latency_seconds_count", {"game": "lagging"})
+
+
+async def test_a_logged_error_is_counted(guest):
+    with Stack(games=GAMES, matchmaker=0, jobs=0, expected_errors=["game failed"]) as stack:
+        match = await start(stack, guest)
+        match.play(Explode())
+        await match.result()
+        assert total(stack, "errors_total") == len(stack.logged_errors()) == 1
