@@ -120,8 +120,13 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: Half the players wait over a minute for {{ $labels.game }} {{ $labels.mode }}.
+      # A result or a post that keeps failing is tried only every ten minutes.
       - alert: MatchbusJobsFailing
-        expr: sum by (task) (rate(matchbus_jobs_total{result="failed"}[5m])) > 0.01
+        expr: |
+          sum by (task) (rate(matchbus_jobs_total{result="failed"}[5m])) > 0.01
+          or sum by (task) (increase(matchbus_jobs_total{result="failed", task="record_result"}[15m])) > 0
+          or sum by (task) (increase(matchbus_jobs_total{result="failed", task=~"post_.+"}[15m])) > 0
+            and on () max(matchbus_jobs_waiting{queue="outbound"}) > 0
         for: 10m
         labels: {severity: warning}
         annotations:

@@ -46,6 +46,8 @@ CPU = 'process_cpu_seconds_total{{job="matchbus",role="{}"}}'.format
 FAILED = 'matchbus_jobs_total{task="post_webhook",result="failed"}'
 WAITING = 'matchbus_jobs_waiting{queue="replays"}'
 ERRORS = 'matchbus_errors_total{{role="jobs",instance="{}"}}'.format
+OUTBOUND = 'matchbus_jobs_waiting{queue="outbound"}'
+EVERY_TEN_MINUTES = "1+0x9 2+0x9 3+0x9 4"
 TICKETS = 'matchbus_tickets{{game="worms",mode="{}"}}'.format
 DATABASE = 'matchbus_database_up{{role="{}"}}'.format
 
@@ -107,12 +109,19 @@ SICK = [
     ("JobsFailing", {FAILED: rising(2)}, 'task="post_webhook"'),
     ("Errors", {ERRORS("a"): "5+0x25 6+0x4"}, 'role="jobs"'),
     ("Errors", NEW_PROCESS | {ERRORS("new"): "_x25 1+0x5"}, 'role="jobs"'),
+    ("JobsFailing", {FAILED: EVERY_TEN_MINUTES, OUTBOUND: steady(1)}, 'task="post_webhook"'),
+    (
+        "JobsFailing",
+        {FAILED.replace("post_webhook", "record_result"): EVERY_TEN_MINUTES},
+        'task="record_result"',
+    ),
     ("JobsPilingUp", {WAITING: steady(1100)}, 'queue="replays"'),
 ]
 MISSED_SCRAPE = {READY(role, "a"): "1+0x19 stale 1+0x9" for role in ROLES}
 HARMLESS = [
     {},
     MISSED_SCRAPE | {ENDED("game_error"): "3+0x19 stale 3+0x9"},
+    {FAILED: EVERY_TEN_MINUTES, OUTBOUND: steady(0)},  # Each post gets through when tried again.
     # Two bad minutes, as in a failover of Redis, that ended four minutes ago.
     {'matchbus_refusals_total{code="unavailable"}': "0+0x24 500 1000+0x4"},
     {name: "0+60x24 1440 1440+60x4" for name in SLOW["SlowCommands"] if "0.25" in name},
