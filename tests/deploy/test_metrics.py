@@ -9,6 +9,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from matchbus.bus.lobby import MatchAddress
 from matchbus.bus.messages import MatchUpdate
 from matchbus_gateway.session.subscription import TIME_EVERY, Feed, MatchSubscription
+from matchbus_workers.bots.requester import BotRequester
 from tests.support.stack import Stack, eventually, http_get
 from tests.support.tally import GAMES, Add, Explode
 
@@ -58,3 +59,15 @@ async def test_a_logged_error_is_counted(guest):
         match.play(Explode())
         await match.result()
         assert total(stack, "errors_total") == len(stack.logged_errors()) == 1
+
+
+def test_a_bot_that_no_process_serves_is_counted():
+    def failures():
+        labels = {"task": "ask_bot", "result": "failed"}
+        return REGISTRY.get_sample_value("matchbus_jobs_total", labels) or 0
+
+    match = MagicMock(aborted=None, **{"record.awaited": [], "wanted_bots.return_value": {0: 1}})
+    requester, before = BotRequester(MagicMock(wanting_bots={match})), failures()
+    for second in range(61):
+        requester.ask(second)
+        assert failures() - before == second // 30

@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import dataclass
 
+from matchbus import metrics
 from matchbus.bus.connection import REDIS_ERRORS, Bus
 from matchbus_workers.bots.stream import BotRequest, BotStream
 from matchbus_workers.shard import Shard
@@ -47,6 +48,8 @@ class BotRequester:
                     asked.number, asked.wait = number, FIRST_WAIT_SECONDS
                 elif now >= asked.overdue_at:
                     asked.wait = min(2 * asked.wait, MAX_WAIT_SECONDS)
+                    if asked.wait == MAX_WAIT_SECONDS:
+                        metrics.JOBS.labels("ask_bot", "failed").inc()
                 else:
                     continue
                 if shard.before_game:
