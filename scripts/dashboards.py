@@ -4,6 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
+from matchbus.metrics import OUR_FAULTS
+
 FOLDER = Path(__file__).parents[1] / "k8s/monitoring/dashboards"
 SOURCE = {"type": "prometheus", "uid": "prometheus"}
 GRID_WIDTH = 24
@@ -73,8 +75,7 @@ def stat(title: str, unit: str, query: str, *limits: float) -> Panel:
 CUT_SHORT = (
     'matchbus_matches_ended_total{how=~"diverged|game_error|lost|server_stopped|version_retired"}'
 )
-OUR_CODES = "game_error|no_version|no_worker|server_error|server_full|timeout|unavailable"
-OUR_REFUSALS = f'matchbus_refusals_total{{code=~"{OUR_CODES}"}}'
+OUR_REFUSALS = f'matchbus_refusals_total{{code=~"{OUR_FAULTS}"}}'
 LATENCY = graph(
     "Command to event",
     "s",

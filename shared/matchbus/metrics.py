@@ -6,6 +6,19 @@ disable_created_metrics()  # type: ignore[no-untyped-call]
 
 QUICK = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10)
 SLOW = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300)
+OUR_FAULTS = "game_error|no_version|no_worker|server_error|server_full|timeout|unavailable"
+"""The codes that alerts look for."""
+MAX_CODES = 200
+
+_codes = set(OUR_FAULTS.split("|"))
+
+
+def code_label(code: str) -> str:
+    """A game or a hook may build a refusal's code from what a player sent."""
+    if len(_codes) < MAX_CODES:
+        _codes.add(code)
+    return code if code in _codes else "other"
+
 
 READY = Gauge("matchbus_ready", "1 while the process can do its work")
 TASKS = Gauge("matchbus_tasks", "Background tasks of the process; a steady rise is a leak")

@@ -6,9 +6,11 @@ from unittest.mock import MagicMock
 from prometheus_client import REGISTRY
 from prometheus_client.parser import text_string_to_metric_families
 
+from matchbus import metrics
 from matchbus.bus.lobby import MatchAddress
 from matchbus.bus.messages import MatchUpdate
 from matchbus_gateway.session.subscription import TIME_EVERY, Feed, MatchSubscription
+from matchbus_gateway.session.waiting import refusal
 from matchbus_workers.bots.requester import BotRequester
 from tests.support.stack import Stack, eventually, http_get
 from tests.support.tally import GAMES, Add, Explode
@@ -71,3 +73,13 @@ def test_a_bot_that_no_process_serves_is_counted():
     for second in range(61):
         requester.ask(second)
         assert failures() - before == second // 30
+
+
+def test_a_game_that_quotes_players_in_its_codes_makes_few_series(monkeypatch):
+    monkeypatch.setattr(metrics, "_codes", set(metrics._codes))
+    ours = metrics.OUR_FAULTS.split("|")
+    for code in [*(f"You have no {number}." for number in range(1000)), *ours]:
+        assert refusal(code, "").code == code
+    codes = {sample.labels["code"] for sample in metrics.REFUSALS.collect()[0].samples}
+    assert len(codes) < 500
+    assert codes >= {"other", *ours}

@@ -156,7 +156,7 @@ class ClientConnection(WSListener):
     def dismiss(self, code: str, reason: str, *, retry: bool = False) -> None:
         """Close the socket, saying why if the protocol can."""
         if self.open:
-            metrics.DISCONNECTS.labels(code).inc()
+            metrics.DISCONNECTS.labels(metrics.code_label(code)).inc()
             self.queue = self.queue[:1]
             self.handler.on_dismiss(code, reason, retry)
             self._close(WSCloseCode.SERVICE_RESTART if retry else WSCloseCode.OK, code)

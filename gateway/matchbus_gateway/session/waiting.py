@@ -20,7 +20,7 @@ RETRY_SECONDS = 15
 
 def refusal(code: str, reason: str) -> Refused:
     """Every protocol's refusals are made here, to be counted."""
-    metrics.REFUSALS.labels(code).inc()
+    metrics.REFUSALS.labels(metrics.code_label(code)).inc()
     return Refused(code, reason)
 
 
