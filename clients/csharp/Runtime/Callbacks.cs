@@ -1,23 +1,37 @@
 using System;
 using System.Collections.Generic;
 using System.Runtime.ExceptionServices;
+using System.Threading;
 
 namespace Matchbus
 {
     /// <summary>
     /// Holds calls to the game until the client's state is whole, so that they may throw or call back.
-    /// It is also the lock on that state.
+    /// It is also the lock on that state, which it lets go of during each call.
     /// </summary>
     sealed class Callbacks
     {
         readonly Queue<Action> waiting = new Queue<Action>();
+        readonly object oneAtATime = new object();
         List<Exception> thrown;
 
         public void Add(Action call) => waiting.Enqueue(call);
 
         public void Run()
         {
-            while (waiting.Count > 0) waiting.Dequeue()();
+            while (waiting.Count > 0)
+            {
+                var call = waiting.Dequeue();
+                Monitor.Exit(this); // The call may wait for a thread that is sending.
+                try
+                {
+                    call();
+                }
+                finally
+                {
+                    Monitor.Enter(this);
+                }
+            }
         }
 
         /// <summary>Calls each handler, whatever the earlier ones throw.</summary>
@@ -25,20 +39,24 @@ namespace Matchbus
 
         public void Raise(Action handlers) => CallEach(handlers, each => each());
 
-        /// <summary>Does all of the work, and then throws what handlers threw during it.</summary>
+        /// <summary>Does all of the work under the lock, and then throws what handlers threw during it.</summary>
         public void ThrowAfter(Action work)
         {
-            var outer = thrown; // A handler may poll or dispose.
-            var own = thrown = new List<Exception>();
-            try
+            var own = new List<Exception>();
+            lock (oneAtATime)
             {
-                work();
+                var outer = thrown; // A handler may poll or dispose.
+                thrown = own;
+                try
+                {
+                    lock (this) work();
+                }
+                catch (Exception error)
+                {
+                    own.Add(error);
+                }
+                thrown = outer;
             }
-            catch (Exception error)
-            {
-                own.Add(error);
-            }
-            thrown = outer;
             if (own.Count == 1) ExceptionDispatchInfo.Capture(own[0]).Throw();
             if (own.Count > 1) throw new AggregateException(own);
         }

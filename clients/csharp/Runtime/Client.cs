@@ -105,10 +105,7 @@ namespace Matchbus
         }
 
         /// <summary>Does whatever has come due, and then throws what any handler threw.</summary>
-        public void Poll()
-        {
-            lock (callbacks) callbacks.ThrowAfter(Advance);
-        }
+        public void Poll() => callbacks.ThrowAfter(Advance);
 
         /// <summary>For a program with no frames: polls until the task ends, and throws what it threw.</summary>
         public void PollUntil(Task task)
@@ -118,14 +115,11 @@ namespace Matchbus
         }
 
         /// <summary>Drops the connection for good. The player keeps their place for a while.</summary>
-        public void Dispose()
+        public void Dispose() => callbacks.ThrowAfter(() =>
         {
-            lock (callbacks)
-            {
-                Close();
-                callbacks.ThrowAfter(callbacks.Run);
-            }
-        }
+            Close();
+            callbacks.Run();
+        });
 
         internal RefusedException Disconnected() => RefusedException.Disconnected(goodbyeReason);
 

@@ -61,6 +61,10 @@ def test_csharp_commands_from_other_threads_each_apply_once(slip):
     assert slip("csharp", "other_threads") == ["ok", "800"]
 
 
+def test_a_csharp_thread_may_send_while_it_holds_a_lock_that_a_handler_wants(slip):
+    assert slip("csharp", "game_lock") == ["total 1", "total 2", "ok"]
+
+
 @pytest.mark.parametrize("client", ["csharp", "godot"])
 def test_a_loop_that_tries_again_during_an_outage_leaves_time_for_frames(slip, client):
     with socket.socket() as deaf:

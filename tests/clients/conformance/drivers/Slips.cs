@@ -98,6 +98,27 @@ static class Slips
         Say(total);
     }
 
+    static void GameLock()
+    {
+        var match = Begin();
+        var board = new object();
+        var handling = new ManualResetEventSlim();
+        match.EventReceived += next =>
+        {
+            handling.Set();
+            lock (board) Say($"total {next["total"]}");
+        };
+        SayAnswer(Task.Run(() =>
+        {
+            lock (board)
+            {
+                match.PlayAsync(Add);
+                handling.Wait();
+                return Task.WhenAll(match.PlayAsync(Add), client.SendAsync(new PingRequest()));
+            }
+        }));
+    }
+
     static async Task SignInAtLast(Action failed)
     {
         while (client.Player == null)
