@@ -14,6 +14,9 @@ namespace Matchbus
         readonly Queue<Action> waiting = new Queue<Action>();
         readonly object oneAtATime = new object();
         List<Exception> thrown;
+        int calls;
+
+        public bool IsCalling => calls > 0;
 
         public void Add(Action call) => waiting.Enqueue(call);
 
@@ -22,6 +25,7 @@ namespace Matchbus
             while (waiting.Count > 0)
             {
                 var call = waiting.Dequeue();
+                calls++;
                 Monitor.Exit(this); // The call may wait for a thread that is sending.
                 try
                 {
@@ -30,6 +34,7 @@ namespace Matchbus
                 finally
                 {
                     Monitor.Enter(this);
+                    calls--;
                 }
             }
         }

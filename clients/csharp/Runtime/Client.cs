@@ -118,7 +118,8 @@ namespace Matchbus
         public void Dispose() => callbacks.ThrowAfter(() =>
         {
             Close();
-            callbacks.Run();
+            // Otherwise what follows would overtake the event that is being raised.
+            if (!callbacks.IsCalling) callbacks.Run();
         });
 
         internal RefusedException Disconnected() => RefusedException.Disconnected(goodbyeReason);

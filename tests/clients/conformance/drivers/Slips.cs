@@ -88,6 +88,18 @@ static class Slips
         catch (MissingMemberException) { Say($"the request has ended: {request.IsCompleted}"); }
     }
 
+    static void DisposeInAHandler()
+    {
+        var match = Begin();
+        match.EventReceived += next => client.Dispose();
+        match.EventReceived += next => Say($"total {next["total"]}");
+        var ended = new TaskCompletionSource<Outcome>();
+        match.Ended += ended.SetResult;
+        match.Ended += outcome => Say("ended");
+        match.PlayAsync(Add);
+        client.PollUntil(ended.Task);
+    }
+
     static void OtherThreads()
     {
         var match = Begin();
