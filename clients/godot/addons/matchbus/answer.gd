@@ -2,7 +2,7 @@
 
 signal completed(answer)
 
-## `completed` comes only once, so do not wait for it if this is true.
+## Whether `completed` has come. It comes only once, so do not wait for it then.
 var done = false
 ## Whether the server did it. If not, `code` and `reason` say why.
 var ok = false
@@ -35,6 +35,5 @@ func refuse_disconnected(why = ""):
 
 
 func _complete():
-	done = true
 	_signals.append([self, "completed", self])
 	return self

@@ -160,6 +160,8 @@ func _close_followed():
 func _emit_signals():
 	for _each in range(_signals.size()):
 		var next = _signals.pop_front()
+		if next[0] is Answer:
+			next[0].done = true
 		next[0].emit_signal(next[1], next[2])
 
 

@@ -55,7 +55,9 @@ func retry():
 	yield(Matchbus.sign_in_guest("Ada"), "completed")
 	var frame = Engine.get_idle_frames()
 	while Engine.get_idle_frames() == frame:
-		yield(Matchbus.sign_in_guest("Ada"), "completed")
+		var answer = Matchbus.sign_in_guest("Ada")
+		if not answer.done:
+			yield(answer, "completed")
 	_say("a frame between the tries")
 
 
