@@ -95,3 +95,14 @@ def test_a_wrong_path_and_a_token_of_another_kind_are_named(run):
     finish([path, code]);
     """
     assert run(script) == ["The native protocol is at /v1/ws.", "bad_message"]
+
+
+def test_a_loop_that_tries_again_during_an_outage_lets_the_client_resume(run):
+    assert run("""
+        await new Promise((resolve) => socket.close(client.on("state", resolve)));
+        let games;
+        for (let tries = 0; !games && tries < 100_000; tries++) {
+          games = await client.request("list_games").catch(() => null);
+        }
+        finish(!!games);
+    """)

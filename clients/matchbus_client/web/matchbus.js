@@ -169,12 +169,13 @@ export class Client {
       const next = this.#held.shift();
       if (!next) return;
       const { type, given, resolve, reject } = next;
+      if (this.state !== "open") {
+        // In a later task, or a loop that tries again would keep the page from all else.
+        setTimeout(reject, 0, disconnected(this.#closeReason));
+        continue;
+      }
       this.#leaving = LEAVES.includes(type) || given.leave === true;
-      const answer =
-        this.state === "open"
-          ? this.#call(type, given)
-          : Promise.reject(disconnected(this.#closeReason));
-      const settled = answer.then(resolve, reject);
+      const settled = this.#call(type, given).then(resolve, reject);
       if (!this.#leaving) continue;
       settled.then(() => {
         this.#leaving = false;
