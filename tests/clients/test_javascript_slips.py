@@ -106,3 +106,14 @@ def test_a_loop_that_tries_again_during_an_outage_lets_the_client_resume(run):
         }
         finish(!!games);
     """)
+
+
+def test_a_goodbye_gives_its_reason_to_commands(run):
+    goodbye, *commands = run("""
+        socket.send = () => {};
+        const cutShort = add(1).catch((error) => error.message);
+        new Client({ url: process.argv[1], token: client.token });
+        const { reason } = await new Promise((resolve) => client.on("goodbye", resolve));
+        finish([reason, await cutShort, await add(1).catch((error) => error.message)]);
+    """)
+    assert commands == [goodbye] * 2

@@ -1,7 +1,7 @@
 /** A match's views and events, and its commands, which apply exactly once. */
 
 import { applyPatch, parseView, readMessage } from "./patches.js";
-import { callGame, disconnected, encode, Refused } from "./requests.js";
+import { callGame, encode, Refused } from "./requests.js";
 
 /** @import { AnyGame, Follower, Outcome, Snapshot } from "./protocol.js" */
 /** @import { Waiter } from "./requests.js" */
@@ -43,7 +43,8 @@ export class Match {
   /** The server has said that the match stands still. */
   #stalled = false;
   #connected = false;
-  #abandoned = false;
+  /** What commands fail with once the client has closed. @type {Refused | null} */
+  #abandoned = null;
   #number = 0;
   #lastSent = 0;
   #window = { ends: 0, spent: 0, timer: 0 };
@@ -87,7 +88,7 @@ export class Match {
   play(command, local = 0) {
     return new Promise((resolve, reject) => {
       if (!this.running) throw matchOver();
-      if (this.#abandoned) throw disconnected();
+      if (this.#abandoned) throw this.#abandoned;
       if (local !== 0 && !(Number.isInteger(local) && local in this.seats)) throw noSeat();
       const longest = { type: "play", n: Number.MAX_SAFE_INTEGER, match: this.id, command, local };
       const { text, bytes } = encode(longest);
@@ -149,11 +150,11 @@ export class Match {
     this.stall();
   }
 
-  /** The client has closed, so no answer will come. */
-  abandon() {
-    this.#abandoned = true;
+  /** The client has closed, so no answer will come. @param {Refused} refusal */
+  abandon(refusal) {
+    this.#abandoned = refusal;
     clearTimeout(this.#lateTimer);
-    for (const waiter of this.#pending.splice(0)) waiter.reject(disconnected());
+    for (const waiter of this.#pending.splice(0)) waiter.reject(refusal);
   }
 
   /** @param {Outcome | null} pushed null if no `ended` came @param {Snapshot} [last] */

@@ -94,7 +94,7 @@ export class Client {
     this.#setState("closed");
     this.#drop();
     if (this.match?.missedOutcome) this.match.end(null);
-    this.match?.abandon();
+    this.match?.abandon(disconnected(this.#closeReason));
   }
 
   #connect() {

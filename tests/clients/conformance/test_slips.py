@@ -46,6 +46,12 @@ def test_a_url_with_a_wrong_path_is_told_the_right_one(server, slip, client):
 
 
 @pytest.mark.parametrize("client", ["csharp", "godot"])
+def test_a_goodbye_gives_its_reason_to_correspondence_moves(server, slip, client):
+    said = slip(client, "move_by_post", server.gateway.ws_url.removesuffix("/v1/ws"))
+    assert said == ["disconnected: The native protocol is at /v1/ws."] * 3
+
+
+@pytest.mark.parametrize("client", ["csharp", "godot"])
 def test_a_token_too_long_to_resume_with_leaves_the_client_free_to_sign_in(slip, client):
     assert slip(client, "long_token") == ["ok"]
 

@@ -78,7 +78,7 @@ func follow_correspondence(id: String):
 	var followed = Correspondence.new(id, _games, _engine, _signals)
 	_followed.append(followed)
 	if state == State.CLOSED:
-		followed.close()
+		followed.disconnect_for_good(_goodbye_reason)
 	return followed
 
 
@@ -153,7 +153,7 @@ func _poll(link):
 
 func _close_followed():
 	for followed in _followed:
-		followed.close()
+		followed.disconnect_for_good(_goodbye_reason)
 
 
 ## What listeners add waits for the next call, or a loop that tries again would never let it end.

@@ -33,6 +33,7 @@ var _moves = []
 var _looking = null
 var _look_at = 0
 var _retry_at = 0
+var _goodbye_reason = ""
 
 
 func _init(match_id, games, engine, signals):
@@ -66,10 +67,15 @@ func leave():
 
 ## Stops following. The player keeps their seats.
 func close():
-	_stop(Answer.new(_signals).refuse_disconnected())
+	_stop(Answer.new(_signals).refuse_disconnected(_goodbye_reason))
 
 
-# The client calls the next three.
+# The client calls the next four.
+
+
+func disconnect_for_good(reason):
+	_goodbye_reason = reason
+	close()
 
 
 func notice(news):
@@ -95,7 +101,7 @@ func poll(client):
 
 func _add(type, fields, answer):
 	if closed:
-		return answer.refuse_disconnected()
+		return answer.refuse_disconnected(_goodbye_reason)
 	fields["match"] = id
 	_moves.append({"type": type, "fields": fields, "answer": answer, "reply": null})
 	return answer

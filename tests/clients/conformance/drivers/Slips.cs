@@ -53,6 +53,15 @@ static class Slips
         SayAnswer(SignIn());
     }
 
+    static void MoveByPost()
+    {
+        SignIn();
+        var followed = new CorrespondenceMatch<object, JObject>(client, "any");
+        SayAnswer(followed.LeaveAsync());
+        SayAnswer(followed.LeaveAsync());
+        SayAnswer(new CorrespondenceMatch<object, JObject>(client, "any").LeaveAsync());
+    }
+
     static void LongToken()
     {
         client.Token = new string('x', 1500);

@@ -45,6 +45,15 @@ func sign_in_twice():
 	yield(_say_answer(Matchbus.sign_in_guest("Ada")), "completed")
 
 
+func move_by_post():
+	Matchbus.connect_to_server(_url)
+	Matchbus.sign_in_guest("Ada")
+	var followed = Matchbus.follow_correspondence("any")
+	yield(_say_answer(followed.leave()), "completed")
+	yield(_say_answer(followed.leave()), "completed")
+	yield(_say_answer(Matchbus.follow_correspondence("any").leave()), "completed")
+
+
 func long_token():
 	Matchbus.connect_to_server(_url, "x".repeat(1500))
 	yield(_say_answer(Matchbus.sign_in_guest("Ada")), "completed")
