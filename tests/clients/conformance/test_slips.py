@@ -102,3 +102,7 @@ def test_a_godot_answer_tells_whether_it_has_come(slip):
 
 def test_a_godot_client_that_is_freed_closes(slip):
     assert slip("godot", "free_the_client") == ["[False, False, disconnected]"]
+
+
+def test_a_godot_handler_may_connect_again_close_and_free_the_client(slip):
+    assert slip("godot", "leave_in_a_handler") == ["ended", "2", "ended"]

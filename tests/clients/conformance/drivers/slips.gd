@@ -128,3 +128,24 @@ func free_the_client():
 	var unanswered = started.play({"type": "add"})
 	client.free()
 	_say([started.live, started.running, unanswered.code])
+
+
+func leave_in_a_handler():
+	var client = Matchbus.get_script().new()
+	add_child(client)
+	var first = yield(_begin(client), "completed")
+	first.connect("ended", self, "_say_ended")
+	first.play({"type": "add"})
+	yield(first, "event_received")
+	client.connect_to_server(_url, client.token)
+	var second = yield(client, "match_started")
+	second.connect("ended", self, "_say_ended")
+	second.play({"type": "add"})
+	_say(yield(second, "event_received").total)
+	client.close()
+	client.queue_free()
+	yield(client, "tree_exited")
+
+
+func _say_ended(_outcome):
+	_say("ended")
