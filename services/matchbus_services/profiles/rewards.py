@@ -13,7 +13,7 @@ from sqlalchemy import Connection, bindparam, delete, func, select
 
 from matchbus import Seat
 from matchbus.bus.messages import Finished
-from matchbus.logs import log
+from matchbus.logs import log, warn_once
 from matchbus.native.matchmaking import PastMatch
 from matchbus.runtime.anonymous import DELETED_NAME
 from matchbus.runtime.profiles import Ending, ProfileRules, results_of
@@ -153,9 +153,13 @@ def _apply(
 
 
 def _rewarded(games: Mapping[str, Rules], reward: Reward, data: str, now: int) -> str | None:
-    """The profile's new JSON, or None if the game fails."""
+    """The profile's new JSON, or None if the game fails or is not here."""
+    rules = games.get(reward.game)
+    if not (rules and rules.profiles):  # As in a deploy that adds it. Another process will pay.
+        warn_once(f"the rewards of {reward.game} are left to a process that has its profiles")
+        return None
     try:
-        return call_in_child(games[reward.game], ProfileRules.reward, data, reward.result)
+        return call_in_child(rules, ProfileRules.reward, data, reward.result)
     except Exception as error:
         log.exception("rewards failed", game=reward.game, player=reward.player)
         if isinstance(error, ChildProcessError | GameBusy):

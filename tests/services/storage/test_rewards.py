@@ -9,6 +9,7 @@ import pytest
 from msgspec import Struct, field
 from msgspec.json import encode
 from msgspec.structs import replace
+from structlog.testing import capture_logs
 
 from matchbus import Options, Refused, Result
 from matchbus.runtime.rules import Rules
@@ -100,6 +101,16 @@ def test_a_process_without_the_game_leaves_its_owed_rewards_to_the_others(databa
         with database.write() as connection:
             rewards.apply_owed(connection, installed, later)
     assert apples(database, ada) == 3
+
+
+@pytest.mark.parametrize(("game", "errors"), [(None, 0), (Meadow, 0), (Stingy, 1)])
+def test_only_a_game_that_fails_logs_an_error_for_its_rewards(database, monkeypatch, game, errors):
+    games = {"made-up": Rules("made-up", game)} if game else {}
+    monkeypatch.setattr(recording, "installed_games", lambda: games)
+    with capture_logs() as logs:
+        recording.record(database, Settings(), {}, [picked([player()], 3)])
+    assert sum(line["log_level"] == "error" for line in logs) == errors
+    assert len(rows_of(database, tables.owed_rewards)) == 1
 
 
 def test_a_game_that_hangs_is_stopped_and_its_other_rewards_come_later(database, monkeypatch):
