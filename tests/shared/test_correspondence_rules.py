@@ -59,6 +59,22 @@ def test_a_game_without_observers_migrates_and_ends_with_no_view_for_them(replay
     assert ended.outcome.scores == [1, 0]
 
 
+def test_a_view_that_fails_on_the_finished_state_does_not_undo_the_result():
+    class Blind(Postal):
+        def view(self, state, table, seat):
+            if table.outcome and seat == 1:
+                raise KeyError("card")
+            return super().view(state, table, seat)
+
+    setup = Playtest(Postal, options={"goal": 1}).match.setup
+    step = Step(setup=setup, checkpoint=None, recorded=Recorded(), time=0)
+    step.command = (0, b'{"type":"count"}')
+    ended = run_step(Rules("blind", Blind), step)
+    assert ended.outcome.scores == [1, 0]
+    assert [seat for seat, view in ended.views.items() if view == b"null"] == [1]
+    assert "KeyError" in ended.log[-1][1]
+
+
 class Hat(Options, frozen=True):
     hat: str = "cap"
 

@@ -126,7 +126,7 @@ def _run_step(rules: Rules, step: Step) -> Stepped:
     if match.outcome:
         check_rewards(rules, step.setup)
     turn, seats, taken = waiting_for(match), range(len(match.seats)), recorder.take()
-    viewers = [None, *seats] if match.outcome else step.viewers
+    views = _final_views(match) if match.outcome else {n: _view(match, n) for n in step.viewers}
     return Stepped(
         setup=None if step.checkpoint else match.setup,
         version=rules.version,
@@ -145,7 +145,7 @@ def _run_step(rules: Rules, step: Step) -> Stepped:
         new_turn=[seat for seat in turn if seat not in all_along],
         timer_due=None if match.due == NEVER else match.due,
         bot=_next_bot(match),
-        views={seat: _view(match, seat) for seat in viewers},
+        views=views,
         outcome=match.outcome,
         details=match.details,
         earnings=match.earnings(seats) if match.outcome else {},
@@ -178,6 +178,18 @@ def _restore(rules: Rules, step: Step) -> Match:
 
 def _view(match: Match, seat: int | None) -> bytes:
     return b"null" if seat is None and not match.rules.game.observers else match.view(seat)
+
+
+def _final_views(match: Match) -> dict[int | None, bytes]:
+    """As in a live match, the result stands if one fails."""
+    views: dict[int | None, bytes] = {}
+    for seat in (None, *range(len(match.seats))):
+        try:
+            views[seat] = _view(match, seat)
+        except Exception as error:
+            views[seat] = b"null"
+            match.log("game has no final view", seat=seat, error=error)
+    return views
 
 
 def _is_wanted(match: Match, seat: int, bot_request: int) -> bool:
