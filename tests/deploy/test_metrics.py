@@ -12,6 +12,7 @@ from matchbus.bus.messages import MatchUpdate
 from matchbus_gateway.session.subscription import TIME_EVERY, Feed, MatchSubscription
 from matchbus_gateway.session.waiting import refusal
 from matchbus_workers.bots.requester import BotRequester
+from tests.support.race import GAMES as RACE
 from tests.support.stack import Stack, eventually, http_get
 from tests.support.tally import GAMES, Add, Explode
 
@@ -43,6 +44,23 @@ async def test_the_count_of_a_worker_s_matches_outlives_it(guest):
         await eventually(lambda: not worker.running)
         await eventually(lambda: total(stack, "matches_ended_total", how="server_stopped"))
         assert total(stack, "matches_ended_total", game="tally") == 2
+
+
+async def test_only_a_wait_that_ends_in_a_match_is_measured(guest):
+    with Stack({"max_matches": 1}, GAMES | RACE, jobs=0) as stack:
+        blocking = await start(stack, guest, goal=1)
+        ada, bo = [await guest(stack.gateway.ws_url) for _ in range(2)]
+        for client in (ada, bo):
+            await client.join_queue("race")
+        # By then they have been in a lineup, which the lobby refuses while the worker is full.
+        await eventually(lambda: total(stack, "tickets", game="race") == 2)
+        await ada.leave_queue()
+        await eventually(lambda: total(stack, "tickets", game="race") == 1)
+        assert total(stack, "queue_wait_seconds_count") == 0
+        await blocking.play(Add())
+        await ada.join_queue("race")
+        await ada.next_match()
+        await eventually(lambda: total(stack, "queue_wait_seconds_count", game="race") == 2)
 
 
 def test_a_slow_command_is_timed_though_more_follow_it():

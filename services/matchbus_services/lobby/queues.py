@@ -142,6 +142,8 @@ def _end(
 ) -> None:
     tx.delete(ticket)
     status = _status(tx, ticket, state)
+    if state == "matched":
+        tx.effects.matched.append(status)
     for player in (each.member.player.id for each in ticket.party):
         claim = claims[player] if claims else None
         tx.send(player, TicketEnded(player=player, ticket=ticket.id, status=status, claim=claim))

@@ -111,6 +111,8 @@ class PartitionRunner:
         metrics.REQUESTS.inc(effects.requests)
         for game, how in effects.ended:
             metrics.MATCHES_ENDED.labels(game, how).inc()
+        for status in effects.matched:
+            metrics.QUEUE_WAIT.labels(status.game, status.mode).observe(status.waited_seconds)
         for _, after in effects.changes.values():
             if isinstance(after, PendingLoadouts):
                 self.on_pending(after)

@@ -12,6 +12,7 @@ from matchbus.bus import keys
 from matchbus.bus.lobby import Notice, Route
 from matchbus.bus.messages import Control, Finished, Start
 from matchbus.bus.registry import Process
+from matchbus.native.matchmaking import QueueStatus
 from matchbus.native.pushes import Chat
 from matchbus.runtime.table import NEVER
 from matchbus.settings import Settings
@@ -71,8 +72,10 @@ class Effects:
     """For the jobs."""
     ended: list[tuple[str, str]] = field(default_factory=list)
     """The game of each match that has ended, and how it did."""
+    matched: list[QueueStatus] = field(default_factory=list)
+    """The last status of each ticket that has got a match."""
     requests: int = 0
-    """Both are counted after the commit, since a batch may be done again."""
+    """These three are counted after the commit, since a batch may be done again."""
     partitions: set[int] = field(default_factory=set)
     """Those that took a step."""
 
@@ -236,6 +239,7 @@ class Transaction:
         batch.said += own.said
         batch.finished += own.finished
         batch.ended += own.ended
+        batch.matched += own.matched
         batch.requests += own.requests
 
 

@@ -7,7 +7,7 @@ from typing import Final
 
 import msgspec
 
-from matchbus import Lineup, Ticket, metrics
+from matchbus import Lineup, Ticket
 from matchbus.bus import keys
 from matchbus.bus.lobby import QueueEntry, SeatLineup
 from matchbus.bus.messages import to_partition
@@ -48,8 +48,8 @@ class QueueMatcher:
         self._redis = node.bus.shared(self._tag)
         self.ratings: dict[str, float] = {}
         """By ticket."""
-        self._proposed: dict[str, tuple[int, float]] = {}
-        """When each ticket was put in a lineup, and how long it had waited."""
+        self._proposed: dict[str, int] = {}
+        """When each ticket was put in a lineup."""
         self._last_fault = ""
         self._breaker = CircuitBreaker()
 
@@ -60,12 +60,10 @@ class QueueMatcher:
         if entries and await self._is_lobby_stalled():
             return len(entries)
         now = self._node.registry.now()
-        for id in self._proposed.keys() - entries.keys():
-            metrics.QUEUE_WAIT.labels(self.game, self.mode).observe(self._proposed.pop(id)[1])
-        self._proposed = {id: p for id, p in self._proposed.items() if now - p[0] < PROPOSED_MS}
+        self._proposed = {id: at for id, at in self._proposed.items() if now - at < PROPOSED_MS}
         orders = []
         for lineup in self.lineups(entries, now):
-            self._proposed |= {t.id: (now, t.waited) for team in lineup.teams for t in team}
+            self._proposed |= {ticket.id: now for team in lineup.teams for ticket in team}
             teams = [[ticket.id for ticket in team] for team in lineup.teams]
             orders.append(SeatLineup(self.name, teams, lineup.bots))
         if orders:
