@@ -67,6 +67,7 @@ class Database:
             event.listen(self._engine, "connect", self._notice_pooler, insert=True)
         self._migrated = False
         self._migrating = threading.Lock()
+        self._writing = threading.Lock() if self._engine.name == "sqlite" else None
 
     def read(self) -> AbstractContextManager[Connection]:
         """Each statement stands alone."""
@@ -84,11 +85,11 @@ class Database:
         begin = _BEGIN_WRITE[self._engine.name]
         if self._engine.name == "postgresql" and not may_pause:
             begin += f"; SET LOCAL idle_in_transaction_session_timeout = '{FROZEN_SECONDS}s'"
-        return self._connect(begin)
+        return self._connect(begin, self._writing)
 
     def autocommit(self) -> AbstractContextManager[Connection]:
         """For a write of one statement, which needs no round trips to begin and commit."""
-        return self._connect(None)
+        return self._connect(None, self._writing)
 
     def close(self) -> None:
         self._engine.dispose()
@@ -106,9 +107,11 @@ class Database:
                 driver.prepare_threshold = None
 
     @contextmanager
-    def _connect(self, begin: str | None) -> Iterator[Connection]:
+    def _connect(
+        self, begin: str | None, lock: "threading.Lock | None" = None
+    ) -> Iterator[Connection]:
         try:
-            with metrics.DATABASE_TIME.time(), self._engine.connect() as connection:
+            with metrics.DATABASE_TIME.time(), _holding(lock), self._engine.connect() as connection:
                 if not self._migrated:
                     with self._migrating:
                         _migrate(connection)
@@ -124,6 +127,18 @@ class Database:
             raise DatabaseUnavailable(" ".join(str(error.orig).split())[:300]) from None
         except exc.TimeoutError:
             raise DatabaseUnavailable("every connection is busy") from None
+
+
+@contextmanager
+def _holding(lock: "threading.Lock | None") -> Iterator[None]:
+    """SQLite's own writers sleep and poll, so that one can miss its turn again and again."""
+    if lock and not lock.acquire(timeout=WAIT_SECONDS):
+        raise DatabaseUnavailable("database is locked")
+    try:
+        yield
+    finally:
+        if lock:
+            lock.release()
 
 
 def _make_engine(text: str) -> Engine:

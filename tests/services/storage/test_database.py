@@ -17,7 +17,7 @@ from matchbus.settings import Settings
 from matchbus_cli.flags import DATABASE_FILE, sqlite_url
 from matchbus_cli.main import main
 from matchbus_services.storage import accounts, bans, tables
-from matchbus_services.storage.database import Database, DatabaseUnavailable
+from matchbus_services.storage.database import Database, DatabaseUnavailable, count
 from tests.support.database import blank_database, open_database, rows_of
 
 pytestmark = pytest.mark.database
@@ -36,8 +36,8 @@ def test_look_ups_of_any_number_of_names_and_bans_share_a_few_statements(databas
         accounts.add_account(connection, "n0", "")
         bans.add_ban(connection, bans.Ban("n0", "", None))
         event.listen(connection, "before_cursor_execute", lambda *call: statements.add(call[2]))
-        for count in range(33):
-            asked, known = [f"n{number}" for number in range(count)], {"n0"} if count else set()
+        for size in range(33):
+            asked, known = [f"n{number}" for number in range(size)], {"n0"} if size else set()
             assert accounts.taken_names(connection, asked) == known
             assert bans.find_bans(connection, asked).keys() == known
     assert len(statements) == 2 * len([1, 2, 4, 8, 16, 32])
@@ -112,6 +112,30 @@ def test_of_look_alikes_that_register_at_once_one_gets_in(database):
     with ThreadPoolExecutor(4) as threads:
         answers = list(threads.map(register, ["Ada", "\u0410da", "Ad\u0430", "\u0410d\u0430"]))
     assert sorted(map(str, answers)) == ["1", *["name_taken"] * 3]
+
+
+def test_the_threads_of_a_process_take_turns_without_polling_sqlite(tmp_path):
+    def count_often(connect):
+        for _ in range(50):
+            with connect() as connection:
+                count(connection, "accounts", 1)
+
+    with open_database(sqlite_url(tmp_path)) as database:
+        # A writer that met another would now fail at once.
+        event.listen(database._engine, "checkout", lambda c, *_: c.execute("PRAGMA busy_timeout=0"))
+        with ThreadPoolExecutor(4) as threads:
+            list(threads.map(count_often, [database.write, database.autocommit] * 2))
+        with database.write() as connection:
+            assert count(connection, "accounts", 0) == 200
+
+
+def test_a_sqlite_write_gives_up_on_a_thread_that_keeps_the_file(tmp_path, monkeypatch):
+    monkeypatch.setattr("matchbus_services.storage.database.WAIT_SECONDS", 0.01)
+    with open_database(sqlite_url(tmp_path)) as database:
+        with database.write(), pytest.raises(DatabaseUnavailable, match="locked"), database.write():
+            pass
+        with database.write() as connection:
+            assert count(connection, "accounts", 1) == 1
 
 
 def test_a_sqlite_file_is_private_in_a_folder_of_any_name(tmp_path):
