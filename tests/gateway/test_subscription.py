@@ -65,6 +65,11 @@ async def test_a_watcher_who_takes_a_seat_attaches_again(rig):
         rig.snapshot(bob, seats=[1])
 
 
+async def test_the_match_is_told_who_comes_only_to_watch(rig, ada):
+    bob = await rig.native(BOB, room(others=[BOB], match=MATCH))
+    assert [peer.protocol.match.request.observing for peer in (ada, bob)] == [False, True]
+
+
 async def test_a_snapshot_that_does_not_come_is_asked_for_again(rig, ada, monkeypatch):
     await rig.native(BOB, PLAYING)
     await rig.posted()

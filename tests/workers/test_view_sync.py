@@ -124,13 +124,15 @@ def test_one_who_leaves_gets_no_observers_patch_before_its_delay():
     assert (receivers(update), update.snapshots[1].delay) == ([[2], [3]], Late.observer_delay)
 
 
-def test_one_who_is_back_to_watch_before_their_leave_arrives_is_delayed_without_view_sync():
+@pytest.mark.parametrize("delay", [0, 5])
+def test_one_who_is_back_to_watch_before_their_leave_arrives_becomes_an_observer(delay):
     class Unsynced(Tally):
-        observer_delay = 5
+        observer_delay = delay
 
     table = Synced(Unsynced)
+    table.run(Attach("m", 1, "ada", 1, True, observing=True))
     (update,) = table.run(leave("ada", 1), wait=100)
-    assert (update.snapshots[1].seats, update.snapshots[1].delay) == ([], 5)
+    assert (update.snapshots[1].seats, update.snapshots[1].delay) == ([], delay)
 
 
 def test_the_views_of_one_round_are_bounded(monkeypatch):

@@ -113,6 +113,7 @@ class Actor(HostedMatch):
         link.gateway, link.connection = gateway, attach.connection
         link.generation, link.ordered, link.gap_after = attach.generation, attach.ordered, -1
         link.parted_from = ""
+        link.came_to_watch |= attach.observing
         self._attached.add(attach.player, link)
         self._owed_snapshots.add(link.connection)
         self._stop_awaiting(attach.player, next_start)
@@ -140,8 +141,7 @@ class Actor(HostedMatch):
         link.presence = change.presence
         if change.presence == "left":
             link.seats = []
-            delayed = self.loaded and self.match.rules.game.observer_delay
-            if link.gateway and (self._sync or delayed):
+            if link.gateway and (self._sync or link.came_to_watch):
                 # If it is back to watch already, its gateway must learn that it has no seat.
                 self._owed_snapshots.add(link.connection)
         # One who left may be back to watch; their own gateway detaches them.

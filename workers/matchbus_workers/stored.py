@@ -68,6 +68,7 @@ class Link(Struct, array_like=True):
     """The last refused command that `rejections` no longer has room for."""
     left_room: bool = False
     """The player has left a world's room, and their gateway has yet to detach them."""
+    came_to_watch: bool = False
 
     def keep_rejection(self, rejection: Rejection) -> None:
         """Only the newest keep their reasons, which are most of their size."""

@@ -73,8 +73,10 @@ class MatchSubscription:
                 self.attach()
             return False
         self.stop()
-        self.request = Attach(room.match.id, self.id, player, generation, self.listener.resumes)
         self.observing = not seats_held(room.view.seats, player)
+        self.request = Attach(
+            room.match.id, self.id, player, generation, self.listener.resumes, self.observing
+        )
         self.feed, self._last_number = self._feeds.open(room.match, room.view.game), 0
         self.attach()
         return True

@@ -65,6 +65,8 @@ class Attach(Tagged):
     generation: int
     ordered: bool
     """Whether its client sends lost commands again, so that none may be skipped."""
+    observing: bool = False
+    """Whether its player has no seat in the room. The match may not have heard yet."""
 
 
 class Detach(Tagged):
