@@ -43,6 +43,8 @@ services:
       <<: *servers
       MATCHBUS_API_KEY: ${API_KEY:-}
     ports: ["127.0.0.1:8082:8082"]
+    networks:
+      default: {aliases: [api-pods]}
 
   redis:
     image: redis:7.4-alpine

@@ -188,7 +188,7 @@ DASHBOARDS: dict[str, tuple[str, list[Panel]]] = {
         ],
     ),
     "matchmaking": (
-        "Matchmaking, lobby, jobs and database",
+        "Matchmaking, lobby, jobs, API and database",
         [
             graph(
                 "Waiting tickets",
@@ -202,7 +202,7 @@ DASHBOARDS: dict[str, tuple[str, list[Panel]]] = {
                 {"{{game}} {{mode}}": rate("matchbus_queue_wait_seconds_count", "game, mode")},
             ),
             graph("Lobby requests", "ops", {"served": rate("matchbus_requests_total")}),
-            graph("CPU", "percentunit", cpu("lobby|matchmaker|jobs")),
+            graph("CPU", "percentunit", cpu("lobby|matchmaker|jobs|api")),
             graph("Jobs waiting", "short", {"{{queue}}": "max by (queue) (matchbus_jobs_waiting)"}),
             graph(
                 "Job runs",
@@ -210,6 +210,14 @@ DASHBOARDS: dict[str, tuple[str, list[Panel]]] = {
                 {"{{task}} {{result}}": rate("matchbus_jobs_total", "task, result")},
             ),
             graph("Job time", "s", {"{{task}} p99": quantile(0.99, "job", "task")}),
+            graph(
+                "API requests",
+                "reqps",
+                {"{{status}}": rate("matchbus_api_request_seconds_count", "status")},
+            ),
+            graph(
+                "API time", "s", {"{{operation}} p99": quantile(0.99, "api_request", "operation")}
+            ),
             DATABASE_UP,
             graph("Database time", "s", spread("database", "role")),
             graph(

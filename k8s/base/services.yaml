@@ -69,12 +69,18 @@ items:
     spec:
       <<: *headless
       selector: {app.kubernetes.io/name: matchbus, app.kubernetes.io/component: jobs}
+  - apiVersion: v1
+    kind: Service
+    metadata: {name: api-pods}
+    spec:
+      <<: *headless
+      selector: &api {app.kubernetes.io/name: matchbus, app.kubernetes.io/component: api}
 
   # For your own backend.
   - apiVersion: v1
     kind: Service
     metadata: {name: api}
     spec:
-      selector: {app.kubernetes.io/name: matchbus, app.kubernetes.io/component: api}
+      selector: *api
       ports:
         - {name: api, port: 8082, targetPort: api}

@@ -58,6 +58,13 @@ groups:
         labels: {severity: critical}
         annotations:
           summary: No {{ $labels.role }} process can use the database.
+      # One that crashes again and again answers some scrapes.
+      - alert: MatchbusProcessDown
+        expr: avg_over_time(up{job="matchbus"}[3m]) < 0.5
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The {{ $labels.role }} on {{ $labels.instance }} is mostly down.
       - alert: MatchbusNoRedisReplica
         expr: max(matchbus_redis_replicas_missing) > 0
         for: 1m
@@ -119,7 +126,7 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: Half the players wait over a minute for {{ $labels.game }} {{ $labels.mode }}.
+          summary: Matches of {{ $labels.game }} {{ $labels.mode }} form slowly or not at all.
       # A result or a post that keeps failing is tried only every ten minutes.
       - alert: MatchbusJobsFailing
         expr: |

@@ -10,10 +10,12 @@ from pathlib import Path
 
 import yaml
 
+from matchbus.settings import ROLES
 from tests.support.stack import ROOT
 
 OVERLAYS = ("trial", "production", "gke")
 MONITORING = ROOT / "k8s/monitoring"
+SCRAPED_NAMES = {role: role for role in ROLES} | {"api": "api-pods"}
 
 
 def _kubectl(*arguments):

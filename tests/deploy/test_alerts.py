@@ -49,6 +49,7 @@ ERRORS = 'matchbus_errors_total{{role="jobs",instance="{}"}}'.format
 OUTBOUND = 'matchbus_jobs_waiting{queue="outbound"}'
 EVERY_TEN_MINUTES = "1+0x9 2+0x9 3+0x9 4"
 TICKETS = 'matchbus_tickets{{game="worms",mode="{}"}}'.format
+UP = 'up{job="matchbus",role="api"}'
 DATABASE = 'matchbus_database_up{{role="{}"}}'.format
 
 HEALTHY = {
@@ -56,6 +57,7 @@ HEALTHY = {
     **{name: values for series in timings(slow=False).values() for name, values in series.items()},
     READY("worker", "draining"): steady(0),
     STARTED("a"): steady(0),
+    UP: steady(1),
     ENDED("finished"): rising(10),
     ENDED("abandoned"): rising(10),
     ENDED("game_error"): steady(3),
@@ -96,6 +98,8 @@ SICK = [
         for code in ("no_worker", "no_version", "game_error")
     ),
     ("DatabaseDown", {DATABASE("jobs"): steady(0)}, 'role="jobs"'),
+    ("ProcessDown", {UP: steady(0)}, 'job="matchbus",role="api"'),
+    ("ProcessDown", {UP: "0 0 0 1 " * 8}, 'job="matchbus",role="api"'),
     ("NoRedisReplica", {"matchbus_redis_replicas_missing": steady(1)}, ""),
     ("ResultsWaiting", {"matchbus_results_waiting": rising(10)}, ""),
     ("ProcessBusy", {CPU("worker"): rising(57)}, 'job="matchbus",role="worker"'),
@@ -120,6 +124,7 @@ SICK = [
 MISSED_SCRAPE = {READY(role, "a"): "1+0x19 stale 1+0x9" for role in ROLES}
 HARMLESS = [
     {},
+    {UP: "1+0x24 0 0 1+0x3"},  # A restart.
     MISSED_SCRAPE | {ENDED("game_error"): "3+0x19 stale 3+0x9"},
     {FAILED: EVERY_TEN_MINUTES, OUTBOUND: steady(0)},  # Each post gets through when tried again.
     # Two bad minutes, as in a failover of Redis, that ended four minutes ago.

@@ -14,10 +14,15 @@ import psutil
 import pytest
 import yaml
 
-from matchbus.settings import ROLES
 from matchbus_cli.up.private_redis import find_server
 from matchbus_client import Client, Refused
-from tests.deploy.manifests import MONITORING, container, dashboard_queries, variables
+from tests.deploy.manifests import (
+    MONITORING,
+    SCRAPED_NAMES,
+    container,
+    dashboard_queries,
+    variables,
+)
 from tests.support.balancer import balancer
 from tests.support.postgres import Postgres
 from tests.support.stack import (
@@ -33,6 +38,7 @@ from tests.support.tally import GAMES, Add, Explode, Remind
 
 REDIS_PASSWORD = "redis-0f9a7c"
 PLAYER_PASSWORD = "player-51be2d"
+API_KEY = "key-7c1d90e24b6a83f5d0c1e2f3a4b5c6d7"
 # Only what one machine needs: loopback, where Stack picks free ports, and a limit within reach.
 LOCAL = {
     "host": "127.0.0.1",
@@ -40,6 +46,7 @@ LOCAL = {
     "metrics_port": 0,
     "trusted_proxies": "127.0.0.1",
     "max_rooms": 2,
+    "api_key": API_KEY,
 }
 
 
@@ -48,10 +55,11 @@ class Pods(Stack):
         given = container("production", role)
         environment = variables("production", role) | self.environment()
         environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{environment['PATH']}"
+        arguments = [word.replace("0.0.0.0", "127.0.0.1") for word in given["args"]]
         log = self.folder / f"{role}-{len(self.processes)}.log"
         with log.open("w") as output:
             popen = subprocess.Popen(
-                [*given["command"], *given["args"]], env=environment, stderr=output
+                [*given["command"], *arguments], env=environment, stderr=output
             )
         self.logs.follow(log)
         self.processes.append(RoleProcess(role, popen, log))
@@ -106,7 +114,10 @@ def prometheus(folder, processes):
     (job,) = settings["scrape_configs"]
     del job["dns_sd_configs"]
     job["static_configs"] = [
-        {"targets": [f"127.0.0.1:{p.ports['metrics']}"], "labels": {"__meta_dns_name": p.role}}
+        {
+            "targets": [f"127.0.0.1:{p.ports['metrics']}"],
+            "labels": {"__meta_dns_name": SCRAPED_NAMES[p.role]},
+        }
         for p in processes
     ]
     (folder / "prometheus.yml").write_text(yaml.safe_dump(settings))
@@ -151,7 +162,7 @@ async def test_the_manifests_play_and_fill_every_dashboard(tmp_path, guest):
     with ExitStack() as exits:
         redis_url = exits.enter_context(redis_with_tls(tmp_path))
         settings = LOCAL | {"database_url": exits.enter_context(Postgres()).new_database()}
-        pods = exits.enter_context(Pods(settings, GAMES, redis_url, gateway=2, worker=2))
+        pods = exits.enter_context(Pods(settings, GAMES, redis_url, gateway=2, worker=2, api=1))
         pods.expect_errors("game failed")
         monitor = exits.enter_context(prometheus(tmp_path, pods.processes))
         gateways = pods.all("gateway")
@@ -176,7 +187,8 @@ async def test_the_manifests_play_and_fill_every_dashboard(tmp_path, guest):
             await player.create_room("tally")
             match = await player.start_match()
             await match.play(Add())
-            seen = f"count(count by (role) (matchbus_ready == 1)) == {len(ROLES)} and min(up) == 1"
+            ready = f'matchbus_ready{{role=~"{"|".join(SCRAPED_NAMES)}"}} == 1'
+            seen = f"count({ready}) == {len(pods.processes)}"
             await eventually(lambda: has_data(monitor, seen), "a scrape of every process")
             pods.worker_of(player.room.id).kill()
             await match.play(Add())
@@ -185,6 +197,7 @@ async def test_the_manifests_play_and_fill_every_dashboard(tmp_path, guest):
         empty, deadline = dashboard_queries(), time.monotonic() + PATIENCE
         while empty := [query for query in empty if not has_data(monitor, query)]:
             assert time.monotonic() < deadline, empty
+            assert http_get(pods.all("api")[0].ports["api"], "/v1/status")[0] == 401
             await play_a_round([websocket, websocket, tcp], guest)
         spread = "count(sum by (instance) (matchbus_connections) > 0) == 2"
         await eventually(lambda: has_data(monitor, spread), "players on both gateways")
@@ -195,5 +208,7 @@ async def test_the_manifests_play_and_fill_every_dashboard(tmp_path, guest):
         assert "203.0.113.7" in [line.get("address") for line in hers]
         assert match.id in [line.get("match") for line in hers]
         assert not [
-            word for word in (REDIS_PASSWORD, PLAYER_PASSWORD, player.token) if word in logs
+            word
+            for word in (REDIS_PASSWORD, PLAYER_PASSWORD, API_KEY, player.token)
+            if word in logs
         ]

@@ -16,12 +16,22 @@ from matchbus_cli.main import main
 from matchbus_gateway.net.addresses import Proxies
 from matchbus_gateway.net.listeners import PORT_SETTINGS
 from scripts import configuration, dashboards
-from tests.deploy.manifests import MONITORING, OVERLAYS, container, of_kind, pods, render, variables
+from tests.deploy.manifests import (
+    MONITORING,
+    OVERLAYS,
+    SCRAPED_NAMES,
+    container,
+    of_kind,
+    pods,
+    render,
+    variables,
+)
 from tests.support.stack import ROOT
 
 OLDEST_KUBERNETES = "1.30"
 VARIABLES = {variable(field.name) for field in fields(Settings)}
 DOCKERFILE = (ROOT / "Dockerfile").read_text()
+IMAGE_VARIABLES = dict(re.findall(r"(MATCHBUS_\w+)=(\S+)", DOCKERFILE))
 COMPOSE = yaml.safe_load((ROOT / "compose.yaml").read_text())["services"]
 SCRAPED = yaml.safe_load((MONITORING / "prometheus.yml").read_text())["scrape_configs"][0]
 
@@ -95,11 +105,13 @@ def test_every_reference_leads_somewhere(overlay):
     for service in services.values():
         for pod in selected(overlay, service["spec"]["selector"]):
             assert {port["targetPort"] for port in service["spec"]["ports"]} <= port_names(pod)
-    assert SCRAPED["dns_sd_configs"][0]["names"] == list(ROLES)
+    assert SCRAPED["dns_sd_configs"][0]["names"] == list(SCRAPED_NAMES.values())
+    for role, name in SCRAPED_NAMES.items():
+        assert services[name]["spec"]["clusterIP"] == "None"
+        assert selected(overlay, services[name]["spec"]["selector"]) == [pods(overlay)[role]]
     for role in ROLES:
         budget = of_kind(overlay, "PodDisruptionBudget")[role]["spec"]["selector"]["matchLabels"]
-        for labels in (services[role]["spec"]["selector"], budget):
-            assert selected(overlay, labels) == [pods(overlay)[role]]
+        assert selected(overlay, budget) == [pods(overlay)[role]]
     for scaler in of_kind(overlay, "HorizontalPodAutoscaler").values():
         target = of_kind(overlay, "Deployment")[scaler["spec"]["scaleTargetRef"]["name"]]
         assert "replicas" not in target["spec"]
@@ -115,12 +127,18 @@ def test_every_reference_leads_somewhere(overlay):
 
 def test_the_api_listens_where_its_pod_and_compose_say(monkeypatch):
     pod, service = container("production", "api"), COMPOSE["api"]
+    assert service["networks"]["default"]["aliases"] == [SCRAPED_NAMES["api"]]
     for words, environment, port in (
         (pod["args"], variables("production", "api"), pod["ports"][1]["containerPort"]),
-        (service["command"], service["environment"], int(service["ports"][0].split(":")[2])),
+        (
+            service["command"],
+            IMAGE_VARIABLES | service["environment"],
+            int(service["ports"][0].split(":")[2]),
+        ),
     ):
         settings = settings_of(words, environment, monkeypatch)
         assert (settings.api_host, settings.api_port) == ("0.0.0.0", port)
+        assert settings.metrics_port == SCRAPED["dns_sd_configs"][0]["port"]
 
 
 def test_the_ingress_has_tls_and_leads_to_the_http_port():
@@ -188,7 +206,7 @@ def test_no_password_is_supplied(overlay):
 @pytest.mark.parametrize("role", ROLES)
 def test_compose_and_the_image_run_a_role_on_the_ports_they_name(role, monkeypatch):
     service = COMPOSE[role]
-    environment = dict(re.findall(r"(MATCHBUS_\w+)=(\S+)", DOCKERFILE)) | service["environment"]
+    environment = IMAGE_VARIABLES | service["environment"]
     ports = listening(role, settings_of(service["command"], environment, monkeypatch))
     assert set(ports.values()) <= set(map(int, re.search(r"EXPOSE (.*)", DOCKERFILE)[1].split()))
     assert ports.pop("metrics") == SCRAPED["dns_sd_configs"][0]["port"]
