@@ -571,7 +571,7 @@ namespace Matchbus.Protocol
     {
         [Preserve, JsonProperty("fewest")] public long Fewest;
         [Preserve, JsonProperty("most")] public long Most;
-        /// <summary>The number of teams, all of one size. 0 is all against all.</summary>
+        /// <summary>The number of teams, which are of one size unless `drop_in`. 0 is all against all.</summary>
         [Preserve, JsonProperty("teams")] public long Teams = 0;
         /// <summary>How many seats one connection may hold.</summary>
         [Preserve, JsonProperty("local_seats")] public long LocalSeats = 1;

@@ -41,7 +41,7 @@ export type RoomSettingsInput = {
 export type Seating = {
   fewest: number;
   most: number;
-  /** The number of teams, all of one size. 0 is all against all. */
+  /** The number of teams, which are of one size unless `drop_in`. 0 is all against all. */
   teams: number;
   /** How many seats one connection may hold. */
   local_seats: number;

@@ -189,5 +189,6 @@ def _rated_mode(games: Games, room: Room, asked: str | None) -> str:
     if mode is None or games.plan_mode(room.game, mode).options != room.options:
         raise Refused("cannot_be_rated", "Only a match with the options of a mode is rated.")
     if why_table_is_unrated(room):
-        raise Refused("cannot_be_rated", "A rated match has accounts on two sides, and no bot.")
+        reason = "A rated match has no bot, and accounts with one seat each on two sides."
+        raise Refused("cannot_be_rated", reason)
     return mode

@@ -11,7 +11,7 @@ class Seating(msgspec.Struct, frozen=True, kw_only=True):
     fewest: int
     most: int
     teams: int = 0
-    """The number of teams, all of one size. 0 is all against all."""
+    """The number of teams, which are of one size unless `drop_in`. 0 is all against all."""
     local_seats: int = 1
     """How many seats one connection may hold."""
     starts_when_full: bool = False

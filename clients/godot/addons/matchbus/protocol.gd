@@ -92,7 +92,7 @@ class RoomSettings:
 class Seating:
 	var fewest: int
 	var most: int
-	## The number of teams, all of one size. 0 is all against all.
+	## The number of teams, which are of one size unless `drop_in`. 0 is all against all.
 	var teams: int = 0
 	## How many seats one connection may hold.
 	var local_seats: int = 1

@@ -352,6 +352,6 @@ export const pl = {
   "refusal.too_many_players": "Przy tych ustawieniach nie dla wszystkich starczy miejsc.",
   "refusal.too_many_seats": "Przy jednym urządzeniu nie może grać aż tyle osób.",
   "refusal.unavailable": "Serwer jest chwilowo niedostępny. Spróbuj ponownie.",
-  "refusal.uneven_teams": "Drużyny muszą być równe.",
+  "refusal.uneven_teams": "Jedna z drużyn ma za dużo graczy.",
   "refusal.weak_password": "Hasło musi mieć co najmniej 8 znaków.",
 };
