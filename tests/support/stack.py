@@ -306,10 +306,9 @@ class Stack:
         return next(worker for worker in self.processes if owner.startswith(f"{worker.id}:"))
 
     def pids(self):
-        """The role and id of each running process, Redis included."""
+        """The role and id of each running process, with their children and Redis."""
         pids = [(process.role, process.popen.pid) for process in self.processes if process.running]
-        for jobs in self.all("jobs"):
-            pids += [("bots", child.pid) for child in psutil.Process(jobs.popen.pid).children()]
+        pids += [("games", each.pid) for _, pid in pids for each in psutil.Process(pid).children()]
         return [*pids, ("redis", self.redis_process.pid)] if self._own_redis else pids
 
     def logged_errors(self):
