@@ -19,6 +19,8 @@ class Visitor:
 
     def __init__(self, client, rooms, seed):
         self.client, self.stays, self.moves = client, 0, 0
+        self.given_up = 0
+        """Joins that were cut off, for which the world may have given a seat for a moment."""
         self._rooms, self._random = rooms, Random(seed)
 
     async def keep_visiting(self, over):
@@ -28,8 +30,10 @@ class Visitor:
                 await self.client.join_room(self._random.choice(self._rooms))
             except Refused as refusal:
                 assert refusal.code in ("room_full", "unavailable", "too_fast"), refusal
+                self.given_up += refusal.code == "unavailable"
             except Disconnected:
                 await self.client.rooms()  # Once it has resumed, it knows whether it got in.
+                self.given_up += not self.client.room
             if self.client.room:
                 await self._stay()
 
@@ -55,9 +59,11 @@ class Visitor:
         return self.client.room is None
 
     async def has_each_stay_in_history(self):
-        recorded = len(await self.client.history(limit=50))
-        assert recorded <= self.stays
-        return recorded == min(self.stays, 50)
+        history = await self.client.history(limit=50)
+        recorded = len({(entry.match, entry.seats[0].joined) for entry in history})
+        assert recorded == len(history), "a stay is there twice"
+        assert recorded <= self.stays + self.given_up
+        return recorded >= min(self.stays, 50)
 
 
 async def _kill(stack, role, random):
@@ -102,5 +108,5 @@ async def worlds_stay_in_step(_, seed, *, rounds=4):
             await world.play(Move(1))
             assert world.view(Sight).places == {0: 1}
             assert sum(seat is not None for seat in founder.room.seats) == 1
-        stays, moves = (sum(getattr(v, name) for v in visitors) for name in ("stays", "moves"))
-        return {"stays": stays, "moves": moves, **kills}
+        counts = ("stays", "given_up", "moves")
+        return {name: sum(getattr(each, name) for each in visitors) for name in counts} | kills
