@@ -10,6 +10,7 @@ from click.testing import CliRunner
 from msgspec.structs import replace
 
 from matchbus import Refused, Seating
+from matchbus.bus import keys
 from matchbus.bus.messages import LogChunk, encode
 from matchbus.native.replays import GetReplayPage, ReplayPage
 from matchbus.runtime.catalog import installed_games
@@ -97,6 +98,22 @@ async def test_a_replay_asked_for_before_anyone_has_recorded_the_match_is_awaite
         early = await refusal_of(client.request(GetReplayPage(match.id, 0), ReplayPage))
     assert early.code == "replay_not_ready"
     assert (await client.replay(match.id)).outcome == outcome
+
+
+async def test_a_match_is_over_for_everyone_before_the_lobby_has_heard(stack, guest):
+    client, (match,) = await start(stack, guest, "tally", {"goal": 1})
+    stranger, address = await guest(stack.gateway.ws_url), stack.room(client.room.id).match
+    with stack.database.write() as connection:
+        lock_results(connection)
+        stack.expect_errors("game failed")
+        match.play(Explode())  # It leaves no final views.
+        await match.result()
+        key = keys.match_address(keys.HOME, match.id)
+        await eventually(lambda: stack.redis.get(key) == b"", "the lobby to hear")
+        stack.redis.set(key, encode(address), keepttl=True)  # As it was until then.
+        early = await refusal_of(stranger.request(GetReplayPage(match.id, 0), ReplayPage))
+    assert early.code == "replay_not_ready"
+    assert (await stranger.replay(match.id)).outcome.aborted == "game_error"
 
 
 async def test_inspect_says_that_a_log_is_lost_and_still_shows_the_latest(

@@ -159,9 +159,7 @@ class ShardStore:
         for actor in shard.ended:
             assert actor.outcome is not None
             commands += self._save_log(shard.id, actor)
-            if actor.final:
-                ending = self._endings.add(actor.id, actor.final)
-                commands += self._recent_logs.keep(self.head, ending)
+            commands += self._recent_logs.keep(self.head, self._endings.add(actor.id, actor.final))
             commands.append(("HDEL", self.keys.records, actor.id))
             commands.append(
                 ("RPUSH", self.keys.tombstones, encode(Tombstone(actor.id, actor.outcome)))

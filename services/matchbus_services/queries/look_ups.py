@@ -9,6 +9,7 @@ from sqlalchemy import Connection
 
 from matchbus import Refused
 from matchbus.bus.directory import MAX_FOUND, Directory
+from matchbus.bus.lobby import MatchAddress
 from matchbus.bus.queries import LookUp
 from matchbus.model import queue_name
 from matchbus.native.matchmaking import GetHistory, GetLeaderboard, HistoryEntry
@@ -82,18 +83,18 @@ class LookUps:
             case GetHistory():
                 await ROWS.spend(self._bus, asker, request.limit)
                 return await self._database.read(_history, self._settings, request, asker)
-        result = await self._replay(request, query.finished)
+        result = await self._replay(request)
         await REPLAY_BYTES.spend(self._bus, asker, len(result))
         return result
 
-    async def _replay(self, request: GetReplay | GetReplayPage, just_finished: str) -> bytes:
+    async def _replay(self, request: GetReplay | GetReplayPage) -> bytes:
         match, seat = _storable(request.match), request.seat
         page = request.page if isinstance(request, GetReplayPage) else 0
         rendered = await self._database.read(
             replays.find_rendered, self._settings, match, page, seat
         )
         if rendered is None:
-            await self._require_replay_soon(match, just_finished)
+            await self._require_replay_soon(match)
         elif rendered.code:
             raise Refused(rendered.code, rendered.reason)
         elif rendered.info:
@@ -109,11 +110,11 @@ class LookUps:
             await asyncio.to_thread(self._render_queue.send, match, seat)
         raise Refused("replay_not_ready", "The replay is being prepared. Ask again in a moment.")
 
-    async def _require_replay_soon(self, match: str, just_finished: str) -> None:
+    async def _require_replay_soon(self, match: str) -> None:
         live = await self._directory.match(match)
-        if live not in (None, "ended") and match != just_finished:
+        if isinstance(live, MatchAddress) and not await self._directory.has_ended(live):
             raise Refused("match_running", "A match has no replay until it is over.")
-        coming = bool(live or match == just_finished) and replays.packed_budget(self._settings) > 0
+        coming = live is not None and replays.packed_budget(self._settings) > 0
         # It is stored with its result, which may have come since it was looked for.
         recorded = await self._database.read(results.find_result, match) if coming else None
         if recorded:

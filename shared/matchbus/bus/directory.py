@@ -115,6 +115,13 @@ class Directory:
             return None
         return msgspec.msgpack.decode(raw, type=MatchAddress) if raw else "ended"
 
+    async def has_ended(self, match: MatchAddress) -> bool:
+        """Asks its shard, from which players hear of the end sooner than the lobby does."""
+        if not match.shard:
+            return False
+        redis = self._bus.shared(keys.shard_tag(match.shard))
+        return bool(await redis.call("EXISTS", keys.ending(match.shard, match.id)))
+
     async def _entries(self, tag: str, numbers: list[int]) -> list[OnlineEntry]:
         if not numbers:
             return []

@@ -213,7 +213,7 @@ def match_log(shard: str, match: str) -> str:
 
 
 def ending(shard: str, match: str) -> str:
-    """A finished match's outcome and final views, as a `MatchUpdate`, for a few minutes."""
+    """For a few minutes after a match ends: a `MatchUpdate` with its final views, or empty."""
     return f"{{{shard_tag(shard)}}}:ending:{match}"
 
 

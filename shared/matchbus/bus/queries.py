@@ -102,8 +102,6 @@ class LookUp(Query, kw_only=True):
     """Only `list_games` needs none."""
     request: bytes
     """JSON of a request for games, players, a leaderboard, a history or a replay."""
-    finished: str = ""
-    """A match whose end this connection has seen, which the lobby may not have yet."""
 
 
 AnyQuery = (

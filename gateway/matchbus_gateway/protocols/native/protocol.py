@@ -160,8 +160,7 @@ class NativeProtocol(ClientProtocol):
     def _query_for(self, request: Request, player: Player) -> Query | None:
         """None if the request is for the lobby."""
         if isinstance(request, (*LOOK_UPS, *replays.REQUESTS)):
-            finished = self.match.finished[0] if self.match.finished else ""
-            return LookUp(player=player, request=_encode(request), finished=finished)
+            return LookUp(player=player, request=_encode(request))
         if isinstance(request, (*profiles.REQUESTS, *social.REQUESTS)):
             return PlayerQuery(player=player, request=_encode(request))
         if isinstance(request, correspondence.REQUESTS):
