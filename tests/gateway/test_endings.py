@@ -194,7 +194,7 @@ async def test_a_room_that_goes_back_to_an_ended_match_does_not_show_its_end_aga
     for version, (last, match) in enumerate(pairwise([MATCH, *rematches]), 2):
         rig.show(too_late(last))
         await rig.notify(after(last, version, match))
-    await rig.notify(lobby.RoomEntered(ada.id, room(match=MATCH), 1))
+    await rig.notify(lobby.RoomEntered(ada.id, room(match=MATCH)))
     rig.show(too_late(MATCH))
     await rig.notify(after(MATCH, 2))
     ended = [each["match"] for each in ada.messages() if each["type"] == "ended"]

@@ -70,6 +70,15 @@ async def test_the_match_is_told_who_comes_only_to_watch(rig, ada):
     assert [peer.protocol.match.request.observing for peer in (ada, bob)] == [False, True]
 
 
+async def test_one_whose_exit_was_lost_and_who_is_back_to_watch_attaches_as_an_observer(rig, ada):
+    watched = room(2, seats=(BOB,), others=[ADA], match=MATCH)
+    for expected in (["room_left", "room"], ["room"]):  # The lobby may say so twice.
+        await rig.notify(lobby.RoomEntered(ada.id, watched, stay=1))
+        assert ada.types() == expected
+    assert await rig.posted() == ([], ["Detach", "Attach"])
+    assert ada.protocol.match.request.observing
+
+
 async def test_a_snapshot_that_does_not_come_is_asked_for_again(rig, ada, monkeypatch):
     await rig.native(BOB, PLAYING)
     await rig.posted()

@@ -124,9 +124,10 @@ class LobbyClient:
             case _ if self.identity is None:
                 pass
             case lobby.RoomEntered() if room is None or notice.stay >= self._stay:
-                self._stay = notice.stay
-                if room and room.view.id != notice.room.view.id:
+                # A new stay in the same room means that the exit from the last one was lost.
+                if room and (room.view.id, self._stay) != (notice.room.view.id, notice.stay):
                     self._exit_room("left")
+                self._stay = notice.stay
                 self._set_room(notice.room)
             case lobby.RoomChanged() if room and notice.room.version > room.version:
                 self._set_room(notice.room)
