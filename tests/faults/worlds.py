@@ -6,19 +6,22 @@ from contextlib import AsyncExitStack
 from random import Random
 
 from matchbus_client import Client, Disconnected, Refused
-from tests.support.drift import GAMES, Move, Sight
+from tests.support.drift import GAMES, Current, Move, Sight
 from tests.support.stack import Stack, eventually
 
 WORLDS = 5
 VISITORS = 4
 """For each world, which has three free seats."""
+HISTORY = 100
 
 
 class Visitor:
     """Its place in a world is the sum of its own moves, so one lost or misplaced would show."""
 
     def __init__(self, client, rooms, seed):
-        self.client, self.stays, self.moves = client, 0, 0
+        self.client, self.moves = client, 0
+        self.stays = []
+        """Each is a match and the tick that the player saw last."""
         self.given_up = 0
         """Joins that were cut off, for which the world may have given a seat for a moment."""
         self._rooms, self._random = rooms, Random(seed)
@@ -47,7 +50,7 @@ class Visitor:
             assert (view.places[seat], view.secret) == (place, secret)
             self.moves += 1
         await eventually(self._leave, "the player to leave")
-        self.stays += 1
+        self.stays.append((match.id, view.ticks))
 
     async def _leave(self):
         try:
@@ -59,11 +62,18 @@ class Visitor:
         return self.client.room is None
 
     async def has_each_stay_in_history(self):
-        history = await self.client.history(limit=50)
+        history = await self.client.history(limit=HISTORY)
         recorded = len({(entry.match, entry.seats[0].joined) for entry in history})
         assert recorded == len(history), "a stay is there twice"
-        assert recorded <= self.stays + self.given_up
-        return recorded >= min(self.stays, 50)
+        assert recorded <= len(self.stays) + self.given_up
+        newest = self.stays[self.given_up - HISTORY :]
+        return all(any(_covers(entry, *stay) for entry in history) for stay in newest)
+
+
+def _covers(entry, match, tick):
+    """Whether the stay in `entry` lasted into that tick."""
+    began, ended = entry.seats[0].joined * Current.tick_rate, entry.seconds * Current.tick_rate
+    return entry.match == match and int(began) <= tick + 1 and tick <= round(ended)
 
 
 async def _kill(stack, role, random):
@@ -108,5 +118,8 @@ async def worlds_stay_in_step(_, seed, *, rounds=4):
             await world.play(Move(1))
             assert world.view(Sight).places == {0: 1}
             assert sum(seat is not None for seat in founder.room.seats) == 1
-        counts = ("stays", "given_up", "moves")
-        return {name: sum(getattr(each, name) for each in visitors) for name in counts} | kills
+        return {
+            "stays": sum(len(each.stays) for each in visitors),
+            "given_up": sum(each.given_up for each in visitors),
+            "moves": sum(each.moves for each in visitors),
+        } | kills
