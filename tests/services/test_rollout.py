@@ -141,7 +141,7 @@ async def test_a_match_stays_on_its_draining_worker_until_one_comes_that_can_run
 
     good = await stack.add("worker", module="tests.faults.next_release")
     await asyncio.to_thread(old.popen.wait, 60)
-    assert "shard adopted" in good.log.read_text()
+    await eventually(lambda: "shard adopted" in good.log.read_text())
 
     # A rollback of matchbus itself, whose workers cannot read the next release's copies.
     bad.kill()

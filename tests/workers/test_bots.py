@@ -90,7 +90,8 @@ async def test_requests_do_not_pile_up_while_no_one_answers(odd_stack, against):
         await busy.play(Step())
     idle = await against("quick")
     await asyncio.sleep(3.2)  # Both are overdue after 2 s, which their shard sees within 1 s more.
-    assert odd_stack.redis.xlen(STREAM) == 2
+    waiting = b"".join(b"".join(fields.values()) for _, fields in odd_stack.redis.xrange(STREAM))
+    assert [waiting.count(match.id.encode()) for match in (busy, idle)] == [1, 1]
     jobs = await odd_stack.add("jobs")
     await asyncio.gather(reaches(busy, 51), reaches(idle, 1))
     metrics = http_get(jobs.ports["metrics"], "/metrics")[1]
