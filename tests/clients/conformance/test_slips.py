@@ -96,6 +96,10 @@ def test_a_godot_correspondence_move_is_copied_when_it_is_made(slip):
     assert [answer.split(":")[0] for answer in said] == ["ok", "bad_message"]
 
 
+def test_a_godot_correspondence_move_keeps_its_reply_though_the_client_closes(slip):
+    assert slip("godot", "close_after_a_reply") == ["ok"]
+
+
 def test_a_godot_answer_tells_whether_it_has_come(slip):
     assert slip("godot", "late_wait") == ["[False, False]", "[True, True]"]
 

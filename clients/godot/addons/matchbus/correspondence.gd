@@ -167,7 +167,7 @@ func _stop(refusal):
 ## `refusal` stands for the server's reply to a move that has none.
 func _finish(move, refusal):
 	var reply = move.reply
-	if reply == null or not reply.done:
+	if reply == null or not (reply.ok or reply.code != ""):  # `done` waits for the signal.
 		reply = refusal
 	if reply.ok:
 		move.answer.accept()

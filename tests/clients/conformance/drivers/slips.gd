@@ -97,13 +97,29 @@ class Part:
 		return value
 
 
-func changed_move():
+func _begin_by_post(player):
 	Matchbus.connect_to_server(_url)
-	Matchbus.sign_in("Godot by post", "long enough", {"register": true})
+	Matchbus.sign_in(player, "long enough", {"register": true})
 	yield(Matchbus.create_room("postal", {"bots": ["easy"], "start": true}), "completed")
 	var followed = Matchbus.follow_correspondence(Matchbus.room.correspondence)
 	while not followed.is_my_turn():
 		yield(followed, "view_changed")
+	return followed
+
+
+func close_after_a_reply():
+	var followed = yield(_begin_by_post("Godot in a hurry"), "completed")
+	var moved = followed.play({"type": "count"})
+	var move = followed._moves[0]
+	while move.reply == null or not move.reply.ok:
+		# The client refuses this itself, so its signal is always ahead of the reply's.
+		yield(Matchbus.request("ping", {"id": 0}), "completed")
+	Matchbus.close()
+	yield(_say_answer(moved), "completed")
+
+
+func changed_move():
+	var followed = yield(_begin_by_post("Godot by post"), "completed")
 	var part = Part.new()
 	var moved = followed.play({"type": "count", "trouble": part})
 	part.value = "changed"
