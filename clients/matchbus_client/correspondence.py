@@ -64,12 +64,13 @@ class CorrespondenceMatch:
             encoded = msgspec.Raw(msgspec.json.encode(command))
             request = native.PlayCorrespondence(self.id, self._snapshot.acked + 1, encoded, local)
             await self._ask(request, native.CorrespondenceUpdate)
-            await self.refresh()
+            self._snapshot = msgspec.structs.replace(self._snapshot, acked=request.n)
+            await self._refresh_after_move()
 
     async def leave(self) -> None:
         """Give up one's seats for good."""
         await self._ask(native.LeaveCorrespondence(self.id), NoneType)
-        await self.refresh()
+        await self._refresh_after_move()
 
     async def next_turn(self) -> bool:
         """Wait until it is this player's turn. False if the match has ended instead."""
@@ -79,6 +80,10 @@ class CorrespondenceMatch:
             if self.is_my_turn or self.outcome:
                 return self.is_my_turn
             await self._wait_for_news(reconnections)
+
+    async def _refresh_after_move(self) -> None:
+        with suppress(Disconnected):  # It would pass for the move's own failure.
+            await self.refresh()
 
     async def _wait_for_news(self, reconnections: int) -> None:
         def has_news() -> bool:

@@ -1,8 +1,13 @@
-"""Correspondence play in the clients that have no tests of their own for it."""
+"""Correspondence moves through drops and closes."""
+
+import asyncio
 
 import pytest
 
+from matchbus.native import pushes
 from matchbus_client import Client
+from matchbus_client.correspondence import TRIES
+from tests.clients.conformance.middleman import start_middleman
 from tests.clients.conformance.steps import refusal
 from tests.support import postal
 
@@ -52,3 +57,34 @@ async def test_a_correspondence_move_applies_once_and_the_view_follows(for_each_
             assert not await theirs.next_turn()
 
     await for_each_client(scenario)
+
+
+@pytest.mark.parametrize("move", ["play", "leave"])
+async def test_a_python_move_keeps_its_reply_though_the_client_closes(server, move):
+    closing = []
+
+    def close_at_the_reply(push):
+        if isinstance(push, pushes.Reply):
+            closing.append(asyncio.create_task(client.close()))
+
+    async with Client(server.gateway.ws_url) as client:
+        await client.sign_in(f"python to {move}", "long enough", register=True)
+        await client.create_room("postal", bots=["easy"])
+        match = await client.start_correspondence()
+        await match.next_turn()
+        client.on_push = close_at_the_reply
+        await (match.play(postal.Count()) if move == "play" else match.leave())
+        await closing[0]
+
+
+async def test_a_python_move_whose_view_is_lost_uses_up_its_number(server):
+    url = server.gateway.ws_url
+    async with start_middleman(url) as link, Client(link.url) as client, Client(url) as friend:
+        await client.sign_in("python by post", "long enough", register=True)
+        await friend.sign_in("python friend", "long enough", register=True)
+        await client.create_room("postal")
+        await friend.join_room(client.room.id)
+        match = await client.start_correspondence()
+        link.faults["get_correspondence"] = [None] * TRIES
+        await match.play(postal.Count())
+        assert await refusal(match.play(postal.Count())) == "not_your_turn"
