@@ -21,7 +21,8 @@ namespace Matchbus
     {
         internal const int MaxMessageBytes = 16 * 1024;
         const int FinalViewRetryMs = 500;
-        static readonly string[] FinalRefusals = { "bad_token", "bad_message", "banned", "replaced", "bad_version" };
+        static readonly string[] FinalRefusals =
+            { "bad_token", "bad_message", "too_long", "banned", "replaced", "bad_version" };
 
         readonly Uri[] urls;
         readonly Callbacks callbacks = new Callbacks();

@@ -18,7 +18,14 @@ const BYTES_PER_PING = 8000;
 const FINAL_VIEW_RETRY_MS = 500;
 const CHANGES_PLAYER = /^(sign_|link_|resume$|change_password$|delete_account$)/;
 const LEAVES = ["leave_room", "sign_out", "delete_account"];
-const FINAL_REFUSALS = ["bad_token", "bad_message", "banned", "replaced", "bad_version"];
+const FINAL_REFUSALS = [
+  "bad_token",
+  "bad_message",
+  "too_long",
+  "banned",
+  "replaced",
+  "bad_version",
+];
 
 /**
  * Connects at once, and after any drop connects and resumes by itself.

@@ -72,6 +72,17 @@ async def test_refusals_have_their_codes_and_cost_nothing_else(for_each_client):
     await for_each_client(scenario)
 
 
+async def test_a_stored_token_too_long_to_send_is_given_up(for_each_client):
+    async def scenario(client, link):
+        await client.connect(link.url, token="x" * 20_000)
+        assert await client.until(lambda: client.seen["goodbye"], "a goodbye") == ["too_long"]
+        assert (await client.order("state"))["token"] is None
+        await client.request("sign_in_guest", name="Ada")
+        assert link.connections == 1
+
+    await for_each_client(scenario)
+
+
 async def test_a_command_for_an_impossible_seat_holds_up_no_other(for_each_client):
     async def scenario(client, link):
         if client.name == "csharp":  # It throws at once.

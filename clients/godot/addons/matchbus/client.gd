@@ -18,7 +18,7 @@ const Link = preload("link.gd")
 const Match = preload("match.gd")
 const Protocol = preload("protocol.gd")
 
-const FINAL_REFUSALS = ["bad_token", "bad_message", "banned", "replaced", "bad_version"]
+const FINAL_REFUSALS = ["bad_token", "bad_message", "too_long", "banned", "replaced", "bad_version"]
 const FINAL_VIEW_RETRY_MS = 500
 const SIGN_OUTS = ["sign_out", "delete_account"]
 
@@ -180,7 +180,11 @@ func _send_held():
 ## A request of the client's own. Its answer goes to the method `then`, with `arguments`.
 func _ask(message, then, arguments = []):
 	var waiter = {"type": message.type, "answer": Answer.new(_signals), "then": [then, arguments]}
-	_link.send_request(_writer.write(message, waiter.answer), waiter)
+	var json = _writer.write(message, waiter.answer)
+	if json == "":
+		callv(then, [waiter.answer] + arguments)
+	else:
+		_link.send_request(json, waiter)
 
 
 func _resume():
