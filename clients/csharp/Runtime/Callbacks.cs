@@ -1,5 +1,6 @@
 using System;
 using System.Collections.Generic;
+using System.Linq;
 using System.Runtime.ExceptionServices;
 using System.Threading;
 
@@ -12,6 +13,9 @@ namespace Matchbus
     sealed class Callbacks
     {
         readonly Queue<Action> waiting = new Queue<Action>();
+
+        /// <summary>The rest of the current event's handlers, which go first even if one of them polls.</summary>
+        readonly Stack<Action> uncalled = new Stack<Action>();
         readonly object oneAtATime = new object();
         List<Exception> thrown;
         int calls;
@@ -22,9 +26,9 @@ namespace Matchbus
 
         public void Run()
         {
-            while (waiting.Count > 0)
+            while (uncalled.Count + waiting.Count > 0)
             {
-                var call = waiting.Dequeue();
+                var call = uncalled.Count > 0 ? uncalled.Pop() : waiting.Dequeue();
                 calls++;
                 Monitor.Exit(this); // The call may wait for a thread that is sending.
                 try
@@ -39,7 +43,7 @@ namespace Matchbus
             }
         }
 
-        /// <summary>Calls each handler, whatever the earlier ones throw.</summary>
+        /// <summary>Has <see cref="Run"/> call each handler next, whatever the earlier ones throw.</summary>
         public void Raise<T>(Action<T> handlers, T value) => CallEach(handlers, each => each(value));
 
         public void Raise(Action handlers) => CallEach(handlers, each => each());
@@ -69,16 +73,19 @@ namespace Matchbus
         void CallEach<THandler>(THandler handlers, Action<THandler> call) where THandler : class
         {
             if (handlers == null) return;
-            foreach (var handler in (handlers as Delegate).GetInvocationList())
+            foreach (var handler in (handlers as Delegate).GetInvocationList().AsEnumerable().Reverse())
             {
-                try
+                uncalled.Push(() =>
                 {
-                    call(handler as THandler);
-                }
-                catch (Exception error)
-                {
-                    thrown.Add(error);
-                }
+                    try
+                    {
+                        call(handler as THandler);
+                    }
+                    catch (Exception error)
+                    {
+                        thrown.Add(error);
+                    }
+                });
             }
         }
     }

@@ -67,6 +67,10 @@ def test_a_csharp_handler_that_disposes_leaves_the_others_their_order(slip):
     assert slip("csharp", "dispose_in_a_handler") == ["total 1", "ended"]
 
 
+def test_a_csharp_handler_that_polls_leaves_the_others_their_order(slip):
+    assert slip("csharp", "poll_in_a_handler") == ["typed 1", "untyped 1", "typed 2", "untyped 2"]
+
+
 def test_csharp_commands_from_other_threads_each_apply_once(slip):
     assert slip("csharp", "other_threads") == ["ok", "800"]
 

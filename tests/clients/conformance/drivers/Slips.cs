@@ -109,6 +109,25 @@ static class Slips
         client.PollUntil(ended.Task);
     }
 
+    static void PollInAHandler()
+    {
+        var untyped = Begin();
+        var match = new Tally(untyped);
+        match.EventReceived += next =>
+        {
+            if ((int)next["total"] == 1) client.PollUntil(match.PlayAsync(Add));
+        };
+        match.EventReceived += next => Say($"typed {next["total"]}");
+        var said = 0;
+        untyped.EventReceived += next =>
+        {
+            Say($"untyped {next["total"]}");
+            said++;
+        };
+        match.PlayAsync(Add);
+        while (said < 2) client.Poll();
+    }
+
     static void OtherThreads()
     {
         var match = Begin();
