@@ -20,6 +20,7 @@ from matchbus.runtime.records import Setup
 from matchbus.runtime.rules import Rules
 from matchbus.runtime.table import NEVER, visible
 from matchbus.testing import Playtest
+from tests.shared.tennis import Tennis
 from tests.support.tally import Add, Noted, Tally
 
 
@@ -351,6 +352,46 @@ def test_a_misspelling_that_would_show_a_match_to_all_is_named(name, value):
         Rules("odd", variant(**{name: value}))
     assert Rules("odd", variant(**{name: value}, observers=False, observer_delay=30))
     assert Rules("odd", variant(**{name: "the game's own"}))
+
+
+@pytest.mark.parametrize(
+    ("name", "value", "meant"),
+    [
+        ("obsevers", False, "observers"),
+        ("observerDelay", 30, "observer_delay"),
+        ("observer_dely", 30, "observer_delay"),
+        ("verison", 2, "version"),
+        ("snyc_rate", 10, "sync_rate"),
+        ("seat", (2, 4), "seats"),
+        ("profiletype", Did, "profile_type"),
+    ],
+)
+def test_a_slip_in_an_attributes_name_is_named(name, value, meant):
+    with pytest.raises(TypeError, match=f"Odd.{name} has no effect, so name it {meant}"):
+        Rules("odd", variant(**{name: value}))
+
+
+class TurnBased(Game[int]):
+    def start(self, table): ...
+
+    def view(self, state, table, seat): ...
+
+    @command
+    def do(self, state, table, seat, do: Do): ...
+
+
+def test_a_game_that_would_never_tick_is_told_so():
+    def tick(self, state, table):
+        state.tick += 1
+
+    with pytest.raises(TypeError, match="tick is never called, so set tick_rate"):
+        Rules("odd", type("Odd", (TurnBased,), {"tick": tick}))
+    assert Rules("odd", type("Odd", (TurnBased,), {"tick": timer(tick)}))
+    assert Rules("odd", variant(tick_rate=0))
+
+
+def test_a_game_may_have_similar_names_of_its_own():
+    assert Rules("tennis", Tennis)
 
 
 def test_a_decorator_may_supply_a_parameter():

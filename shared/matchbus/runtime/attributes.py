@@ -1,14 +1,17 @@
 """Checks a game's class attributes, so that a slip in one game stops no role that all share."""
 
+import inspect
 import re
+import sys
 from collections.abc import Callable, Collection
 from importlib.resources.abc import Traversable
 from typing import Annotated, Any
 
 import msgspec
 from msgspec import Meta, Struct
+from rapidfuzz.distance import OSA
 
-from matchbus.api.game import Game
+from matchbus.api.game import ROLE_ATTRIBUTE, Game
 
 _Test = Callable[[Any], bool]
 
@@ -46,6 +49,7 @@ _EXPECTED: dict[str, tuple[str, _Test]] = {
     "bots": ('a tuple of levels, such as ("easy",)', _each(_is(str))),
     "modes": ('a dict of options by name, such as {"duel": {}}', _is(dict[str, dict[str, Any]])),
     "choices": ("a subclass of Options", _is_struct_type),
+    "profile_type": ("a subclass of Struct", lambda kind: kind is None or _is_struct_type(kind)),
     "events": ("a tuple of Message classes, such as (Moved,)", _each(_is_struct_type)),
     "tick_rate": _COUNT,
     "send_rate": ("a whole number", _is(_Count | None)),
@@ -72,9 +76,55 @@ def check_attributes(game: Game[Any, Any]) -> None:
     for name, (expected, test) in _EXPECTED.items():
         if not test(value := getattr(game, name)):
             raise TypeError(f"{type(game).__name__}.{name} must be {expected}, not {value!r}")
-    # Most misspellings soon show, but with one of these a match would be open to all unnoticed.
-    for name in sorted(set(filter(_LIKE_OBSERVERS.fullmatch, dir(game))) - _EXPECTED.keys()):
-        meant = "observer_delay" if "delay" in name else "observers"
-        default, value = getattr(Game, meant), getattr(game, name)
-        if getattr(game, meant) == default != value and _EXPECTED[meant][1](value):
-            raise TypeError(f"{type(game).__name__}.{name} has no effect, so name it {meant}")
+    for name in sorted(set(dir(game)) - set(dir(Game))):
+        if meant := _meant_by(game, name):
+            default, value = getattr(Game, meant), getattr(game, name)
+            if getattr(game, meant) == default != value and _EXPECTED[meant][1](value):
+                raise TypeError(f"{type(game).__name__}.{name} has no effect, so name it {meant}")
+    # A timer, a command or a helper may be called `tick` too.
+    if (
+        _defines(game, "tick")
+        and not (_defines(game, "tick_rate") or hasattr(game.tick, ROLE_ATTRIBUTE))
+        and not _may_use(game, "tick")
+    ):
+        raise TypeError(
+            f"{type(game).__name__}.tick is never called, so set tick_rate, or 0 for no ticks"
+        )
+
+
+def _meant_by(game: Game[Any, Any], name: str) -> str | None:
+    """The attribute that one of the game's own seems to stand for."""
+    if _LIKE_OBSERVERS.fullmatch(name):
+        return "observer_delay" if "delay" in name else "observers"
+    if name.startswith("_") or name.isupper():
+        return None
+    meant = next((each for each in _EXPECTED if _is_slip(name, each)), None)
+    return meant if meant and not _may_use(game, name) else None
+
+
+def _is_slip(name: str, meant: str) -> bool:
+    typed, right = (each.lower().replace("_", "") for each in (name, meant))
+    if OSA.distance(typed, right) > 1:
+        return False
+    # Another letter makes another word of a short one, as in `sets` and `kick_rate`.
+    is_long = len(meant.removesuffix("_rate")) > 6
+    return is_long or sorted(typed.rstrip("s")) == sorted(right.rstrip("s"))
+
+
+def _own_classes(game: Game[Any, Any]) -> list[type]:
+    return [each for each in type(game).__mro__ if each not in Game.__mro__]
+
+
+def _defines(game: Game[Any, Any], name: str) -> bool:
+    return any(name in vars(each) for each in (game, *_own_classes(game)))
+
+
+def _may_use(game: Game[Any, Any], name: str) -> bool:
+    """Whether the modules of its classes read that member, or have no source to tell by."""
+    classes = _own_classes(game)
+    owners = "|".join([r"self\)?", "cls", "game", *(re.escape(each.__name__) for each in classes)])
+    try:
+        source = "".join(inspect.getsource(sys.modules[each.__module__]) for each in classes)
+    except (KeyError, OSError, TypeError):
+        return True
+    return bool(re.search(rf"({owners})\.{name}\b", source))
