@@ -5,6 +5,8 @@ import re
 import pytest
 from playwright.async_api import async_playwright, expect
 
+from matchbus.sign_in import VerifiedUser
+from matchbus_services.storage import accounts
 from tests.clients.browser.test_example_pages import ARABIC, HEBREW, reads_left_to_right
 from tests.clients.browser.test_habits import click_again
 from tests.clients.browser.visitor import HOSTILE_NAME, WIDEST_NAME, Visitor, launch
@@ -201,3 +203,20 @@ async def test_banning_a_guest_leads_to_the_bans(stack, guest, operator):
     await enter(page, f"/player/{player.id}")
     await operator.button("Ban the address").click()
     await expect(page.locator("[aria-current]")).to_have_text("bans")
+
+
+async def test_what_is_kept_of_a_deleted_user_has_no_link_and_can_be_lifted(stack, api, operator):
+    page = operator.page
+    with stack.database.write() as connection:
+        id = accounts.add_user(connection, VerifiedUser("issuer", "pest"), "Pest").player.id
+    for kind in ("bans", "mutes"):
+        await api.call("PUT", f"/{kind}/{id}", {"reason": "Kept."})
+    await api.call("DELETE", f"/players/{id}")
+    await enter(page, "/audit")
+    for kind in ("bans", "mutes"):
+        await page.get_by_role("link", name=kind).click()
+        row = page.get_by_role("row").filter(has_text="Kept.")
+        await expect(row).to_contain_text(accounts.former_id("issuer", "pest"))
+        await expect(row.get_by_role("link")).to_have_count(0)
+        await row.get_by_role("button").click()
+        await expect(row).to_have_count(0)

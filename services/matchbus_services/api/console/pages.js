@@ -11,6 +11,8 @@ import { action, field, form, json, link, names, table, when } from "./widgets.j
 const HALL = "matchbus.hall";
 const PAGE = 100;
 const IS_ID = /^(guest|account|outside):/;
+/** The hash that a deleted user's ban and mute are kept under. An account's id is shorter. */
+const IS_FORMER_ID = /^account:[0-9a-f]{32}$/;
 /** What fits in a path. The API checks the rest. */
 const SUBJECT = " *[!-.0-~]{3,128}(/64)? *";
 
@@ -18,7 +20,8 @@ const SUBJECT = " *[!-.0-~]{3,128}(/64)? *";
 const list = (url) => call(url);
 
 /** An address or a deleted player has no page. @param {Row} player */
-const playerLink = ({ id, name = id }) => (IS_ID.test(id) ? link("player", id, name) : name);
+const playerLink = ({ id, name = id }) =>
+  IS_ID.test(id) && !IS_FORMER_ID.test(id) ? link("player", id, name) : name;
 
 /** Gives null in place of a refusal with one of these codes. @param {string[]} codes */
 const allow =
