@@ -49,6 +49,39 @@ async def test_a_bad_message_is_refused_and_the_socket_lives(stack, message, req
         assert json.loads(await socket.recv()) == {"type": "reply", "id": 99, "result": None}
 
 
+@pytest.mark.parametrize(
+    "message",
+    [
+        '{"type":"play","n":1,"command":' + "[" * 3000 + "]" * 3000 + ',"local":0}',
+        '{"type":"play","n":1,"local":0,"command":{"type":"add","amount":NaN}}',
+        '{"n": 1.0, "type": "play"}',
+        '{"command":{"type":"add","n":7},"local":-1,"n":1,"type":"play"}',
+    ],
+    ids=["deep", "nan", "no_command", "bad_local"],
+)
+async def test_an_unreadable_command_is_rejected_and_holds_up_no_later_one(stack, message):
+    async with connect(stack.gateway.ws_url, proxy=None) as socket:
+
+        async def next_of(*kinds):
+            while (push := json.loads(await socket.recv()))["type"] not in kinds:
+                pass
+            return push
+
+        await socket.send('{"type":"sign_in_guest","name":"Ada"}')
+        await socket.send('{"type":"create_room","game":"tally","start":true}')
+        await next_of("snapshot")
+        await socket.send(message)
+        await socket.send('{"type":"play","n":2,"command":{"type":"add","amount":1}}')
+        answer = await next_of("rejected", "snapshot")
+        assert (answer["type"], answer.get("n"), answer.get("code")) == (
+            "rejected",
+            1,
+            "bad_command",
+        )
+        while (await next_of("ack"))["n"] < 2:
+            pass
+
+
 async def test_a_message_may_come_in_fragments(stack):
     async with connect(stack.gateway.ws_url, proxy=None) as socket:
         await socket.send([PING[:5], PING[5:9], PING[9:]])

@@ -69,6 +69,16 @@ async def test_the_final_view_of_the_last_match_can_be_asked_for(rig):
     assert peer.messages()[0]["result"]["views"] == [1, 2]
 
 
+async def test_an_unreadable_command_for_an_earlier_match_takes_no_number(rig):
+    peer = await rig.native(ADA, room(match=MATCH))
+    rig.snapshot(peer)
+    await rig.posted()
+    for match, plays in (("earlier", []), (MATCH.id, [(1, 0, b"null")])):
+        for rest in (b'"command":NaN,"match":"%b"}', b'"match":"%b","command":NaN}'):
+            await peer.send(b'{"type":"play","n":1,' + rest % match.encode())
+            assert (await rig.posted())[0] == plays
+
+
 async def test_tcp_messages_may_be_split_anywhere(rig):
     peer = Peer(rig, NativeTcp)
     for byte in tcp.to_frame(b'{"type":"ping","id":1}') * 2:

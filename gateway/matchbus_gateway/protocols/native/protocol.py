@@ -1,9 +1,10 @@
 """A native client, over WebSocket or TCP. Frames are made once for all who see the same."""
 
+import re
 from collections.abc import Callable
 from enum import Enum, auto
 from functools import lru_cache, partial
-from typing import ClassVar, Self
+from typing import ClassVar, Literal, Self
 
 import msgspec
 
@@ -50,6 +51,8 @@ LOOK_UPS = (requests.FindPlayers, matchmaking.GetLeaderboard, matchmaking.GetHis
 # `pushes.Update` and `pushes.Ack`, written out because the events are JSON already.
 _UPDATE = b'{"type":"update","seq":%d,"time":%d,"events":[%b]}'
 _ACK = b'{"type":"ack","n":%d}'
+# A `play` as the clients write it, whatever its command holds.
+_PLAY = re.compile(rb'(?s)(\{"type":"play","n":\d+)(,"match":"[^"]*")?,.*?(,"match":"[^"]*")?\}')
 
 
 class State(Enum):
@@ -62,8 +65,15 @@ class _Numbered(msgspec.Struct):
     id: Count | None = None
 
 
+class _PlayEnvelope(msgspec.Struct):
+    type: Literal["play"]
+    n: Count
+    match: str | None = None
+
+
 _decode = msgspec.json.Decoder(ClientMessage).decode
 _decode_id = msgspec.json.Decoder(_Numbered).decode
+_decode_envelope = msgspec.json.Decoder(_PlayEnvelope).decode
 _encode = msgspec.json.Encoder().encode
 
 
@@ -96,7 +106,8 @@ class NativeProtocol(ClientProtocol):
                 message = _decode(with_integers(data))
         except UNREADABLE as error:
             self.connection.in_turn(partial(self._refuse_unreadable, _id_in(data), error))
-            return
+            if (message := _stand_in_for(data)) is None:
+                return
         if type(message) is not Play:
             if type(message) is requests.CaughtUp:
                 self._on_caught_up()
@@ -346,6 +357,17 @@ def _id_in(data: bytes) -> int | None:
         return _decode_id(with_integers(data)).id
     except UNREADABLE:
         return None
+
+
+def _stand_in_for(data: bytes) -> Play | None:
+    """For an unreadable `play`. The match must reject its number, or no later one would be due."""
+    if found := _PLAY.fullmatch(data):
+        data = b"%b%b%b}" % found.groups(b"")
+    try:
+        envelope = _decode_envelope(with_integers(data))
+    except UNREADABLE:
+        return None
+    return Play(envelope.n, msgspec.Raw(b"null"), match=envelope.match)
 
 
 def _announce(size: int) -> bytes:
