@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from matchbus.bus.messages import Finished, Start
 from matchbus.model import Player, Unrated, queue_name
 from matchbus.runtime.records import Input
+from matchbus_services.rated_seats import rated_seats
 from matchbus_services.skill import Skill, rate
 from matchbus_services.storage import ratings, results
 
@@ -76,13 +77,8 @@ def _eligible_seats(contest: Contest) -> dict[int, Player] | Unrated | None:
         return "aborted"
     if None in start.players:
         return "bots"
-    # Local players share a sign-in, so none of their seats is known to be its owner's.
-    seats = {
-        seat: player
-        for seat, player in enumerate(start.players)
-        if player and not player.is_guest and start.players.count(player) == 1
-    }
-    if len({_side(start, seat) for seat in seats}) < 2:
+    seats = rated_seats(start.players, [seat.team for seat in start.setup.seats])
+    if not seats:
         return start.unrated or "guests"
     if start.mode is None:
         return start.unrated  # Format 1 stored no reason.

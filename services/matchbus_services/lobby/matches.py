@@ -23,6 +23,7 @@ from matchbus_services.lobby.messages import (
 from matchbus_services.lobby.seats import check_seats, fit_seats
 from matchbus_services.lobby.shards import free_places, shard_partition
 from matchbus_services.lobby.transaction import Transaction
+from matchbus_services.rated_seats import rated_seats
 
 PLACING_MS: Final = 20_000
 """A start that has reached no shard by then was lost with Redis's last writes."""
@@ -184,14 +185,9 @@ def why_unrated(tx: Transaction, room: Room) -> Unrated | None:
 def why_table_is_unrated(room: Room) -> Unrated | None:
     if any(seat and seat.bot for seat in room.seats):
         return "bots"
-    # As when the result is rated: seats that share a sign-in are not known to be its owner's.
-    sides = {
-        number if seat.team is None else seat.team
-        for number, seat in enumerate(room.seats)
-        if seat and seat.player and not seat.player.is_guest
-        if len(room.seats_of(seat.player.id)) == 1
-    }
-    return "guests" if len(sides) < 2 else None
+    players = [seat.player if seat else None for seat in room.seats]
+    teams = [seat.team if seat else None for seat in room.seats]
+    return None if rated_seats(players, teams) else "guests"
 
 
 def update_next_match(tx: Transaction, room: Room) -> None:
