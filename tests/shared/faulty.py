@@ -4,7 +4,7 @@ import random
 import time
 from collections import defaultdict
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 
 from msgspec import Struct
 
@@ -65,6 +65,28 @@ class ReadsTheClock(Sound):
 class ReadsTheDate(Sound):
     def remark(self, state, table):
         return datetime.now().date()
+
+
+class ReadsTheDay(Sound):
+    def remark(self, state, table):
+        return datetime.now(UTC).day
+
+
+class KnowsTheAfternoon(Sound):
+    def remark(self, state, table):
+        return datetime.now(UTC).hour >= 12
+
+
+class KnowsTheWeekend(Sound):
+    def remark(self, state, table):
+        return time.gmtime().tm_wday >= 5
+
+
+class KnowsTheYearOfItsImport(Sound):
+    year = datetime.now(UTC).year
+
+    def remark(self, state, table):
+        return self.year
 
 
 class RollsGlobalDice(Sound):

@@ -33,6 +33,10 @@ def test_a_sound_game_passes():
     [
         (faulty.ReadsTheClock, r"event 3 differs.*Use table\.now"),
         (faulty.ReadsTheDate, r"event 3 differs.*of time or chance"),
+        (faulty.ReadsTheDay, r"event 3 differs.*of time or chance"),
+        (faulty.KnowsTheAfternoon, r"event 3 differs.*of time or chance"),
+        (faulty.KnowsTheWeekend, r"event 3 differs.*of time or chance"),
+        (faulty.KnowsTheYearOfItsImport, r"event 3 differs.*of time or chance"),
         (faulty.RollsGlobalDice, r"event 3 differs.*Use table\.random"),
         (faulty.WalksASet, r"event 3 differs.*north.*iteration over a set"),
         (faulty.KeepsStateOnItself, r"event 3 differs.*It changes self\.pokes"),

@@ -29,7 +29,6 @@ from matchbus.testing.watched import RecordingMatch, WatchedMatch
 HASH_SEEDS = (1, 2, 3)
 """One process each. A set of two strings has an even chance of keeping its order in one."""
 TIME_ZONES = ("<-12>12", "<+14>-14", "UTC0")
-"""The first two never share a date. `datetime.now` reads its clock in C, where it cannot leap."""
 POINTS = 3
 """Restores per match and process."""
 RESAVES = 20

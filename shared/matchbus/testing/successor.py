@@ -32,6 +32,7 @@ class StateChanged(Exception):
 
 
 def run(rules: Rules, trial: Trial, clock: WildClock) -> Transcript:
+    clock.change_date()
     readings, dice = clock.readings, random.getstate()
     transcript = Transcript(trial.checkpoint.event_count if trial.checkpoint else 0, [], {}, {})
     neighbour = _neighbour(rules, trial, transcript.kept) if trial.crowded else iter(())
