@@ -95,7 +95,8 @@ class CorrespondenceMatch:
             )
 
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._connection.until(has_news), LOOK_SECONDS)
+            async with asyncio.timeout(LOOK_SECONDS):
+                await self._connection.until(has_news)
 
     async def _ask(self, request: Request, result: type[T]) -> T:
         """All of these requests are safe to repeat."""

@@ -27,7 +27,8 @@ async def require_same_database(node: Node) -> None:
     tried = asyncio.Event()
     node.spawn(_watch(node, Database(node.settings), tried))
     with suppress(TimeoutError):
-        await asyncio.wait_for(tried.wait(), WAIT_SECONDS)
+        async with asyncio.timeout(WAIT_SECONDS):
+            await tried.wait()
 
 
 async def _watch(node: Node, database: Database, tried: asyncio.Event) -> None:

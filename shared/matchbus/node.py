@@ -129,7 +129,8 @@ class Node:
         await self._stopped
         if self.before_exit:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self.before_exit(), EXIT_SECONDS)
+                async with asyncio.timeout(EXIT_SECONDS):
+                    await self.before_exit()
 
 
 def run_role(role: Role, settings: Settings, serve: Serve) -> None:
@@ -153,7 +154,7 @@ def run_role(role: Role, settings: Settings, serve: Serve) -> None:
 
 
 async def _cancel_other_tasks() -> None:
-    """Repeatedly, since redis-py's `wait_for` can swallow a cancellation on Python 3.11."""
+    """Repeatedly, since a library or a hook may swallow a cancellation."""
     while tasks := asyncio.all_tasks() - {asyncio.current_task()}:
         for task in tasks:
             task.cancel()

@@ -156,7 +156,8 @@ class CorrespondenceService:
             while (ms := self._next_poll - now_ms()) > 0:
                 self._sooner.clear()
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._sooner.wait(), ms / 1000)
+                    async with asyncio.timeout(ms / 1000):
+                        await self._sooner.wait()
 
     async def _wake_due(self) -> None:
         due_at = await self._database.read(storage.next_due)

@@ -83,6 +83,7 @@ class ProfileThreads:
 
         done = asyncio.wrap_future(self._threads[rules.name].submit(refusing))
         try:
-            return await asyncio.wait_for(done, WAIT_SECONDS)
+            async with asyncio.timeout(WAIT_SECONDS):
+                return await done
         except TimeoutError:
             raise GameBusy("unavailable", f"The game is slow to {purpose}. Try again.") from None

@@ -131,6 +131,20 @@ class Bus:
         await close_async_client(self.redis)
 
     async def dial(self, tag: str) -> AbstractConnection:
+        task, connection = asyncio.current_task(), None
+        assert task
+        cancellations = task.cancelling()
+        try:
+            connection = await self._connect(tag)
+            return connection
+        finally:
+            # On Python 3.11, redis-py's `wait_for` can swallow a cancellation or a time-out.
+            if task.cancelling() > cancellations:
+                if connection:
+                    await connection.disconnect(nowait=True)
+                raise asyncio.CancelledError
+
+    async def _connect(self, tag: str) -> AbstractConnection:
         client: Any = self.redis
         connection: AbstractConnection
         if isinstance(client, RedisCluster):

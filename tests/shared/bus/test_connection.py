@@ -56,6 +56,17 @@ async def test_a_cancelled_blocking_read_does_not_hold_up_the_next_call(redis):
     assert await redis.call("ECHO", "next") == b"next"
 
 
+async def test_a_caller_may_be_cancelled_at_any_step_of_connecting(redis):
+    for turns in range(100):
+        await redis.close()
+        call = asyncio.create_task(redis.call("BLPOP", "none", 1))
+        for _ in range(turns):
+            await asyncio.sleep(0)
+        call.cancel()
+        await asyncio.wait([call])
+        assert call.cancelled(), turns
+
+
 async def test_every_caller_hears_of_a_lost_connection(redis, servers):
     client = await redis.call("CLIENT", "ID")
     calls = [redis.call("BLPOP", "none", 0), redis.pipeline([("PING",), ("PING",)])]
