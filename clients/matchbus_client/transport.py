@@ -71,6 +71,25 @@ class _WebSocket(WSListener):
         self._on_close = on_close
         self._fragments = b""
         self._binary = False
+        self._connected = self._abandoned = False
+
+    async def connect(self, url: str) -> None:
+        try:
+            _, listener = await ws_connect(
+                lambda: self,
+                url,
+                max_frame_size=MAX_PUSH_BYTES,
+                websocket_handshake_timeout=CONNECT_SECONDS,
+            )
+        except asyncio.CancelledError:
+            # picows goes on with the handshake, and gives us no socket to close until it is done.
+            self._on_message = self._on_close = _ignore
+            self._abandoned = True
+            if self._connected:
+                self.close()
+            raise
+        if listener is None:  # picows's way of saying so.
+            raise ConnectionResetError("closed during the handshake")
 
     def on_ws_connected(self, transport: WSTransport) -> None:
         self._socket = transport
@@ -78,6 +97,9 @@ class _WebSocket(WSListener):
         self._watch = _Watch(transport.send_ping, tcp_socket.abort)
         picows = cast(asyncio.BufferedProtocol, tcp_socket.get_protocol())
         tcp_socket.set_protocol(_Tap(picows, self._watch))
+        self._connected = True
+        if self._abandoned:
+            self.close()
 
     def on_ws_frame(self, transport: WSTransport, frame: WSFrame) -> None:
         self._watch.within_frame = False
@@ -114,6 +136,14 @@ class _Tcp(asyncio.Protocol):
         self._on_close = on_close
         self._deframer = tcp.Deframer(MAX_PUSH_BYTES)
 
+    async def connect(self, url: str) -> None:
+        loop, parts = asyncio.get_running_loop(), urlsplit(url)
+        try:
+            await loop.create_connection(lambda: self, str(parts.hostname), parts.port or 7778)
+        except asyncio.CancelledError:
+            self._on_close = _ignore  # The loop closes the socket, which was never the caller's.
+            raise
+
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._socket = cast(asyncio.Transport, transport)
         self._watch = _Watch(lambda: self.send(b'{"type":"ping"}'), self._socket.abort)
@@ -135,6 +165,10 @@ class _Tcp(asyncio.Protocol):
         self._socket.close()
 
 
+def _ignore(*_: object) -> None:
+    pass
+
+
 def check_url(url: str) -> None:
     parts = urlsplit(url)
     if parts.scheme not in ("ws", "wss", "tcp") or not parts.hostname:
@@ -144,25 +178,15 @@ def check_url(url: str) -> None:
 async def open_transport(
     url: str, on_message: Callable[[bytes], None], on_close: Callable[[], None]
 ) -> Transport:
-    """`url` is `ws://HOST:PORT/v1/ws`, `wss://...` or `tcp://HOST:PORT`. Raises Disconnected."""
+    """`url` is `ws://HOST:PORT/v1/ws`, `wss://...` or `tcp://HOST:PORT`. Raises Disconnected.
+
+    If it fails or is cancelled, neither function is called from then on.
+    """
     check_url(url)
-    parts = urlsplit(url)
+    transport = (_Tcp if urlsplit(url).scheme == "tcp" else _WebSocket)(on_message, on_close)
     try:
         async with asyncio.timeout(CONNECT_SECONDS):
-            if parts.scheme == "tcp":
-                plain = _Tcp(on_message, on_close)
-                loop = asyncio.get_running_loop()
-                await loop.create_connection(lambda: plain, str(parts.hostname), parts.port or 7778)
-                return plain
-            websocket = _WebSocket(on_message, on_close)
-            _, listener = await ws_connect(
-                lambda: websocket,
-                url,
-                max_frame_size=MAX_PUSH_BYTES,
-                websocket_handshake_timeout=CONNECT_SECONDS,
-            )
-            if listener is None:  # picows's way of saying so.
-                raise ConnectionResetError("closed during the handshake")
-            return websocket
+            await transport.connect(url)
     except (OSError, WSError) as error:
         raise Disconnected(f"cannot connect to {url}: {str(error) or 'timed out'}") from error
+    return transport

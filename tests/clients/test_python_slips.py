@@ -1,13 +1,17 @@
 """What a program may naturally do to the Python client."""
 
 import asyncio
+import itertools
+from contextlib import closing
 
 import msgspec
+import picows
+import psutil
 import pytest
 
 from matchbus.native import pushes
 from matchbus_client import Client, Disconnected, Match, Refused
-from tests.support.stack import PATIENCE
+from tests.support.stack import PATIENCE, eventually
 from tests.support.tally import Add, Added, Count
 
 
@@ -77,6 +81,33 @@ async def test_a_client_that_is_closed_while_it_opens_keeps_no_socket():
         with pytest.raises(Disconnected, match="closed"):
             await opening
         assert await hung_up == b""
+
+
+@pytest.mark.parametrize("scheme", ["ws", "tcp"])
+async def test_an_opening_that_is_cancelled_keeps_no_socket_and_can_be_done_again(scheme):
+    # Unlike a gateway, these never hang up on a socket that does not sign in.
+    if scheme == "ws":
+        server = await picows.ws_create_server(lambda _: picows.WSListener(), "127.0.0.1", 0)
+    else:
+        server = await asyncio.get_running_loop().create_server(asyncio.Protocol, "127.0.0.1", 0)
+    address = server.sockets[0].getsockname()
+
+    def all_closed():
+        return all(each.raddr != address for each in psutil.Process().net_connections())
+
+    with closing(server):
+        for turns in itertools.count():
+            client = Client(f"{scheme}://127.0.0.1:{address[1]}")
+            opening = asyncio.create_task(client.open())
+            for _ in range(turns):
+                await asyncio.sleep(0)
+            cancelled = opening.cancel()
+            await asyncio.wait([opening])
+            await client.open()
+            await client.close()
+            await eventually(all_closed, f"the socket to close after {turns} turns")
+            if not cancelled:
+                break
 
 
 async def test_an_error_in_on_push_is_reported_and_costs_no_push(client):
