@@ -32,6 +32,8 @@ class Client(Connection):
     """Use as `async with Client(url) as client`. Each request may raise Refused or Disconnected."""
 
     _returned: Match | None = None
+    _unreturned: str | None = None
+    """A correspondence match whose room is being left, until `next_correspondence` returns it."""
 
     async def __aenter__(self) -> Self:
         await self.open()
@@ -164,7 +166,8 @@ class Client(Connection):
 
     async def _start(self) -> None:
         """What `next_match` has yet to report is older than the match that this starts."""
-        earlier, self._queue_state, self._unseen = self.match, None, None
+        earlier = self.match
+        self._queue_state = self._unseen = self._unreturned = None
         await self._do(requests.StartMatch())
         if self.match is earlier:
             self._returned = earlier
@@ -191,12 +194,18 @@ class Client(Connection):
 
     async def next_correspondence(self) -> CorrespondenceMatch:
         """Wait for a room or queue to start one, and leave the room. Raises as `next_match`."""
+        match = await self.correspondence(self._unreturned or await self._next_correspondence_id())
+        if self.room and self.room.correspondence == match.id:
+            self._unreturned = match.id
+            await self.leave_room()
+        self._unreturned = None
+        return match
+
+    async def _next_correspondence_id(self) -> str:
         await self._next_start()
         if not (self.room and self.room.correspondence):
             raise Refused("live_match", "This match is played by `next_match`.")
-        match = await self.correspondence(self.room.correspondence)
-        await self.leave_room()
-        return match
+        return self.room.correspondence
 
     async def correspondence(self, match: str) -> CorrespondenceMatch:
         found = CorrespondenceMatch(match, self, self._pushes)

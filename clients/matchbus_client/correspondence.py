@@ -33,6 +33,8 @@ class CorrespondenceMatch:
         self._connection = connection
         self._unread = unread
         self._playing = asyncio.Lock()
+        self._move_in_doubt = False
+        """A move was cancelled, so only the server knows whether its number is used up."""
 
     @property
     def summary(self) -> native.CorrespondenceSummary:
@@ -61,9 +63,16 @@ class CorrespondenceMatch:
     async def play(self, command: Message | Mapping[str, Any], local: int = 0) -> None:
         """Send a command, which applies once whatever connections drop, and `refresh`."""
         async with self._playing:
+            if self._move_in_doubt:
+                await self.refresh()
+                self._move_in_doubt = False
             encoded = msgspec.Raw(msgspec.json.encode(command))
             request = native.PlayCorrespondence(self.id, self._snapshot.acked + 1, encoded, local)
-            await self._ask(request, native.CorrespondenceUpdate)
+            try:
+                await self._ask(request, native.CorrespondenceUpdate)
+            except asyncio.CancelledError:
+                self._move_in_doubt = True
+                raise
             self._snapshot = msgspec.structs.replace(self._snapshot, acked=request.n)
             await self._refresh_after_move()
 

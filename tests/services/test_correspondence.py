@@ -14,6 +14,7 @@ from click.testing import CliRunner
 
 from matchbus.bus import keys
 from matchbus.native.correspondence import CorrespondenceUpdate, PlayCorrespondence
+from matchbus.native.pushes import Reply, RoomLeft
 from matchbus.native.replays import GetReplay, ReplayInfo
 from matchbus.runtime.catalog import installed_games
 from matchbus.runtime.replay import pack, rerun, unpack
@@ -35,7 +36,7 @@ from tests.support.database import new_database, open_database, store_replay, st
 from tests.support.gate import closed
 from tests.support.postal import GAMES, Count, View
 from tests.support.sleeping import age, load
-from tests.support.stack import Stack, eventually, http_get
+from tests.support.stack import PATIENCE, Stack, eventually, http_get
 from tests.support.webhook import Webhook
 
 pytestmark = pytest.mark.database
@@ -155,6 +156,42 @@ async def test_a_command_applies_once_however_often_it_is_sent(stack, pair):
     await first.play(Count())
     with stack.database.write() as connection:
         assert not storage.replace_match(connection, stale, now_ms())
+
+
+async def cancel_at(client, kind, call):
+    """Cancel a call as the first push of a kind arrives, which is before it can go on."""
+    task = asyncio.create_task(call)
+    client.on_push = lambda push: isinstance(push, kind) and task.cancel()
+    await asyncio.wait([task])
+    assert task.cancelled()
+
+
+async def test_a_move_that_was_cancelled_does_not_cost_the_next(pair):
+    first, second = await begin(*pair)
+    await cancel_at(pair[0], Reply, first.play(Count()))
+    await second.play(Count())
+    await first.play(Count())
+    assert first.view(View).counts == [2, 1]
+
+
+@pytest.mark.parametrize("kind", [Reply, RoomLeft])
+async def test_a_wait_for_a_match_that_was_cancelled_leaves_it_for_the_next(pair, kind):
+    ada, bob = pair
+    await bob.join_room((await ada.create_room("postal")).id)
+    first = await ada.start_correspondence()
+    await cancel_at(bob, kind, bob.next_correspondence())
+    async with asyncio.timeout(PATIENCE):
+        assert (await bob.next_correspondence()).id == first.id
+    assert bob.room is None
+
+
+async def test_a_match_that_was_never_taken_does_not_pass_for_one_started_later(pair):
+    ada = pair[0]
+    await ada.create_room("postal", bots=["easy"])
+    await cancel_at(ada, RoomLeft, ada.start_correspondence())
+    [earlier] = await ada.list_correspondence()
+    await ada.create_room("postal", bots=["easy"])
+    assert (await ada.start_correspondence()).id != earlier.match
 
 
 async def test_a_player_lists_many_matches_beside_their_room_and_may_leave_one(pair):
