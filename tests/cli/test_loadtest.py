@@ -1,5 +1,6 @@
 """`matchbus loadtest` against a real server."""
 
+import asyncio
 import json
 import signal
 import socket
@@ -9,6 +10,8 @@ import sys
 import pytest
 from click.testing import CliRunner
 
+from matchbus_cli.loadtest import run
+from matchbus_cli.loadtest.meter import Meter, Plan
 from matchbus_cli.main import main
 from tests.support.stack import Stack
 
@@ -77,6 +80,28 @@ def test_a_stalled_server_shows():
     assert load.returncode == 1
     assert summary["error_causes"]["a command got no answer"] > 0
     assert summary["latency_ms"]["max"] >= 3000
+
+
+async def test_it_stops_though_a_table_fails_at_that_moment(monkeypatch):
+    began = []
+
+    async def lose_connection_at_the_end():
+        try:
+            await asyncio.Event().wait()
+        finally:
+            raise EOFError
+
+    async def play_table(number, plan, meter):
+        began.append(number)
+        assert began == [0]  # Or the test would hang.
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(lose_connection_at_the_end())
+            meter.running.add(number)
+
+    monkeypatch.setitem(run.TABLES, "worms", play_table)
+    plan = Plan(game="worms", protocol="worms", urls=[], matches=1, seconds=0, rate=0)
+    await run.run_load(plan, Meter())
+    assert began == [0]
 
 
 def test_a_dead_url_among_several_is_named(stack):

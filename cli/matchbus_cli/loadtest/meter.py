@@ -45,6 +45,7 @@ class Meter:
         """The tables that have had a match."""
         self.errors: Counter[str] = Counter()
         self.measuring = False
+        self.stopped = False
         self.latencies = array("d")
         self.untimed = 0
         """Commands to which the protocol gives no answer."""

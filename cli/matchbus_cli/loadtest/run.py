@@ -44,7 +44,8 @@ async def check_urls(plan: Plan) -> None:
 
 
 async def _keep_table(number: int, plan: Plan, meter: Meter) -> None:
-    while True:
+    # A TaskGroup raises a task's error in place of a cancellation that comes with it.
+    while not meter.stopped:
         try:
             await TABLES[plan.protocol](number, plan, meter)
         except* (Refused, OSError, EOFError) as errors:
@@ -85,6 +86,7 @@ async def play(
             meter.errors["a command got no answer"] += 1
         return seconds
     finally:
+        meter.stopped = True
         for table in tables:
             table.cancel()
         await asyncio.gather(*tables, return_exceptions=True)
