@@ -67,6 +67,16 @@ async def list_matches(bus: Bus, cursor: int) -> LiveMatches:
     return LiveMatches(rooms, position * len(bus.tags) + place if place < len(bus.tags) else None)
 
 
+async def wait_while(is_pending: Callable[[], Awaitable[bool]], reason: str) -> None:
+    """Raises Refused, with that reason, if it takes too long."""
+    waited, pause = 0.0, 0.002
+    while await is_pending():
+        if waited > TIMEOUT_SECONDS:
+            raise Refused("timeout", reason)
+        await asyncio.sleep(pause)
+        waited, pause = waited + pause, min(2 * pause, 0.05)
+
+
 async def find_running(bus: Bus, match: str) -> MatchAddress:
     """Waits for one that is starting. Raises Refused."""
     for _ in range(TIMEOUT_SECONDS * 100):
@@ -98,11 +108,12 @@ async def end(bus: Bus, id: str, reason: str) -> bool:
         return False
     match = await find_running(bus, id)
     await _post(bus, match, "", Abort(match.id, "ended_by_operator", reason))
-    for _ in range(TIMEOUT_SECONDS * 100):
-        if await Directory(bus).match(match.id) != match:
-            return True
-        await asyncio.sleep(0.01)
-    raise Refused("timeout", "The match will end once a worker and a lobby take the order.")
+
+    async def is_running() -> bool:
+        return await Directory(bus).match(match.id) == match
+
+    await wait_while(is_running, "The match will end once a worker and a lobby take the order.")
+    return True
 
 
 async def end_correspondence(admin: Admin, id: str, reason: str) -> None:

@@ -13,14 +13,15 @@ from sqlalchemy import Connection
 
 from matchbus import Refused
 from matchbus.bus import keys
+from matchbus.bus.directory import Directory
 from matchbus.bus.lobby import REQUEST_SECONDS
 from matchbus.model import MAX_SEATS, Id, Player, RoomName, RoomSettings, SeatNumber
 from matchbus.names import check_name
 from matchbus.runtime.rules import Rules
-from matchbus_services.admin import players
+from matchbus_services.admin import live, players
 from matchbus_services.admin.context import Admin, InvalidField
 from matchbus_services.games import Games
-from matchbus_services.lobby.client import read_document, tell_partition
+from matchbus_services.lobby.client import find_sessions, read_document, tell_partition
 from matchbus_services.lobby.documents import Member, Receipt, Room
 from matchbus_services.lobby.matches import check_table, why_table_is_unrated
 from matchbus_services.lobby.messages import OpenReserved
@@ -28,6 +29,8 @@ from matchbus_services.lobby.seats import fit_seats, seat_bot, seat_player
 from matchbus_services.profiles.processes import GameBusy
 from matchbus_services.storage import audit, bans, match_keys, profiles, results
 from matchbus_services.storage.match_keys import MatchKey
+
+NO_ANSWER = "The lobby has not answered. Send the same request again."
 
 PlayerId = Annotated[str, Meta(max_length=64, pattern=r"^[!-~]+(?![\s\S])")]
 
@@ -62,6 +65,7 @@ async def create(admin: Admin, games: Games, key: str, request: NewMatch, now: i
         taken = await admin.database.write(match_keys.take_key, key, digest)
         _check_same(taken, digest)
         room.id = taken.room
+        await _wait_for_last_round(admin, room)
         await _open(admin, room, taken.match, now)
 
     def confirm(connection: Connection) -> None:
@@ -91,6 +95,17 @@ async def _receipt(admin: Admin, room: str, match: str) -> Receipt | None:
     return await read_document(admin.bus, keys.partition_of(room), Receipt, match)
 
 
+async def _wait_for_last_round(admin: Admin, room: Room) -> None:
+    """A room keeps its players until it hears of its match's end, which they may hear sooner."""
+    directory, sessions = Directory(admin.bus), await find_sessions(admin.bus, room.members)
+
+    async def is_behind() -> bool:
+        rooms = (await directory.rooms({each.room for each in sessions if each.room})).values()
+        return any([await directory.has_ended(each.match) for each in rooms if each.match])
+
+    await live.wait_while(is_behind, NO_ANSWER)
+
+
 async def _open(admin: Admin, room: Room, match: str, now: int) -> None:
     attempt, deadline = secrets.token_hex(8), now + REQUEST_SECONDS * 1000
     order = OpenReserved(room=room, match=match, attempt=attempt, deadline=deadline)
@@ -104,7 +119,7 @@ async def _open(admin: Admin, room: Room, match: str, now: int) -> None:
                 return
             if receipt.attempt == attempt:
                 raise Refused(receipt.code, receipt.reason)
-    raise Refused("timeout", "The lobby has not answered. Send the same request again.")
+    raise Refused("timeout", NO_ANSWER)
 
 
 @contextmanager

@@ -1,0 +1,35 @@
+"""A backend that acts on news before every process has heard it."""
+
+import asyncio
+
+import pytest
+
+from matchbus.bus import keys
+from matchbus.native.pushes import Invitation
+from matchbus_services.storage import match_keys
+from tests.support.stack import eventually
+from tests.support.tally import Add
+
+pytestmark = pytest.mark.database
+
+
+def taken(stack, key):
+    with stack.database.read() as connection:
+        return match_keys.find_key(connection, key)
+
+
+async def test_the_next_round_takes_players_whose_room_has_not_heard_of_the_end(
+    stack, api, account, key
+):
+    ann = await account()
+    first = await api.create(f"{key}-first", [ann.player], options={"goal": 1})
+    match, address = await ann.next_match(), stack.room(first["room"]).match
+    stack.redis.set(keys.ending(address.shard, match.id), "")  # As the shard does at the end.
+    second = asyncio.create_task(api.create(key, [ann.player]))
+    await eventually(lambda: taken(stack, key), "the order")
+    await match.play(Add())
+    starting = asyncio.create_task(ann.next_match())
+    invited = asyncio.create_task(ann.receive(Invitation))
+    await asyncio.wait([starting, invited], return_when=asyncio.FIRST_COMPLETED)
+    assert invited.cancel()
+    assert (await starting).id == (await second)["match"]
