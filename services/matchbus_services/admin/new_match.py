@@ -27,7 +27,7 @@ from matchbus_services.lobby.matches import check_table, why_table_is_unrated
 from matchbus_services.lobby.messages import OpenReserved
 from matchbus_services.lobby.seats import fit_seats, seat_bot, seat_player
 from matchbus_services.profiles.processes import GameBusy
-from matchbus_services.storage import audit, bans, match_keys, profiles, results
+from matchbus_services.storage import audit, bans, correspondence, match_keys, profiles, results
 from matchbus_services.storage.match_keys import MatchKey
 
 NO_ANSWER = "The lobby has not answered. Send the same request again."
@@ -67,6 +67,7 @@ async def create(admin: Admin, games: Games, key: str, request: NewMatch, now: i
         room.id = taken.room
         await _wait_for_last_round(admin, room)
         await _open(admin, room, taken.match, now)
+    await _wait_until_stored(admin, taken)
 
     def confirm(connection: Connection) -> None:
         if match_keys.mark_started(connection, key):
@@ -120,6 +121,18 @@ async def _open(admin: Admin, room: Room, match: str, now: int) -> None:
             if receipt.attempt == attempt:
                 raise Refused(receipt.code, receipt.reason)
     raise Refused("timeout", NO_ANSWER)
+
+
+async def _wait_until_stored(admin: Admin, taken: MatchKey) -> None:
+    """No request finds a correspondence match until the jobs role has taken it from the lobby."""
+
+    async def is_on_its_way() -> bool:
+        room = await live.find_room(admin.bus, taken.room)
+        if room and room.seating.correspondence and room.phase != "waiting":
+            return not await admin.database.read(correspondence.find_match, taken.match)
+        return False
+
+    await live.wait_while(is_on_its_way, "The match is not stored yet. Send the request again.")
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import pytest
 from matchbus.bus import keys
 from matchbus.native.pushes import Invitation
 from matchbus_services.storage import match_keys
+from tests.support.sleeping import load
 from tests.support.stack import eventually
 from tests.support.tally import Add
 
@@ -33,3 +34,19 @@ async def test_the_next_round_takes_players_whose_room_has_not_heard_of_the_end(
     await asyncio.wait([starting, invited], return_when=asyncio.FIRST_COMPLETED)
     assert invited.cancel()
     assert (await starting).id == (await second)["match"]
+
+
+async def test_a_correspondence_match_can_be_found_once_it_is_made(stack, api, account, key):
+    players = [(await account()).player for _ in range(2)]
+
+    async def make():
+        while "match" not in (made := await api.create(key, players, (200, 503), game="postal")):
+            pass
+        return load(stack, made["match"])
+
+    stack.all("jobs")[0].kill()
+    making = asyncio.create_task(make())
+    order = await eventually(lambda: taken(stack, key), "the order")
+    await eventually(lambda: stack.room(order.room), "its room")
+    await stack.add("jobs")
+    assert await making
