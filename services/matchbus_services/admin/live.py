@@ -4,7 +4,7 @@ import asyncio
 import hashlib
 import secrets
 from collections.abc import Awaitable, Callable
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 import msgspec
 from sqlalchemy import Connection
@@ -77,18 +77,24 @@ async def wait_while(is_pending: Callable[[], Awaitable[bool]], reason: str) -> 
         waited, pause = waited + pause, min(2 * pause, 0.05)
 
 
-async def find_running(bus: Bus, match: str) -> MatchAddress:
-    """Waits for one that is starting. Raises Refused."""
+async def find_match(bus: Bus, match: str) -> MatchAddress | Literal["ended"] | None:
+    """Waits for one that is starting, which has no shard yet. Raises Refused."""
     for _ in range(TIMEOUT_SECONDS * 100):
         address = await Directory(bus).match(match)
-        if address == "ended":
-            raise Refused("match_over", "No match with that id is running: it has ended.")
-        if address is None:
-            raise Refused("no_such_match", NOT_RUNNING)
-        if address.shard:
+        if not isinstance(address, MatchAddress) or address.shard:
             return address
         await asyncio.sleep(0.01)
     raise Refused("timeout", "The match has not reached a worker yet.")
+
+
+async def find_running(bus: Bus, match: str) -> MatchAddress:
+    """Raises Refused."""
+    address = await find_match(bus, match)
+    if address == "ended":
+        raise Refused("match_over", "No match with that id is running: it has ended.")
+    if address is None:
+        raise Refused("no_such_match", NOT_RUNNING)
+    return address
 
 
 async def room_of(bus: Bus, match: MatchAddress) -> RoomView | None:

@@ -8,7 +8,6 @@ from litestar.params import JSONBody
 from msgspec import Struct
 
 from matchbus import Refused
-from matchbus.bus.directory import Directory
 from matchbus.bus.lobby import MatchAddress
 from matchbus.model import RoomView
 from matchbus.native.correspondence import CorrespondenceSummary
@@ -78,10 +77,10 @@ async def create_match(
 @get("/matches/{key:str}")
 async def get_match(admin: AdminArg, key: Key) -> MatchStatus:
     """A running match with its room, or an ended one with its outcome and then its result."""
-    database, directory = admin.database, Directory(admin.bus)
+    database = admin.database
     taken = await database.read(match_keys.find_key, key)
     match = taken.match if taken else key
-    address = await directory.match(match)
+    address = await live.find_match(admin.bus, match)
     if result := await database.read(results.find_result, match):
         return MatchStatus(match, "ended", outcome=result.outcome, result=result)
     if isinstance(address, MatchAddress) and not taken:
@@ -110,7 +109,7 @@ async def get_state(admin: AdminArg, fetch: FetchArg, key: Key) -> MatchState:
             admin.bus, (await live.find_running(admin.bus, match)).shard, match
         )
     if checkpoint is None:
-        raise Refused("no_such_match", "That match has no state: it has not begun, or has ended.")
+        raise Refused("unavailable", "That match is just beginning or ending. Ask again.")
     return MatchState(checkpoint.time / 1000, msgspec.json.decode(checkpoint.state))
 
 

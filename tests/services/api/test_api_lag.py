@@ -3,12 +3,14 @@
 import asyncio
 
 import pytest
+from msgspec.structs import replace
 
 from matchbus.bus import keys
+from matchbus.bus.messages import encode
 from matchbus.native.pushes import Invitation
 from matchbus_services.storage import match_keys
 from tests.support.sleeping import load
-from tests.support.stack import eventually
+from tests.support.stack import PATIENCE, eventually
 from tests.support.tally import Add
 
 pytestmark = pytest.mark.database
@@ -50,3 +52,26 @@ async def test_a_correspondence_match_can_be_found_once_it_is_made(stack, api, a
     await eventually(lambda: stack.room(order.room), "its room")
     await stack.add("jobs")
     assert await making
+
+
+async def test_a_match_that_is_still_starting_is_read_by_its_id(stack, api, account, key):
+    ann = await account()
+    made = await api.create(key, [ann.player])
+    await ann.next_match()
+    address, name = stack.room(made["room"]).match, keys.match_address(keys.HOME, made["match"])
+    stack.redis.set(name, encode(replace(address, shard="")))  # As while its loadouts are made.
+    with stack.redis.monitor() as commands:
+        reading = asyncio.create_task(api.read(f"/matches/{made['match']}"))
+        seen = (each["command"] for each in commands.listen())
+        await asyncio.to_thread(lambda: f"GET {name}" in seen)
+    stack.redis.set(name, encode(address))
+    assert (await reading)["room"]["id"] == made["room"]
+
+
+async def test_a_match_that_only_the_lobby_has_is_not_called_unknown(stack, api, account, key):
+    ann = await account()
+    made = await api.create(key, [ann.player])
+    await ann.next_match()
+    early = replace(stack.room(made["room"]).match, id="early")
+    stack.redis.set(keys.match_address(keys.HOME, early.id), encode(early), ex=PATIENCE)
+    await api.call("GET", f"/matches/{early.id}/state", status=(503,))
