@@ -22,7 +22,7 @@ from matchbus_services.lobby.messages import (
     Withdraw,
     decode_request,
 )
-from matchbus_services.lobby.players import check_deadline, end_session, leave_room
+from matchbus_services.lobby.players import check_deadline, end_session, leave_room, tell_room
 from matchbus_services.lobby.transaction import Transaction
 from matchbus_services.rate_limits import RateLimit, hourly
 
@@ -125,7 +125,7 @@ def _join_room(
     request: requests.JoinRoom | requests.Observe,
 ) -> None:
     if session.room == request.room:
-        tx.answer(caller)
+        tell_room(tx, session, caller)  # A reserved seat's room may not have been shown yet.
         return
     caller = _claim_room(tx, session, caller, request.room, leave=request.leave)
     tx.send(request.room, Admit(request=request, member=session.as_member(), caller=caller))

@@ -83,6 +83,22 @@ def test_a_refused_change_of_room_leaves_the_player_where_they_were(model):
     assert (mover.room.id, friend.room.member_count) == (full.room.id, 1)
 
 
+def test_joining_a_room_that_one_is_being_taken_into_is_answered_after_the_room(model):
+    player = model.connect()
+    awaited = Member(player=player.player, route=None, generation=0)
+    tx = Transaction(Partition(0), model.facts)
+    room = rooms.draft(tx, "reserved", awaited, CreateRoom("race", bots=["plain"]))
+    room.reserved = True
+    model.post(room.id, OpenReserved(room=room, match="m", attempt="", deadline=model.now))
+    while not model.all(PlayerSession)[player.player.id].claim:
+        model.step()
+    player.post(JoinRoom(room.id))
+    model.step(("outside", keys.partition_of(player.player.id)))
+    while player.waiting:
+        model.step()
+    assert player.code is None and player.room
+
+
 def test_a_change_of_room_does_not_overtake_the_claim_on_a_reserved_seat(model):
     host, mover = model.connect(), model.connect()
     host.ask(CreateRoom("race"))
