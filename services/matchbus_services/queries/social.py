@@ -81,6 +81,8 @@ class Social:
         met, at = await self._players_of(own.id, match) if match else ({}, None)
         if match and request.player not in met:
             part = await self._database.read(results.find_part, match, _checked(request.player))
+            if part is None and at is None and await self._directory.match(match) == "ended":
+                raise Refused("unavailable", "That `match` is being recorded. Try again.")
             if part is None:
                 raise Refused("no_such_match", "That player has no seat in that `match`.")
             met, at = {request.player: part.seats[0].name}, round(part.ended_at * 1000)

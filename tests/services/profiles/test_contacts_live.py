@@ -10,6 +10,7 @@ from matchbus.native.pushes import Chat, Invitation
 from matchbus.native.social import FriendNews
 from matchbus_services.queries import restrictions
 from matchbus_services.storage import mutes, reports, tables
+from matchbus_services.storage.locks import lock_results
 from matchbus_services.storage.threads import DatabaseThreads
 from tests.support.database import rows_of
 from tests.support.race import duel, quick_match
@@ -178,6 +179,17 @@ async def test_a_report_quotes_the_chat_of_both_until_either_is_deleted(guests, 
     assert not stack.redis.exists(keys.chat_log(keys.HOME, a))
     await pest.delete_account()
     assert filed() == []
+
+
+async def test_a_report_that_comes_before_the_result_is_told_to_try_again(stack, guests):
+    ada, pest = await guests(2)
+    with stack.database.write() as connection:
+        lock_results(connection)
+        match = await duel(pest, ada)
+        with pytest.raises(Refused, match="unavailable"):
+            await ada.report(pest.player.id, "Cheated.", match=match)
+    await eventually(ada.history, "the result")
+    await ada.report(pest.player.id, "Cheated.", match=match)
 
 
 async def test_one_who_has_left_a_world_can_be_reported_with_it(guests):
