@@ -70,6 +70,11 @@ async def test_a_missed_end_has_its_outcome_though_its_view_is_gone(for_each_cli
     await for_each_client(scenario)
 
 
+async def resumed(client):
+    """A command that is sent sooner may be in the snapshot, and then has no event."""
+    await client.until(lambda: len(client.seen["views"]) > 1, "a second snapshot")
+
+
 async def test_a_killed_worker_costs_no_command_and_no_socket(server, for_each_client):
     together = asyncio.Barrier(len(PROJECTS))
 
@@ -104,6 +109,7 @@ async def test_a_draining_gateway_hands_its_players_on(server, for_each_client):
             await add(client, 3)
             await asyncio.sleep(0.02)  # Keeps under the limit on input.
             played += 3
+        await resumed(client)
         await assert_total(client, played)
         assert link.connections == 2
 
@@ -215,8 +221,9 @@ async def test_a_link_that_dies_within_a_large_message_is_replaced(for_each_clie
             return
         await begin(client, link.url, "tally")
         link.die_within_a_message()
-        await client.until(lambda: link.connections > 1, "a new socket")
+        await resumed(client)
         await assert_total(client, 0)
+        assert link.connections > 1
 
     await for_each_client(scenario)
 
