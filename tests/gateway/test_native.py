@@ -4,6 +4,7 @@ import asyncio
 import json
 
 import msgspec
+import pytest
 
 from matchbus.bus import keys, lobby, queries
 from matchbus.bus.messages import FinalViews, SeatSnapshot
@@ -74,9 +75,27 @@ async def test_an_unreadable_command_for_an_earlier_match_takes_no_number(rig):
     rig.snapshot(peer)
     await rig.posted()
     for match, plays in (("earlier", []), (MATCH.id, [(1, 0, b"null")])):
-        for rest in (b'"command":NaN,"match":"%b"}', b'"match":"%b","command":NaN}'):
+        for rest in (
+            b'"command":NaN,"match":"%b"}',
+            b'"match":"%b","command":NaN}',
+            b'"local":-1,"match":"%b","command":{}}',
+        ):
             await peer.send(b'{"type":"play","n":1,' + rest % match.encode())
             assert (await rig.posted())[0] == plays
+
+
+@pytest.mark.parametrize(
+    "command", [b"\x81\xc0\x01", b"\xd4\x01\x01", b"\xa1\xff"], ids=["nil_key", "ext", "not_utf8"]
+)
+async def test_a_tcp_command_that_has_no_json_form_takes_its_number(rig, command):
+    peer = Peer(rig, NativeTcp)
+    await peer.send(tcp.frame_of({"type": "sign_in_guest", "name": ADA.name}))
+    await rig.let_in(peer, ADA, lobby.RoomEntered(peer.id, room(match=MATCH)))
+    rig.snapshot(peer)
+    await rig.posted()
+    body = msgspec.msgpack.encode({"type": "play", "n": 1, "command": None})[:-1] + command
+    await peer.send(len(body).to_bytes(4) + body)
+    assert (await rig.posted())[0] == [(1, 0, b"null")]
 
 
 async def test_tcp_messages_may_be_split_anywhere(rig):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from enum import Enum, auto
 from functools import lru_cache, partial
 from typing import ClassVar, Literal, Self
@@ -70,10 +71,15 @@ class _PlayEnvelope(msgspec.Struct):
     n: Count
     match: str | None = None
 
+    def stand_in(self) -> Play:
+        """The match must reject an unreadable command's number, or no later one would be due."""
+        return Play(self.n, msgspec.Raw(b"null"), match=self.match)
+
 
 _decode = msgspec.json.Decoder(ClientMessage).decode
 _decode_id = msgspec.json.Decoder(_Numbered).decode
 _decode_envelope = msgspec.json.Decoder(_PlayEnvelope).decode
+_unpack_envelope = msgspec.msgpack.Decoder(_PlayEnvelope).decode
 _encode = msgspec.json.Encoder().encode
 
 
@@ -360,14 +366,12 @@ def _id_in(data: bytes) -> int | None:
 
 
 def _stand_in_for(data: bytes) -> Play | None:
-    """For an unreadable `play`. The match must reject its number, or no later one would be due."""
+    with suppress(*UNREADABLE):
+        return _decode_envelope(with_integers(data)).stand_in()
     if found := _PLAY.fullmatch(data):
-        data = b"%b%b%b}" % found.groups(b"")
-    try:
-        envelope = _decode_envelope(with_integers(data))
-    except UNREADABLE:
-        return None
-    return Play(envelope.n, msgspec.Raw(b"null"), match=envelope.match)
+        with suppress(*UNREADABLE):
+            return _decode_envelope(b"%b%b%b}" % found.groups(b"")).stand_in()
+    return None
 
 
 def _announce(size: int) -> bytes:
@@ -404,8 +408,11 @@ class NativeTcp(NativeProtocol):
                     message = tcp.to_json(body)
                 except (*UNREADABLE, TypeError, ValueError) as error:
                     self.connection.in_turn(partial(self._refuse_unreadable, None, error))
-                else:
-                    super().received(message)
+                    try:
+                        message = _encode(_unpack_envelope(body).stand_in())
+                    except UNREADABLE:
+                        continue
+                super().received(message)
         except tcp.TooLong:
             self.connection.dismiss("too_long", f"A message is {MAX_MESSAGE_BYTES} bytes at most.")
 
