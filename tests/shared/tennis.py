@@ -15,6 +15,14 @@ class Tennis(Game[int]):
     mode = "fast"
     sets = 3
     tile = "#"
+    versions = 3
+
+    class Choice(Message):
+        pass
+
+    @property
+    def seat(self):
+        return self.__class__.versions
 
     def start(self, table):
         return 0

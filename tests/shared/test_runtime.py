@@ -363,7 +363,7 @@ def test_a_misspelling_that_would_show_a_match_to_all_is_named(name, value):
         ("verison", 2, "version"),
         ("snyc_rate", 10, "sync_rate"),
         ("seat", (2, 4), "seats"),
-        ("profiletype", Did, "profile_type"),
+        ("profiletype", msgspec.defstruct("Purse", []), "profile_type"),
     ],
 )
 def test_a_slip_in_an_attributes_name_is_named(name, value, meant):

@@ -12,6 +12,7 @@ from msgspec import Meta, Struct
 from rapidfuzz.distance import OSA
 
 from matchbus.api.game import ROLE_ATTRIBUTE, Game
+from matchbus.api.message import Message
 
 _Test = Callable[[Any], bool]
 
@@ -37,6 +38,10 @@ def _each(test: _Test) -> _Test:
 
 def _is_struct_type(value: object) -> bool:
     return isinstance(value, type) and issubclass(value, Struct)
+
+
+def _is_message_type(value: object) -> bool:
+    return isinstance(value, type) and issubclass(value, Message)
 
 
 _Count = Annotated[int, Meta(ge=0, le=2**63 - 1)]
@@ -78,7 +83,7 @@ def check_attributes(game: Game[Any, Any]) -> None:
             raise TypeError(f"{type(game).__name__}.{name} must be {expected}, not {value!r}")
     for name in sorted(set(dir(game)) - set(dir(Game))):
         if meant := _meant_by(game, name):
-            default, value = getattr(Game, meant), getattr(game, name)
+            default, value = getattr(Game, meant), inspect.getattr_static(game, name)
             if getattr(game, meant) == default != value and _EXPECTED[meant][1](value):
                 raise TypeError(f"{type(game).__name__}.{name} has no effect, so name it {meant}")
     # A timer, a command or a helper may be called `tick` too.
@@ -96,7 +101,11 @@ def _meant_by(game: Game[Any, Any], name: str) -> str | None:
     """The attribute that one of the game's own seems to stand for."""
     if _LIKE_OBSERVERS.fullmatch(name):
         return "observer_delay" if "delay" in name else "observers"
-    if name.startswith("_") or name.isupper():
+    if (
+        name.startswith("_")
+        or name.isupper()
+        or _is_message_type(inspect.getattr_static(game, name))
+    ):
         return None
     meant = next((each for each in _EXPECTED if _is_slip(name, each)), None)
     return meant if meant and not _may_use(game, name) else None
@@ -122,7 +131,8 @@ def _defines(game: Game[Any, Any], name: str) -> bool:
 def _may_use(game: Game[Any, Any], name: str) -> bool:
     """Whether the modules of its classes read that member, or have no source to tell by."""
     classes = _own_classes(game)
-    owners = "|".join([r"self\)?", "cls", "game", *(re.escape(each.__name__) for each in classes)])
+    names = (re.escape(each.__name__) for each in classes)
+    owners = "|".join([r"self\)?", "cls", "__class__", "game", *names])
     try:
         source = "".join(inspect.getsource(sys.modules[each.__module__]) for each in classes)
     except (KeyError, OSError, TypeError):
