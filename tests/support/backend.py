@@ -12,7 +12,13 @@ from tests.support.stack import PATIENCE, Stack
 from tests.support.tally import Added, Count
 
 KEY = "the-key-of-these-tests"
-GAMES = {**race.GAMES, "derby": "tests.support.backend:Derby", **postal.GAMES, **meadow.GAMES}
+GAMES = {
+    **race.GAMES,
+    **postal.GAMES,
+    **meadow.GAMES,
+    "derby": "tests.support.backend:Derby",
+    "wagered": "tests.support.postal:Wagered",
+}
 
 
 class Stable(Struct):

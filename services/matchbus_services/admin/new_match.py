@@ -3,7 +3,7 @@
 import asyncio
 import hashlib
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Annotated, Any
 
@@ -54,20 +54,24 @@ class NewMatch(Struct, kw_only=True, forbid_unknown_fields=True):
     seat_hold_seconds: Annotated[float, Meta(ge=1, le=3600)] = 120
 
 
-async def create(admin: Admin, games: Games, key: str, request: NewMatch, now: int) -> MatchKey:
-    """`now` is Redis's time in ms."""
+async def create(
+    admin: Admin, games: Games, key: str, request: NewMatch, clock: Callable[[], int]
+) -> MatchKey:
+    """`clock` gives Redis's time in ms."""
     digest = hashlib.sha256(msgspec.json.encode(request, order="sorted")).hexdigest()
     taken = _check_same(await admin.database.read(match_keys.find_key, key), digest)
     if taken and taken.started:
         return taken
-    if not (taken and await _has_started(admin, taken)):
+    receipt = await _receipt(admin, taken.room, taken.match) if taken else None
+    if not (taken and ((receipt and not receipt.code) or await _is_stored(admin, taken.match))):
         room = await _draft(admin, games, request)
         taken = await admin.database.write(match_keys.take_key, key, digest)
         _check_same(taken, digest)
         room.id = taken.room
         await _wait_for_last_round(admin, room)
-        await _open(admin, room, taken.match, now)
-    await _wait_until_stored(admin, taken)
+        receipt = await _open(admin, room, taken.match, clock())
+    if receipt and receipt.correspondence:
+        await _wait_until_stored(admin, taken.match)
 
     def confirm(connection: Connection) -> None:
         if match_keys.mark_started(connection, key):
@@ -84,11 +88,10 @@ def _check_same(taken: MatchKey | None, digest: str) -> MatchKey | None:
     return taken
 
 
-async def _has_started(admin: Admin, taken: MatchKey) -> bool:
-    receipt = await _receipt(admin, taken.room, taken.match)
+async def _is_stored(admin: Admin, match: str) -> bool:
+    read = admin.database.read
     return bool(
-        (receipt and not receipt.code)
-        or await admin.database.read(results.find_result, taken.match)
+        await read(correspondence.find_match, match) or await read(results.find_result, match)
     )
 
 
@@ -107,7 +110,7 @@ async def _wait_for_last_round(admin: Admin, room: Room) -> None:
     await live.wait_while(is_behind, NO_ANSWER)
 
 
-async def _open(admin: Admin, room: Room, match: str, now: int) -> None:
+async def _open(admin: Admin, room: Room, match: str, now: int) -> Receipt:
     attempt, deadline = secrets.token_hex(8), now + REQUEST_SECONDS * 1000
     order = OpenReserved(room=room, match=match, attempt=attempt, deadline=deadline)
     await tell_partition(admin.bus, room.id, order)
@@ -117,20 +120,18 @@ async def _open(admin: Admin, room: Room, match: str, now: int) -> None:
         waited, pause = waited + pause, min(2 * pause, 0.1)
         if receipt := await _receipt(admin, room.id, match):
             if not receipt.code:
-                return
+                return receipt
             if receipt.attempt == attempt:
                 raise Refused(receipt.code, receipt.reason)
     raise Refused("timeout", NO_ANSWER)
 
 
-async def _wait_until_stored(admin: Admin, taken: MatchKey) -> None:
+async def _wait_until_stored(admin: Admin, match: str) -> None:
     """No request finds a correspondence match until the jobs role has taken it from the lobby."""
 
     async def is_on_its_way() -> bool:
-        room = await live.find_room(admin.bus, taken.room)
-        if room and room.seating.correspondence and room.phase != "waiting":
-            return not await admin.database.read(correspondence.find_match, taken.match)
-        return False
+        has_failed = await Directory(admin.bus).match(match) == "ended"
+        return not (has_failed or await _is_stored(admin, match))
 
     await live.wait_while(is_on_its_way, "The match is not stored yet. Send the request again.")
 

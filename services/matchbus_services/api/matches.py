@@ -8,6 +8,7 @@ from litestar.params import JSONBody
 from msgspec import Struct
 
 from matchbus import Refused
+from matchbus.bus.directory import Directory
 from matchbus.bus.lobby import MatchAddress
 from matchbus.model import RoomView
 from matchbus.native.correspondence import CorrespondenceSummary
@@ -70,7 +71,7 @@ async def create_match(
 ) -> CreatedMatch:
     """Start a match with reserved seats. The same key and body always give the same match."""
     games.refresh()
-    taken = await new_match.create(admin, games, key, data, node.registry.now())
+    taken = await new_match.create(admin, games, key, data, node.registry.now)
     return CreatedMatch(taken.match, taken.room)
 
 
@@ -80,7 +81,10 @@ async def get_match(admin: AdminArg, key: Key) -> MatchStatus:
     database = admin.database
     taken = await database.read(match_keys.find_key, key)
     match = taken.match if taken else key
-    address = await live.find_match(admin.bus, match)
+    # A key names the room, which an id leads to only once the match has a shard.
+    address = await (
+        Directory(admin.bus).match(match) if taken else live.find_match(admin.bus, key)
+    )
     if result := await database.read(results.find_result, match):
         return MatchStatus(match, "ended", outcome=result.outcome, result=result)
     if isinstance(address, MatchAddress) and not taken:

@@ -159,6 +159,7 @@ class Receipt(Document, kw_only=True):
     code: str = ""
     """Empty if the match began."""
     reason: str = ""
+    correspondence: bool = False
 
 
 class Removal(Struct, frozen=True, array_like=True):

@@ -72,7 +72,9 @@ def _room(tag: str, before: Room | None, after: Room | None) -> Iterator[Command
         yield ("SADD", keys.playing(tag), after.id)
     elif before and was and not now:
         yield ("SREM", keys.playing(tag), before.id)
-    if was and (now is None or now.id != was.id):
+    if was and after and after.correspondence == was.id:  # It goes on, in the database.
+        yield ("DEL", keys.match_address(tag, was.id))
+    elif was and (now is None or now.id != was.id):
         yield ("SET", keys.match_address(tag, was.id), "", "EX", ENDED_SECONDS)
     if now and now != was:
         yield ("SET", keys.match_address(tag, now.id), encode(now))

@@ -49,6 +49,7 @@ def open_reserved(tx: Transaction, order: OpenReserved) -> None:
         tx.delete(room)
         return
     if room.seating.correspondence:
+        receipt.correspondence = True
         return  # Its players find it in their lists.
     invitation = msgspec.json.encode(Invitation(SERVER, room.id, room.game, room.name, 0))
     for id in room.members:

@@ -21,6 +21,13 @@ def taken(stack, key):
         return match_keys.find_key(connection, key)
 
 
+async def until_read(stack, name, times=1):
+    with stack.redis.monitor() as commands:
+        seen = (each["command"] for each in commands.listen())
+        for _ in range(times):
+            await asyncio.to_thread(lambda: f"GET {name}" in seen)
+
+
 async def test_the_next_round_takes_players_whose_room_has_not_heard_of_the_end(
     stack, api, account, key
 ):
@@ -50,8 +57,25 @@ async def test_a_correspondence_match_can_be_found_once_it_is_made(stack, api, a
     making = asyncio.create_task(make())
     order = await eventually(lambda: taken(stack, key), "the order")
     await eventually(lambda: stack.room(order.room), "its room")
+    stack.redis.hdel(keys.rooms(keys.HOME), order.room)  # As the lobby does after 20 s.
+    await until_read(stack, keys.match_address(keys.HOME, order.match), times=2)
     await stack.add("jobs")
     assert await making
+
+
+async def test_a_correspondence_match_with_loadouts_is_not_taken_for_ended(api, account, key):
+    players = [(await account()).player for _ in range(2)]
+    await api.create(key, players, game="wagered")
+    await api.call("POST", f"/matches/{key}/end", status=(204,))
+
+
+async def test_a_match_that_is_still_starting_is_read_by_its_key_at_once(stack, api, account, key):
+    ann = await account()
+    made = await api.create(key, [ann.player])
+    await ann.next_match()
+    address, name = stack.room(made["room"]).match, keys.match_address(keys.HOME, made["match"])
+    stack.redis.set(name, encode(replace(address, shard="")))
+    assert (await api.read(f"/matches/{key}"))["state"] == "running"
 
 
 async def test_a_match_that_is_still_starting_is_read_by_its_id(stack, api, account, key):
@@ -60,10 +84,8 @@ async def test_a_match_that_is_still_starting_is_read_by_its_id(stack, api, acco
     await ann.next_match()
     address, name = stack.room(made["room"]).match, keys.match_address(keys.HOME, made["match"])
     stack.redis.set(name, encode(replace(address, shard="")))  # As while its loadouts are made.
-    with stack.redis.monitor() as commands:
-        reading = asyncio.create_task(api.read(f"/matches/{made['match']}"))
-        seen = (each["command"] for each in commands.listen())
-        await asyncio.to_thread(lambda: f"GET {name}" in seen)
+    reading = asyncio.create_task(api.read(f"/matches/{made['match']}"))
+    await until_read(stack, name)
     stack.redis.set(name, encode(address))
     assert (await reading)["room"]["id"] == made["room"]
 
