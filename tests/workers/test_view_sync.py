@@ -4,8 +4,10 @@ import datetime
 import decimal
 import enum
 import json
+import signal
 import uuid
 from dataclasses import dataclass
+from functools import partial
 from random import Random
 from typing import NamedTuple, TypedDict
 
@@ -25,6 +27,7 @@ from matchbus.sync.vectors import changed, random_value
 from matchbus.testing import check_determinism, check_secrets
 from matchbus_services.jobs.recording import stitch_recording
 from matchbus_services.jobs.replay_pages import PAGE_BYTES, _PageWriter, _recorded_pages
+from matchbus_workers.watchdog import interrupt_stuck_games
 from tests.shared.sync.test_format import decoders
 from tests.support.drift import Closed, Current, Drift, Late, Move, Shout, Sight, Stop
 from tests.support.tally import Tally
@@ -101,6 +104,34 @@ def test_a_view_that_fails_on_the_finished_state_does_not_undo_the_result(attach
         stop = "m", CONNECTIONS["ada"], 1, 0, msgspec.json.encode(Stop())
         (update,) = table.run(*attaching, plays=[stop])
     assert (update.outcome.aborted, update.acks) == (None, {1: 1})
+
+
+@pytest.fixture
+def sample_stack(monkeypatch):
+    """Has the watchdog take a sample, as its timer would."""
+    before = signal.getsignal(signal.SIGVTALRM)
+    monkeypatch.setattr(signal, "setitimer", lambda *_: None)
+    interrupt_stuck_games()
+    yield partial(signal.raise_signal, signal.SIGVTALRM)
+    signal.signal(signal.SIGVTALRM, before)
+
+
+def test_a_view_that_loops_while_it_is_taken_for_a_patch_is_interrupted(sample_stack):
+    escaped = []
+
+    class Looping(Drift):
+        def view(self, sea, table, seat):
+            if sea.places[0]:
+                for _ in range(100):
+                    sample_stack()
+                escaped.append(seat)
+            return super().view(sea, table, seat)
+
+    table = Synced(Looping)
+    with capture_logs():
+        (update,) = table.send("ada", Move(1), wait=100)
+    assert not escaped
+    assert update.outcome.aborted == "game_error"
 
 
 def test_only_changed_views_are_sent_and_equal_ones_share_a_patch():

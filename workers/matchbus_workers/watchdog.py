@@ -7,10 +7,13 @@ import sys
 from types import FrameType
 
 from matchbus.runtime import match
+from matchbus.sync import views
 
 STUCK_CPU_SECONDS = 1.0
 FROZEN_SECONDS = 10.0
 _SAMPLES = 4
+_CALLERS = (match.__file__, views.__file__)
+"""The modules that call into a game."""
 
 
 class Stuck(BaseException):
@@ -26,7 +29,7 @@ def interrupt_stuck_games() -> None:
         nonlocal suspect, strikes
         # The innermost call into the game: a long replay is many short calls, and is fine.
         callee = None
-        while frame is not None and frame.f_code.co_filename != match.__file__:
+        while frame is not None and frame.f_code.co_filename not in _CALLERS:
             callee, frame = frame, frame.f_back
         current = callee if frame is not None else None
         if current is None:
