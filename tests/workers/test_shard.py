@@ -9,7 +9,7 @@ import pytest
 from prometheus_client import REGISTRY
 from structlog.testing import capture_logs
 
-from matchbus import Game, Seat
+from matchbus import Game, Message, Refused, Seat, command, signal
 from matchbus.bus.messages import (
     LOST,
     Abort,
@@ -19,6 +19,7 @@ from matchbus.bus.messages import (
     MatchUpdate,
     Post,
     PresenceChange,
+    Signal,
     Start,
     encode,
 )
@@ -30,7 +31,7 @@ from matchbus_workers.shard import Shard
 from matchbus_workers.store import Stored, decode_record, rebuild
 from matchbus_workers.stored import REVISION, Head, JournalEntry
 from matchbus_workers.tombstones import MAX_TOMBSTONES, Tombstones
-from tests.support.oddities import FATAL, Board, Hand, Oddities, Seen, Step
+from tests.support.oddities import FATAL, VALUES, Board, Hand, Oddities, Seen, Step
 
 RULES = Rules("oddities", Oddities)
 CONNECTIONS = {"ada": 1, "bo": 2, "cy": 3}
@@ -136,6 +137,37 @@ def test_a_sloppy_value_is_made_fit_to_keep(driver, route, value):
     driver.compact()
     driver.fail_over()
     assert driver.play("ada", Step()).outcome is None
+
+
+class Fussy(Message):
+    refuses: bool
+    why: str
+
+    def __post_init__(self):
+        why = VALUES[self.why]()
+        raise Refused("no", why) if self.refuses else ValueError(why)
+
+
+class Fussing(Oddities):
+    @command
+    def from_player(self, board, table, seat, message: Fussy): ...
+
+    @signal
+    def from_backend(self, board, table, message: Fussy): ...
+
+
+@pytest.mark.parametrize("why", ["surrogate", "huge"])
+@pytest.mark.parametrize("refuses", [True, False])
+@pytest.mark.parametrize("route", ["command", "signal"])
+def test_what_a_message_raises_as_it_is_read_can_be_sent(route, refuses, why):
+    driver = Driver(Rules("fussing", Fussing))
+    driver.start()
+    body = msgspec.json.encode({"type": "fussy", "refuses": refuses, "why": why})
+    with capture_logs():
+        answer = (
+            driver.run(Signal("m", b"", body)) if route == "signal" else driver.play("ada", body)
+        )
+    assert len(encode(answer)) < 2000
 
 
 def test_a_record_that_the_first_release_spoiled_ends_only_its_match(driver):

@@ -173,7 +173,7 @@ class HostedMatch:
             elif seen[signal.key] != crc32(signal.body):
                 raise Refused("key_reused", "That key was used for a different `signal`.")
         except Refused as refusal:
-            answer.rejections = {0: [Rejection(0, str(refusal.code), str(refusal.reason))]}
+            answer.rejections = {0: [Rejection(0, refusal.code, refusal.reason)]}
         except GAME_FAULTS:
             self._fail()
             answer.rejections = {0: [Rejection(0, "game_error", "The game hit an error.")]}

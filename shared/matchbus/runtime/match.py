@@ -29,6 +29,7 @@ from matchbus.runtime.values import (
     encode_state,
     encode_value,
     plain_text,
+    sendable_text,
 )
 
 SHORT_COMMAND_BYTES: Final = 64
@@ -173,7 +174,7 @@ class Match(MatchTable):
             if self._strict:
                 check_command(message, body)
         except (*UNREADABLE, BadValue) as error:
-            raise Refused("bad_command", str(error)[:200]) from None
+            raise Refused("bad_command", sendable_text(error, 200)) from None
         except Refused as refusal:  # From the command's `__post_init__`.
             make_plain(refusal)
             raise
@@ -200,7 +201,11 @@ class Match(MatchTable):
         self.advance(time)
         if self.outcome is not None:
             raise Refused("match_over", "The match is over.")
-        message = self.rules.read_signal(body)
+        try:
+            message = self.rules.read_signal(body)
+        except Refused as refusal:  # It may be from the signal's `__post_init__`.
+            make_plain(refusal)
+            raise
         self.tail.append((time, SIGNAL, body))
         self.inputs.append((time, SIGNAL, body))
         try:

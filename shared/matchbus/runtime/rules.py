@@ -14,7 +14,7 @@ from matchbus.runtime.attributes import check_attributes
 from matchbus.runtime.numbers import with_integers
 from matchbus.runtime.profiles import ProfileRules
 from matchbus.runtime.signatures import refuse_async, require_callable_with
-from matchbus.runtime.values import UNREADABLE, BadValue, check_command, encode_value
+from matchbus.runtime.values import UNREADABLE, BadValue, check_command, encode_value, sendable_text
 
 AnyGame = Game[Any, Any]
 OptionsT = TypeVar("OptionsT", bound=Options)
@@ -111,7 +111,7 @@ class Rules:
             message: Message = msgspec.json.decode(body, type=Union[tuple(self.signals)])  # noqa: UP007
             check_command(message, body)
         except (*UNREADABLE, BadValue) as error:
-            raise Refused("bad_signal", str(error)[:200]) from None
+            raise Refused("bad_signal", sendable_text(error, 200)) from None
         return message
 
     def without_padding(self, message: Message, body: bytes) -> tuple[Message, bytes]:
