@@ -20,6 +20,7 @@ from matchbus.testing import Playtest
 from matchbus_workers import hosted_match
 from matchbus_workers.exports import LiveMatch
 from matchbus_workers.rehearsal import can_run
+from matchbus_workers.stored import REVISION
 from tests.support.meadow import Meadow
 from tests.support.relay import BrokenRelay2, Course, Relay, Relay2, Run, StrictRelay, Track
 from tests.workers.test_shard import Driver
@@ -134,6 +135,39 @@ def test_a_migrated_match_is_not_run_again_under_its_first_rules(driver, monkeyp
     history = History(replay.setup, replay.inputs, replay.time, replay.digest)
     with pytest.raises(Refused, match="replay_version"):
         look_at(history, replay.time, lambda match: match.view(None))
+
+
+def played(game, monkeypatch, *steps, revision=REVISION):
+    """The replay of a match that these runs, a second apart, bring to its end."""
+    monkeypatch.setattr(
+        "matchbus.runtime.replay.installed_games", lambda: {"oddities": rules(game)}
+    )
+    driver = Driver(rules(game), revision)
+    driver.start(goal=sum(steps))
+    match = driver.shard.actors["m"].match
+    for each in steps:
+        driver.play("ada", Run(each), wait=1000)
+    return Replay(
+        match="m",
+        ended_at=0,
+        setup=match.setup,
+        inputs=match.inputs,
+        outcome=match.outcome,
+        time=match.time,
+        event_count=match.event_count,
+        details_crc=None,
+        digest=match.digest if revision else None,
+    )
+
+
+@pytest.mark.parametrize(("revision", "ranks"), [(REVISION, [1, 2]), (0, [1, 1])])
+def test_winners_from_a_generator_are_the_same_in_a_replay(logs, monkeypatch, revision, ranks):
+    class Lazy(Relay):
+        def announce(self, table, seat, total):
+            table.finish(winners=(each for each in [seat]))
+
+    *_, match = rerun(played(Lazy, monkeypatch, 1, revision=revision), 60)
+    assert match.outcome.ranks == ranks
 
 
 def test_a_match_that_had_only_just_begun_is_migrated_after_a_crash(driver):

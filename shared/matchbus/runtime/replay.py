@@ -90,6 +90,8 @@ def rerun(replay: Replay, seconds: float) -> Iterator[Match]:
     try:
         # A replay does not say whether its numbers were checked, which only a failure shows.
         match = Match(rules, replay.setup, strict=replay.outcome.aborted == "game_error")
+        # Revision 0, which kept neither of these, took a generator of winners for a draw.
+        match.strict_finish |= replay.digest is not None or bool(replay.recording)
         yield match
         syncing = Cadence(match, rules.game.sync_rate) if rules.game.sync_rate else None
         for _ in _steps(match, inputs, replay.time, syncing):

@@ -41,6 +41,7 @@ class MatchTable(Table[Any]):
         *("events", "audiences", "events_taken", "digest", "bot_requests", "bots_asked"),
         *("outcome", "details", "ticking", "_tick_rate", "_next_tick", "_timers", "_timer_due"),
         *("_strict", "_untaken_bytes", "_checkpoint_number", "_steps_to_checkpoint", "_random"),
+        "strict_finish",
     )
 
     seats: list[Seat]
@@ -76,7 +77,7 @@ class MatchTable(Table[Any]):
         self._next_tick = 1
         self._timers: dict[str, int] = {}
         self._timer_due = NEVER
-        self._strict = strict
+        self._strict = self.strict_finish = strict
         self._untaken_bytes = 0
         self._checkpoint_number = 0
         self._steps_to_checkpoint = 0
@@ -192,7 +193,7 @@ class MatchTable(Table[Any]):
         scores: Sequence[int] | None = None,
         details: object = None,
     ) -> None:
-        outcome = outcome_of(self.roster, winners, ranks, scores, strict=self._strict)
+        outcome = outcome_of(self.roster, winners, ranks, scores, strict=self.strict_finish)
         self.details = encode_value(details, "`details`", self._strict)
         self.outcome = outcome
 
