@@ -170,6 +170,17 @@ def test_winners_from_a_generator_are_the_same_in_a_replay(logs, monkeypatch, re
     assert match.outcome.ranks == ranks
 
 
+def test_a_look_at_the_past_may_save_a_state_that_saving_changes(logs, monkeypatch):
+    class Rounding(Relay):
+        def save(self, track):
+            track.total -= track.total % 10
+            return track
+
+    replay = played(Rounding, monkeypatch, 15, 1)
+    history = History(replay.setup, replay.inputs, replay.time, replay.digest)
+    assert look_at(history, 1500, lambda match: match.saved().state) == b'{"total":10}'
+
+
 def test_a_match_that_had_only_just_begun_is_migrated_after_a_crash(driver):
     driver.play("ada", Run(5))
     driver.fail_over(rules(Relay2))

@@ -37,10 +37,10 @@ def look_at(history: History, time: int, look: Callable[[Match], bytes]) -> byte
     before = [entry for entry in stretch if entry[0] <= time]
     check_not_migrated(before, rules.version)
     match = Match(rules, setup, start, strict=False)
-    _run(match, before, time)
-    seen = look(match)
+    match.catch_up(before, time)
+    seen = look(match.copy())  # It may call `save`, which may change the state.
     if digest is not None:
-        _run(match, [entry for entry in stretch if entry[0] > time], end)
+        match.catch_up([entry for entry in stretch if entry[0] > time], end)
         if match.digest != digest:
             raise Refused(
                 "replay_diverged",
@@ -48,10 +48,3 @@ def look_at(history: History, time: int, look: Callable[[Match], bytes]) -> byte
                 "as it is installed, or they are not deterministic.",
             )
     return seen
-
-
-def _run(match: Match, inputs: list[Input], until: int) -> None:
-    for entry in inputs:
-        match.replay((entry,))
-        match.take_events()
-    match.advance(until)
