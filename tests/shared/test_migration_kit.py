@@ -9,6 +9,7 @@ from matchbus.runtime.records import Setup
 from matchbus.runtime.rules import Rules
 from matchbus.runtime.waking import CannotWake, Step, run_step
 from matchbus.testing import Playtest, check_determinism, check_migration
+from tests.support.drift import Closed
 from tests.support.relay import (
     BrokenRelay2,
     HalfMigrated,
@@ -68,6 +69,11 @@ def test_a_sample_keeps_those_who_dropped_in(tmp_path):
     seat = play.join("Late")
     play.save_sample(tmp_path / "sample.json")
     assert check_migration(Arena, tmp_path / "sample.json", rounds=5).seats[seat].name == "Late"
+
+
+def test_a_game_without_observers_needs_no_view_for_them(tmp_path):
+    Playtest(Closed).save_sample(tmp_path / "sample.json")
+    check_migration(Closed, tmp_path / "sample.json", rounds=5)
 
 
 def test_slips_with_samples_are_named(sample, tmp_path):

@@ -29,7 +29,7 @@ def try_out(match: Match) -> None:
     """Do to a match just restored what a worker soon would. Raises what the game does."""
     match.finish_migration()
     taken = [n for n, seat in enumerate(match.seats) if not seat.vacant]
-    for seat in (None, *taken):
+    for seat in (None, *taken) if match.rules.game.observers else taken:
         match.rules.decode_view(match.view(seat))
     if match.due != NEVER:
         match.advance(match.due)
