@@ -75,6 +75,16 @@ def test_a_view_that_fails_on_the_finished_state_does_not_undo_the_result():
     assert "KeyError" in ended.log[-1][1]
 
 
+def test_what_start_logs_is_kept():
+    class Chatty(Postal):
+        def start(self, table):
+            table.log("dealt")
+            return super().start(table)
+
+    step = Step(setup=Playtest(Postal).match.setup, checkpoint=None, recorded=Recorded(), time=9)
+    assert run_step(Rules("chatty", Chatty), step).log == [(0, "dealt")]
+
+
 class Hat(Options, frozen=True):
     hat: str = "cap"
 

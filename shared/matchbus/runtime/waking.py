@@ -97,7 +97,7 @@ def _keep_if_outdated(rules: Rules, setup: Setup) -> None:
 def _run_step(rules: Rules, step: Step) -> Stepped:
     recorded, log = replace(step.recorded), list[tuple[float, str]]()
     recorder = Recorder(recorded)
-    match = _restore(rules, step) if step.checkpoint else _start(rules, step.setup)
+    match = _restore(rules, step) if step.checkpoint else _start(rules, step.setup, log)
     match.on_log = lambda text, fields: log.append((match.now, log_line(text, fields)))
     if recorder.wants_keyframe or match.migrated_from is not None:
         try:
@@ -152,12 +152,13 @@ def _run_step(rules: Rules, step: Step) -> Stepped:
     )
 
 
-def _start(rules: Rules, setup: Setup) -> Match:
+def _start(rules: Rules, setup: Setup, log: list[tuple[float, str]]) -> Match:
     """A deploy may have come between the lobby's word and now."""
     options = rules.surviving_options(setup.options)
     if setup.version > rules.version and options != setup.options:
         raise CannotWake(f"version {rules.version} lacks an option of version {setup.version}")
-    match = Match(rules, replace(setup, version=rules.version, options=options))
+    setup = replace(setup, version=rules.version, options=options)
+    match = Match(rules, setup, on_log=lambda text, fields: log.append((0, log_line(text, fields))))
     match.take_events()  # Players begin with a view.
     return match
 
