@@ -4,6 +4,7 @@ import datetime
 import decimal
 import enum
 import json
+import math
 import signal
 import uuid
 from dataclasses import dataclass
@@ -132,6 +133,13 @@ def test_a_view_that_loops_while_it_is_taken_for_a_patch_is_interrupted(sample_s
         (update,) = table.send("ada", Move(1), wait=100)
     assert not escaped
     assert update.outcome.aborted == "game_error"
+
+
+def test_a_game_that_takes_no_checkpoints_is_patched():
+    table = Synced(type("Unsaved", (Drift,), {"checkpoint_every": math.inf}))
+    for place in (1, 2):
+        table.send("ada", Move(1), wait=100)
+        assert table.sight("ada").places[0] == place
 
 
 def test_only_changed_views_are_sent_and_equal_ones_share_a_patch():

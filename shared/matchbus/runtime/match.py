@@ -70,7 +70,7 @@ class Match(MatchTable):
         """The inputs since the caller last cleared this."""
         self.due = NEVER
         """When the next timer or tick runs."""
-        self._checkpoint_every = 1 if setup.correspondence else max(1, rules.game.checkpoint_every)
+        self._checkpoint_every = 1 if setup.correspondence else rules.checkpoint_every
         if checkpoint is None:
             self.state = rules.game.start(self)
             checkpoint = self._save()

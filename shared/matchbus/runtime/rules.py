@@ -1,6 +1,7 @@
 """A game's class, read once into the handlers and codecs that run it."""
 
 import inspect
+import math
 from collections.abc import Callable, Mapping
 from random import Random
 from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
@@ -36,6 +37,8 @@ class Rules:
         self.title = game.title or game_class.__name__
         self.has_bot = game_class.think is not Game.think
         self.migrates = game_class.migrate is not Game.migrate
+        self.checkpoint_every = math.ceil(min(max(1, game.checkpoint_every), 2**62))
+        """An integer even for infinity, since `Match.step` must change as it counts down."""
         self.joined: Callable[..., None] = game.joined
         self.commands: dict[type[Message], Callable[..., None]] = {}
         self.signals: dict[type[Message], Callable[..., None]] = {}
