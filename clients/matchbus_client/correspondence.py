@@ -17,6 +17,7 @@ from matchbus_client.transport import Disconnected
 
 T = TypeVar("T")
 
+PASSING_REFUSALS = ("unavailable", "timeout")
 TRIES = 10
 RETRY_SECONDS = 0.5
 LOOK_SECONDS = 30
@@ -34,7 +35,7 @@ class CorrespondenceMatch:
         self._unread = unread
         self._playing = asyncio.Lock()
         self._move_in_doubt = False
-        """A move was cancelled, so only the server knows whether its number is used up."""
+        """A move has had no answer, so only the server knows whether its number is used up."""
 
     @property
     def summary(self) -> native.CorrespondenceSummary:
@@ -65,14 +66,15 @@ class CorrespondenceMatch:
         async with self._playing:
             if self._move_in_doubt:
                 await self.refresh()
-                self._move_in_doubt = False
             encoded = msgspec.Raw(msgspec.json.encode(command))
             request = native.PlayCorrespondence(self.id, self._snapshot.acked + 1, encoded, local)
+            self._move_in_doubt = True
             try:
                 await self._ask(request, native.CorrespondenceUpdate)
-            except asyncio.CancelledError:
-                self._move_in_doubt = True
+            except Refused as refusal:
+                self._move_in_doubt = refusal.code in PASSING_REFUSALS
                 raise
+            self._move_in_doubt = False
             self._snapshot = msgspec.structs.replace(self._snapshot, acked=request.n)
             await self._refresh_after_move()
 
@@ -91,7 +93,7 @@ class CorrespondenceMatch:
             await self._wait_for_news(reconnections)
 
     async def _refresh_after_move(self) -> None:
-        with suppress(Disconnected):  # It would pass for the move's own failure.
+        with suppress(Disconnected, Refused):  # Either would pass for the move's own failure.
             await self.refresh()
 
     async def _wait_for_news(self, reconnections: int) -> None:
@@ -113,7 +115,7 @@ class CorrespondenceMatch:
             try:
                 return await self._connection.request(request, result)
             except Refused as refusal:
-                if refusal.code not in ("unavailable", "timeout"):
+                if refusal.code not in PASSING_REFUSALS:
                     raise
                 await asyncio.sleep(RETRY_SECONDS)
             except Disconnected:

@@ -1,6 +1,8 @@
 """Correspondence moves through drops and closes."""
 
 import asyncio
+import itertools
+import json
 
 import pytest
 
@@ -12,6 +14,8 @@ from tests.clients.conformance.steps import refusal
 from tests.support import postal
 
 pytestmark = pytest.mark.tools
+
+NUMBERS = itertools.count()
 
 
 async def test_a_correspondence_move_applies_once_and_the_view_follows(for_each_client):
@@ -77,14 +81,37 @@ async def test_a_python_move_keeps_its_reply_though_the_client_closes(server, mo
         await closing[0]
 
 
-async def test_a_python_move_whose_view_is_lost_uses_up_its_number(server):
-    url = server.gateway.ws_url
+@pytest.fixture
+async def by_post(server, monkeypatch):
+    """The link of a Python player whose turn it is, their match, and their friend's."""
+    monkeypatch.setattr("matchbus_client.correspondence.RETRY_SECONDS", 0)
+    url, number = server.gateway.ws_url, next(NUMBERS)
     async with start_middleman(url) as link, Client(link.url) as client, Client(url) as friend:
-        await client.sign_in("python by post", "long enough", register=True)
-        await friend.sign_in("python friend", "long enough", register=True)
+        await client.sign_in(f"python by post {number}", "long enough", register=True)
+        await friend.sign_in(f"python friend {number}", "long enough", register=True)
         await client.create_room("postal")
         await friend.join_room(client.room.id)
-        match = await client.start_correspondence()
-        link.faults["get_correspondence"] = [None] * TRIES
-        await match.play(postal.Count())
-        assert await refusal(match.play(postal.Count())) == "not_your_turn"
+        yield link, await client.start_correspondence(), await friend.next_correspondence()
+
+
+@pytest.mark.parametrize("fault", [None, "unavailable"])
+async def test_a_python_move_whose_view_is_lost_uses_up_its_number(by_post, fault):
+    link, match, _ = by_post
+    link.faults["get_correspondence"] = [fault] * TRIES
+    await match.play(postal.Count())
+    assert await refusal(match.play(postal.Count())) == "not_your_turn"
+
+
+async def test_a_python_move_that_timed_out_but_was_made_does_not_cost_the_next(by_post):
+    def time_out(message):
+        if (push := json.loads(message))["type"] != "reply":
+            return message
+        return json.dumps({"type": "refusal", "id": push["id"], "code": "timeout", "reason": ""})
+
+    link, match, theirs = by_post
+    link.tamper = time_out
+    assert await refusal(match.play(postal.Count())) == "timeout"
+    link.tamper = lambda message: message
+    await theirs.play(postal.Count())
+    await match.play(postal.Count())
+    assert match.view(postal.View).counts == [2, 1]
