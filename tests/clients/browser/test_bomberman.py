@@ -3,12 +3,16 @@ import re
 from playwright.async_api import expect
 
 from tests.clients.browser.test_bomberman_prediction import WATCH_DRAWING, frames, until_drawn
-from tests.clients.browser.visitor import HOSTILE_NAME, PHONE
+from tests.clients.browser.visitor import HOST, HOSTILE_NAME, PHONE
 from tests.games.bomberman.play import SECOND, Play
 
 FAKE_GAMEPAD = """() => {
   window.pad = { connected: true, axes: [0, 0], buttons: [{ pressed: false }] };
   navigator.getGamepads = () => [null, pad];
+}"""
+BLOCK_STORAGE = """for (const name of ["localStorage", "sessionStorage"]) {
+  const get = () => { throw new DOMException("Access is denied.", "SecurityError"); };
+  Object.defineProperty(window, name, { get });
 }"""
 
 
@@ -165,3 +169,15 @@ async def test_the_blast_that_ends_a_round_or_the_match_burns_on(visit):
     assert play.view()["next_round"]
     page = (await visit()).page
     assert await page.evaluate(FLAMES_AFTER, [view, play.events(), play.arena.tick]) == [1, 0, 1]
+
+
+async def test_the_page_and_its_sound_button_work_where_storage_is_blocked(stack, visit):
+    ada = await visit(url="about:blank")
+    await ada.page.add_init_script(BLOCK_STORAGE)
+    await ada.page.goto(f"http://{HOST}:{stack.gateway.ports['http']}/")
+    await ada.sign_in("Ada")
+    await ada.card("bomberman").locator(".bots").click()
+    sound = ada.stage.locator("button.sound:visible")
+    await expect(sound).to_have_text("Sound on")
+    await sound.click()
+    await expect(sound).to_have_text("Sound off")

@@ -1,5 +1,7 @@
 // Sound effects, made on the spot from oscillators and noise.
 
+import { browserStorage } from "../storage.js";
+
 const MUTED = "matchbus.muted";
 
 /** Each is a wave, its first and last pitch in Hz, its length in seconds, and its volume.
@@ -17,13 +19,15 @@ const SOUNDS = {
 
 /** @type {AudioContext | undefined} */
 let audio;
+let muted = browserStorage.getItem(MUTED) === "yes";
 
 export function isMuted() {
-  return localStorage.getItem(MUTED) === "yes";
+  return muted;
 }
 
 export function toggleMuted() {
-  localStorage.setItem(MUTED, isMuted() ? "no" : "yes");
+  muted = !muted;
+  browserStorage.setItem(MUTED, muted ? "yes" : "no");
 }
 
 /** @param {keyof typeof SOUNDS} name */

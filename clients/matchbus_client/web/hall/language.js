@@ -1,8 +1,8 @@
 /** The player's language, and texts in it. */
 
+import { browserStorage } from "/storage.js";
 import { en } from "./en.js";
 import { pl } from "./pl.js";
-import { browserStorage } from "./storage.js";
 
 /** @import { Strings } from "/contract.js" */
 

@@ -3,7 +3,7 @@
  * token for the next to open. Signing out voids every token that this browser holds for the player.
  */
 
-import { browserStorage, tabStorage } from "./storage.js";
+import { browserStorage, tabStorage } from "/storage.js";
 
 /** @typedef {typeof tabStorage} Store */
 

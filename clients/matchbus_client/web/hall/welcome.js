@@ -1,11 +1,11 @@
 /** Signing in, as a guest or to an account. */
 
+import { browserStorage } from "/storage.js";
 import { fill, h } from "/ui.js";
 import { brand } from "./frame.js";
 import { games, gamesLoaded } from "./games.js";
 import { t } from "./language.js";
 import { client, explain } from "./session.js";
-import { browserStorage } from "./storage.js";
 
 /** @import { Screen } from "./frame.js" */
 
