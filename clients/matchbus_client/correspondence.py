@@ -17,7 +17,6 @@ from matchbus_client.transport import Disconnected
 
 T = TypeVar("T")
 
-PASSING_REFUSALS = ("unavailable", "timeout")
 TRIES = 10
 RETRY_SECONDS = 0.5
 LOOK_SECONDS = 30
@@ -35,7 +34,7 @@ class CorrespondenceMatch:
         self._unread = unread
         self._playing = asyncio.Lock()
         self._move_in_doubt = False
-        """A move has had no answer, so only the server knows whether its number is used up."""
+        """A move was cancelled, so only the server knows whether its number is used up."""
 
     @property
     def summary(self) -> native.CorrespondenceSummary:
@@ -62,19 +61,21 @@ class CorrespondenceMatch:
         self._snapshot = await self._ask(request, native.CorrespondenceSnapshot)
 
     async def play(self, command: Message | Mapping[str, Any], local: int = 0) -> None:
-        """Send a command, which applies once whatever connections drop, and `refresh`."""
+        """Send a command, which applies once whatever connections drop, and `refresh`.
+
+        One that raises keeps its number, so that playing it again cannot apply it twice.
+        """
         async with self._playing:
             if self._move_in_doubt:
                 await self.refresh()
+                self._move_in_doubt = False
             encoded = msgspec.Raw(msgspec.json.encode(command))
             request = native.PlayCorrespondence(self.id, self._snapshot.acked + 1, encoded, local)
-            self._move_in_doubt = True
             try:
                 await self._ask(request, native.CorrespondenceUpdate)
-            except Refused as refusal:
-                self._move_in_doubt = refusal.code in PASSING_REFUSALS
+            except asyncio.CancelledError:
+                self._move_in_doubt = True
                 raise
-            self._move_in_doubt = False
             self._snapshot = msgspec.structs.replace(self._snapshot, acked=request.n)
             await self._refresh_after_move()
 
@@ -115,7 +116,7 @@ class CorrespondenceMatch:
             try:
                 return await self._connection.request(request, result)
             except Refused as refusal:
-                if refusal.code not in PASSING_REFUSALS:
+                if refusal.code not in ("unavailable", "timeout"):
                     raise
                 await asyncio.sleep(RETRY_SECONDS)
             except Disconnected:

@@ -102,7 +102,7 @@ async def test_a_python_move_whose_view_is_lost_uses_up_its_number(by_post, faul
     assert await refusal(match.play(postal.Count())) == "not_your_turn"
 
 
-async def test_a_python_move_that_timed_out_but_was_made_does_not_cost_the_next(by_post):
+async def test_a_python_move_that_timed_out_but_was_made_applies_once_if_played_again(by_post):
     def time_out(message):
         if (push := json.loads(message))["type"] != "reply":
             return message
@@ -114,4 +114,4 @@ async def test_a_python_move_that_timed_out_but_was_made_does_not_cost_the_next(
     link.tamper = lambda message: message
     await theirs.play(postal.Count())
     await match.play(postal.Count())
-    assert match.view(postal.View).counts == [2, 1]
+    assert match.view(postal.View).counts == [1, 1]
