@@ -17,6 +17,7 @@ from matchbus.native.base import Request
 from matchbus.native.matchmaking import JoinQueue, QueueStatus
 from matchbus.native.pushes import Chat
 from matchbus.native.requests import ConfigureRoom, CreateRoom, Say
+from matchbus.runtime.records import Outcome
 from matchbus.text_filter import TextFilter
 from matchbus_gateway.session.listener import Listener
 from matchbus_gateway.session.news import LobbyNews
@@ -70,12 +71,16 @@ class LobbyClient:
                 raise refusal("not_signed_in", "Sign in first.")
             if isinstance(request, JoinQueue) and not self._waiting_ticket():
                 self._queue = None
-            encoded, finished = msgspec.json.encode(request), self._match.finished
+            encoded, finished = msgspec.json.encode(request), self._end_unknown_to_room()
             ask = lobby.Ask(
                 player=self.player_id, request=encoded, attachment=attachment, finished=finished
             )
             ask.deadline = deadline
             await self.call(self.player_id, ask)
+
+    def _end_unknown_to_room(self) -> tuple[str, Outcome] | None:
+        room, finished = self._latest_room, self._match.finished
+        return finished if room and finished and room.view.match == finished[0] else None
 
     async def reenter(self, call: lobby.Reenter) -> None:
         """Raises Refused."""

@@ -53,7 +53,7 @@ class MatchSubscription:
         self.seat_mask = 0
         self.observing = False
         self.finished: tuple[str, Outcome] | None = None
-        """The last match whose end this connection saw."""
+        """The match that was followed last, once this connection has seen its end."""
         self.request: Attach | None = None
         """For the match that is followed, or was last in this room."""
         self.on_free: Callable[[], None] = _do_nothing
@@ -73,6 +73,7 @@ class MatchSubscription:
                 self.attach()
             return False
         self.stop()
+        self.finished = None
         self.observing = not seats_held(room.view.seats, player)
         self.request = Attach(
             room.match.id, self.id, player, generation, self.listener.resumes, self.observing

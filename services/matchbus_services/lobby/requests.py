@@ -16,6 +16,7 @@ from matchbus_services.lobby.messages import (
     Enqueue,
     Forward,
     InRoom,
+    MatchEnded,
     OpenRoom,
     RoomRequest,
     Tell,
@@ -41,6 +42,9 @@ def ask(tx: Transaction, call: Ask) -> None:
     if call.number > session.last_call:
         session.last_call = call.number
         check_deadline(tx, call)
+        if call.finished and session.room:
+            match, outcome = call.finished
+            tx.send(session.room, MatchEnded(room=session.room, match=match, outcome=outcome))
         _serve(tx, session, call)
         tx.effects.requests += 1
 

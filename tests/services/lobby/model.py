@@ -62,8 +62,9 @@ class Connection:
         self.enter()
         self.model.settle()
 
-    def post(self, request):
-        return self.send(lobby.Ask, player=self.player.id, request=msgspec.json.encode(request))
+    def post(self, request, **fields):
+        encoded = msgspec.json.encode(request)
+        return self.send(lobby.Ask, player=self.player.id, request=encoded, **fields)
 
     def ask(self, request):
         """Returns the refusal's code, or None."""
