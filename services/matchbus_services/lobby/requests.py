@@ -35,6 +35,7 @@ OPENINGS_PER_ROOM: Final = 60
 """Per hour, for each room that an address may have open."""
 
 _LEAVING = (requests.LeaveRoom, requests.SignOut, matchmaking.LeaveQueue)
+_TALKING = (requests.Say, requests.Invite)
 
 
 def ask(tx: Transaction, call: Ask) -> None:
@@ -45,12 +46,12 @@ def ask(tx: Transaction, call: Ask) -> None:
         if call.finished and session.room:
             match, outcome = call.finished
             tx.send(session.room, MatchEnded(room=session.room, match=match, outcome=outcome))
-        _serve(tx, session, call)
+        _serve(tx, session, call, queue_asked=False)
         tx.effects.requests += 1
 
 
 def continue_call(tx: Transaction, step: Continue) -> None:
-    _serve(tx, _session(tx, step.ask), step.ask)
+    _serve(tx, _session(tx, step.ask), step.ask, queue_asked=True)
 
 
 def _session(tx: Transaction, call: Ask) -> PlayerSession:
@@ -60,7 +61,7 @@ def _session(tx: Transaction, call: Ask) -> PlayerSession:
     return session
 
 
-def _serve(tx: Transaction, session: PlayerSession, call: Ask) -> None:
+def _serve(tx: Transaction, session: PlayerSession, call: Ask, *, queue_asked: bool) -> None:
     try:
         request = decode_request(call.request)
     except msgspec.DecodeError as error:
@@ -78,6 +79,10 @@ def _serve(tx: Transaction, session: PlayerSession, call: Ask) -> None:
         case _ if isinstance(request, _LEAVING) and session.ticket:
             ticket = session.ticket
             tx.send(ticket.queue, Withdraw(ticket=ticket, player=session.id, then=call))
+        case _ if session.ticket and not (queue_asked or isinstance(request, _TALKING)):
+            # A resume or a block may have withdrawn the ticket, which only its queue knows.
+            check = Withdraw(ticket=session.ticket, player=session.id, only_if_lost=True, then=call)
+            tx.send(session.ticket.queue, check)
         case requests.JoinRoom() | requests.Observe():
             _join_room(tx, session, caller, request)
         case requests.CreateRoom():

@@ -2,9 +2,18 @@
 
 import pytest
 
+from matchbus.bus import keys
+from matchbus.native.matchmaking import JoinQueue
 from matchbus.native.requests import CreateRoom, Invite, JoinRoom, LeaveRoom, StartMatch
 from matchbus.runtime.records import Outcome
-from tests.services.lobby.test_rules import table
+from tests.services.lobby.model import Connection
+from tests.services.lobby.test_rules import assert_all_agree, table
+
+
+def settle_without(model, slow):
+    """Run every partition but the one that holds `slow`."""
+    while link := next((each for each in model.links if each[1] != keys.partition_of(slow)), None):
+        model.step(link)
 
 
 @pytest.mark.parametrize("kind", ["invite", "leave", "move"])
@@ -19,3 +28,18 @@ def test_any_request_tells_a_room_of_the_end_that_its_player_has_seen(model, kin
     other.post(requests[kind], finished=(master.room.match, Outcome(ranks=[1, 2])))
     model.settle()
     assert friend.ask(JoinRoom(master.room.id)) is None
+
+
+@pytest.mark.parametrize("asked", [JoinQueue("race"), CreateRoom("race")])
+def test_a_ticket_that_a_resume_has_withdrawn_stands_in_no_request_s_way(model, asked):
+    earlier = model.connect()
+    earlier.ask(JoinQueue("race"))
+    assert earlier.ask(asked) == "already_queued"
+    player = Connection(model, earlier.player, "")
+    player.enter()
+    settle_without(model, "race:duel")
+    player.post(asked)
+    settle_without(model, "race:duel")
+    model.settle()
+    assert player.code is None
+    assert_all_agree(model)
