@@ -243,9 +243,12 @@ def tell(tx: Transaction, news: Tell) -> None:
 def queued(tx: Transaction, news: Queued) -> None:
     member, ticket = news.member, news.ticket
     session = tx.get(PlayerSession, member.player.id)
-    same = session and (session.route, session.as_member().claim) == (member.route, member.claim)
+    stays = session and session.as_member().claim == member.claim
+    same = session and stays and session.route == member.route
     if not (session and same and session.route and session.ticket in (None, ticket)):
         tx.send(ticket.queue, Withdraw(ticket=ticket, player=member.player.id))
+        if session and stays:
+            tell_room(tx, session)  # It has counted its master as queued since it made the ticket.
         tx.answer(news.caller)
         return
     tx.notify(session.route, QueueChanged(session.route.connection, news.status))

@@ -3,6 +3,7 @@
 from typing import Final
 
 import msgspec
+from msgspec.structs import replace
 
 from matchbus import Refused
 from matchbus.bus.lobby import Pushed
@@ -36,6 +37,8 @@ def serve(tx: Transaction, step: InRoom) -> None:
     if isinstance(request, matchmaking.JoinQueue):
         queues.check_not_queued(member)
         ticket = queues.new_ticket(tx, request, member, room)
+        # The session says so only later, and whoever entered meanwhile would be left behind.
+        room.members[room.master] = replace(room.members[room.master], queued=True)
         tx.send(ticket.ref.queue, Enqueue(ticket=ticket, caller=step.caller))
         return
     if room.is_world and isinstance(request, requests.Sit):

@@ -43,3 +43,25 @@ def test_a_ticket_that_a_resume_has_withdrawn_stands_in_no_request_s_way(model, 
     model.settle()
     assert player.code is None
     assert_all_agree(model)
+
+
+def test_a_room_takes_no_newcomer_once_its_ticket_is_made(model):
+    master, late = model.connect(), model.connect()
+    master.ask(CreateRoom("race"))
+    master.post(JoinQueue("race"))
+    settle_without(model, "race:duel")
+    late.post(JoinRoom(master.room.id))
+    settle_without(model, "race:duel")
+    assert late.code == "party_queued"
+
+
+def test_a_room_opens_again_if_its_master_resumed_before_the_ticket_was_made(model):
+    master, late = model.connect(address="192.0.2.1"), model.connect()
+    master.ask(CreateRoom("race"))
+    master.post(JoinQueue("race"))
+    model.step()
+    under_way = {link: model.links.pop(link) for link in list(model.links)}
+    master = model.connect(master.player)
+    model.links |= under_way
+    model.settle()
+    assert late.ask(JoinRoom(master.room.id)) is None

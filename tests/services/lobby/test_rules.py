@@ -46,6 +46,7 @@ def assert_all_agree(model):
         assert room.master in room.members or (room.is_world and not room.members)
         for id, member in room.members.items():
             assert (sessions[id].room, sessions[id].route) == (room.id, member.route)
+            assert member.queued == bool(sessions[id].ticket)
     for session in sessions.values():
         room = model.room_of(session.player)
         assert session.room == (room and room.id)
@@ -438,11 +439,12 @@ def test_a_lineup_takes_all_of_its_tickets_or_none(model):
 def test_a_match_that_starts_while_its_room_is_joining_a_queue_cancels_the_ticket(model):
     master, other = model.connect(), model.connect()
     master.ask(CreateRoom("race", AUTOMATIC))
+    other.ask(JoinRoom(master.room.id, sit=False))
     master.post(JoinQueue("race"))
     while not model.all(QueueTicket):
         model.step()
     under_way = {link: model.links.pop(link) for link in list(model.links)}
-    assert other.ask(JoinRoom(master.room.id)) is None
+    assert other.ask(requests.Sit()) is None
     model.links |= under_way
     model.settle()
     assert (master.room.phase, master.queue.state) == ("playing", "cancelled")
