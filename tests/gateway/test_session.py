@@ -184,3 +184,13 @@ async def test_a_resume_whose_socket_closed_while_it_waited_is_not_sent(rig):
         await peer.close()
     await settle()
     assert (rig.sent(), rig.queries, peer.connection.queue) == ([], [], ())
+
+
+@pytest.mark.parametrize("kind", ["block", "unblock"])
+async def test_a_change_of_blocks_is_answered_once_the_session_has_it(rig, kind):
+    ada = await rig.native()
+    await ada.send(type=kind, id=1, player=BOB.id)
+    await rig.answer_query()
+    assert ada.types() == []
+    await rig.answer(code="unavailable")  # The change is stored even so.
+    assert ada.types() == ["reply"]

@@ -3,10 +3,12 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
 import msgspec
 
+from matchbus import Refused
 from matchbus.bus import keys, lobby
 from matchbus.bus.connection import Bus
 from matchbus.bus.lobby import Answer, Identity, RoomState, Route
@@ -16,7 +18,7 @@ from matchbus.model import ExitCause, Player
 from matchbus.native.base import Request
 from matchbus.native.matchmaking import JoinQueue, QueueStatus
 from matchbus.native.pushes import Chat
-from matchbus.native.requests import ConfigureRoom, CreateRoom, Say
+from matchbus.native.requests import ConfigureRoom, CreateRoom, Ping, Say
 from matchbus.runtime.records import Outcome
 from matchbus.text_filter import TextFilter
 from matchbus_gateway.session.listener import Listener
@@ -77,6 +79,11 @@ class LobbyClient:
             )
             ask.deadline = deadline
             await self.call(self.player_id, ask)
+
+    async def catch_up(self) -> None:
+        """Wait for the effects of what other processes have sent to the player's session."""
+        with suppress(Refused):
+            await self.ask(Ping())
 
     def _end_unknown_to_room(self) -> tuple[str, Outcome] | None:
         room, finished = self._latest_room, self._match.finished

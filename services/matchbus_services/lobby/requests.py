@@ -91,7 +91,7 @@ def _serve(tx: Transaction, session: PlayerSession, call: Ask, *, queue_asked: b
             leave_room(tx, session, caller)
         case requests.SignOut():
             end_session(tx, session, caller)
-        case matchmaking.LeaveQueue():
+        case matchmaking.LeaveQueue() | requests.Ping():
             tx.answer(caller)
         case matchmaking.JoinQueue() if session.room is None:
             queues.check_not_queued(session.as_member())

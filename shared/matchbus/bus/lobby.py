@@ -114,7 +114,7 @@ class Reenter(Arrival, kw_only=True):
 class Ask(Call, kw_only=True):
     player: str
     request: bytes
-    """JSON of a native request about rooms, chat or queues, or of `sign_out`."""
+    """JSON of a native request about rooms, chat or queues, or of `sign_out` or `ping`."""
     attachment: bytes = b""
     """The lobby hands it on, unread, with the chat line or invitation that results."""
     finished: tuple[str, Outcome] | None = None

@@ -165,7 +165,10 @@ class NativeProtocol(ClientProtocol):
             case requests.GetFinalView():
                 return await self._final_view(request.match)
             case _ if query := self._query_for(request, player):
-                return (await services.queries.ask(self.connection, query)).result
+                answer = await services.queries.ask(self.connection, query)
+                if isinstance(request, social.Block | social.Unblock):
+                    await self.lobby.catch_up()
+                return answer.result
             case matchmaking.JoinQueue():
                 room = self.lobby.room.view if self.lobby.room else None
                 await services.queries.check_loadout(self.connection, player, request.game, room)
