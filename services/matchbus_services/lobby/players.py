@@ -17,7 +17,13 @@ from matchbus.bus.lobby import (
     SignedIn,
 )
 from matchbus.model import PLAYER_ID_PREFIXES
-from matchbus_services.lobby.documents import Caller, Eviction, PlayerSession, RecentRestrictions
+from matchbus_services.lobby.documents import (
+    Caller,
+    Eviction,
+    Member,
+    PlayerSession,
+    RecentRestrictions,
+)
 from matchbus_services.lobby.messages import (
     AccountMade,
     GatewayGone,
@@ -244,7 +250,7 @@ def queued(tx: Transaction, news: Queued) -> None:
     member, ticket = news.member, news.ticket
     session = tx.get(PlayerSession, member.player.id)
     stays = session and session.as_member().claim == member.claim
-    same = session and stays and session.route == member.route
+    same = session and stays and _is_current(member, session)
     if not (session and same and session.route and session.ticket in (None, ticket)):
         tx.send(ticket.queue, Withdraw(ticket=ticket, player=member.player.id))
         if session and stays:
@@ -255,6 +261,12 @@ def queued(tx: Transaction, news: Queued) -> None:
     if session.ticket is None:
         session.ticket = ticket
         tell_room(tx, session, news.caller)
+
+
+def _is_current(member: Member, session: PlayerSession) -> bool:
+    """A party's ticket is made from the room's copies, which may lack a resume or a block."""
+    blocked = session.identity.restrictions.blocked
+    return session.route == member.route and set(blocked) <= set(member.blocked)
 
 
 def unqueue(tx: Transaction, order: Unqueue) -> None:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from matchbus.bus import keys
+from matchbus.bus import keys, lobby
 from matchbus.native.matchmaking import JoinQueue
 from matchbus.native.requests import CreateRoom, Invite, JoinRoom, LeaveRoom, StartMatch
 from matchbus.runtime.records import Outcome
@@ -65,3 +65,15 @@ def test_a_room_opens_again_if_its_master_resumed_before_the_ticket_was_made(mod
     model.links |= under_way
     model.settle()
     assert late.ask(JoinRoom(master.room.id)) is None
+
+
+def test_a_party_s_ticket_that_lacks_a_member_s_new_block_is_cancelled(model):
+    master, other = table(model)
+    master.post(JoinQueue("race"))
+    settle_without(model, "race:duel")
+    blocks = lobby.Restrictions(blocked=("guest:pest",))
+    model.post(other.player.id, lobby.Restrict(other.player.id, blocks, model.now * 1000))
+    settle_without(model, "race:duel")
+    model.settle()
+    assert master.queue.state == "cancelled"
+    assert_all_agree(model)
