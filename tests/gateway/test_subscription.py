@@ -118,6 +118,16 @@ async def test_a_gap_before_the_end_brings_the_final_view(rig, ada):
     assert (await rig.answer()).finished == (MATCH.id, OUTCOME)
 
 
+@pytest.mark.parametrize(
+    "look", [{"type": "get_history"}, {"type": "get_profile", "game": "tally"}]
+)
+async def test_the_first_look_at_results_after_the_end_names_the_match(rig, ada, look):
+    rig.show(update(0, outcome=OUTCOME))
+    for asked, after in [({"type": "list_contacts"}, ""), (look, MATCH.id), (look, "")]:
+        await ada.send(**asked)
+        assert (await rig.answer_query()).after == after
+
+
 async def test_a_match_that_has_ended_is_not_followed_again(rig, ada):
     rig.show(update(0, outcome=OUTCOME))
     await rig.notify(lobby.RoomChanged(room(2, match=MATCH)))

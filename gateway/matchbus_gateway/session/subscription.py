@@ -42,7 +42,7 @@ def _do_nothing() -> None:
 class MatchSubscription:
     __slots__ = (
         *("_ended", "_feeds", "_last_number", "feed", "finished", "id", "listener"),
-        *("observing", "on_free", "request", "seat_mask", "seats"),
+        *("observing", "on_free", "request", "seat_mask", "seats", "unrecorded"),
     )
 
     def __init__(self, feeds: "Feeds", listener: Listener) -> None:
@@ -54,6 +54,8 @@ class MatchSubscription:
         self.observing = False
         self.finished: tuple[str, Outcome] | None = None
         """The match that was followed last, once this connection has seen its end."""
+        self.unrecorded = ""
+        """The last match that it played to the end, until a query has waited for its result."""
         self.request: Attach | None = None
         """For the match that is followed, or was last in this room."""
         self.on_free: Callable[[], None] = _do_nothing
@@ -142,9 +144,15 @@ class MatchSubscription:
             self.feed, self.finished = None, (feed.match, outcome)
             if outcome.aborted != LOST.aborted:  # A backend's retry may start that one again.
                 self._ended = (*self._ended, feed.match)[-ENDS_KEPT:]
+                self.unrecorded = "" if self.observing else feed.match
             self._feeds.leave(feed, self)
             self.listener.on_match_end(feed.match, outcome)
             self.on_free()
+
+    def take_unrecorded(self) -> str:
+        """Requests run in order, so only the first needs to wait."""
+        match, self.unrecorded = self.unrecorded, ""
+        return match
 
     def stop(self) -> None:
         feed, self.feed, self.request = self.feed, None, None

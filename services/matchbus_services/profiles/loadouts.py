@@ -1,6 +1,5 @@
 """Reads the profiles of those who are about to play, and has the game make their loadouts."""
 
-import asyncio
 from contextlib import suppress
 
 from matchbus import Refused
@@ -12,12 +11,10 @@ from matchbus_services.lobby.documents import PendingLoadouts
 from matchbus_services.lobby.messages import LoadoutsMade
 from matchbus_services.profiles.processes import GameBusy
 from matchbus_services.profiles.threads import ProfileThreads
-from matchbus_services.storage import profiles, results
+from matchbus_services.storage import profiles
 from matchbus_services.storage.database import Database, DatabaseUnavailable
+from matchbus_services.storage.recorded import wait_for_result
 from matchbus_services.storage.threads import DatabaseThreads
-
-RESULT_POLLS = 20
-RESULT_POLL_SECONDS = 0.1
 
 
 class LoadoutMaker:
@@ -34,14 +31,8 @@ class LoadoutMaker:
         # The partition asks again.
         with suppress(Refused, DatabaseUnavailable, *REDIS_ERRORS):
             if pending.after:
-                await self._wait_for_rewards(pending.after)
+                await wait_for_result(self._database, pending.after)
             await tell_partition(self._node.bus, pending.room, await self._make(pending))
-
-    async def _wait_for_rewards(self, match: str) -> None:
-        for _ in range(RESULT_POLLS):
-            if await self._database.read(results.find_result, match):
-                return
-            await asyncio.sleep(RESULT_POLL_SECONDS)
 
     async def _make(self, pending: PendingLoadouts) -> LoadoutsMade:
         rules, players = self._games.find(pending.game), [seat.player for seat in pending.seats]

@@ -36,6 +36,8 @@ class Query(Tagged, kw_only=True):
     number: int = 0
     address: str = ""
     """Empty for loopback."""
+    after: str = ""
+    """A match that the player has seen end, whose result the answer should include."""
     repeatable: ClassVar[bool] = False
     """Whether it may be sent again when no answer comes."""
     role: ClassVar[Role] = "lobby"

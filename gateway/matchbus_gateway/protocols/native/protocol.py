@@ -49,6 +49,7 @@ from matchbus_gateway.session.waiting import refusal
 
 GAME_LIST_BYTES_PER_MESSAGE = 4096
 LOOK_UPS = (requests.FindPlayers, matchmaking.GetLeaderboard, matchmaking.GetHistory)
+READ_RESULTS = (matchmaking.GetLeaderboard, matchmaking.GetHistory, *profiles.REQUESTS)
 # `pushes.Update` and `pushes.Ack`, written out because the events are JSON already.
 _UPDATE = b'{"type":"update","seq":%d,"time":%d,"events":[%b]}'
 _ACK = b'{"type":"ack","n":%d}'
@@ -165,6 +166,8 @@ class NativeProtocol(ClientProtocol):
             case requests.GetFinalView():
                 return await self._final_view(request.match)
             case _ if query := self._query_for(request, player):
+                if isinstance(request, READ_RESULTS):
+                    query.after = self.match.take_unrecorded()
                 answer = await services.queries.ask(self.connection, query)
                 if isinstance(request, social.Block | social.Unblock):
                     await self.lobby.catch_up()
