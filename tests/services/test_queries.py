@@ -1,5 +1,6 @@
-"""The query service, with no Redis and no database."""
+"""The wait for a result that a query names."""
 
+import asyncio
 from unittest.mock import AsyncMock
 
 import pytest
@@ -7,14 +8,37 @@ import pytest
 from matchbus.bus.queries import LookUp, QueryAnswer
 from matchbus_services.queries.service import QueryService
 from matchbus_services.storage import recorded
+from matchbus_services.storage.database import DatabaseUnavailable
 
 
-@pytest.mark.parametrize("found", [[None, None, "result"], [None] * recorded.POLLS])
-async def test_a_look_up_waits_a_while_for_the_result_that_it_names(monkeypatch, found):
+@pytest.fixture
+def database(monkeypatch):
     monkeypatch.setattr(recorded, "POLL_SECONDS", 0)
-    service, answer = AsyncMock(), QueryAnswer(1, 1)
-    read = service._player_threads.read
-    read.side_effect = found
-    service._look_ups.answer.side_effect = lambda query: read.await_count
+    return AsyncMock()
+
+
+async def test_a_look_up_waits_for_the_result_that_it_names(database):
+    service, answer = AsyncMock(_results=recorded.ResultWaiter(database)), QueryAnswer(1, 1)
+    answers = iter([{}, {"other": ""}, {"m1": ""}])
+    database.read.side_effect = lambda *_: next(answers, {})
+    service._look_ups.answer.side_effect = lambda query: next(answers, "after all three")
     await QueryService._fill_in(service, LookUp(player=None, request=b"", after="m1"), answer)
-    assert answer.result == len(found)
+    assert answer.result == "after all three"
+
+
+async def test_a_crowd_shares_each_poll(database):
+    waiter, matches = recorded.ResultWaiter(database), ["m1", "m2"] * 100
+    database.read.side_effect = lambda _, asked: dict.fromkeys(asked)
+    for _ in range(2):
+        database.read.reset_mock()
+        await asyncio.gather(*map(waiter.wait_for, matches))
+        assert 1 <= database.read.await_count <= 3
+
+
+async def test_the_wait_ends_quietly_without_a_result(database, monkeypatch):
+    monkeypatch.setattr(recorded, "WAIT_SECONDS", 0)
+    database.read.side_effect = DatabaseUnavailable("down")
+    waiter = recorded.ResultWaiter(database)
+    await waiter.wait_for("m1")
+    await waiter._polling
+    assert database.read.await_count

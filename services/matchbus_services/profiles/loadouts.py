@@ -13,7 +13,7 @@ from matchbus_services.profiles.processes import GameBusy
 from matchbus_services.profiles.threads import ProfileThreads
 from matchbus_services.storage import profiles
 from matchbus_services.storage.database import Database, DatabaseUnavailable
-from matchbus_services.storage.recorded import wait_for_result
+from matchbus_services.storage.recorded import ResultWaiter
 from matchbus_services.storage.threads import DatabaseThreads
 
 
@@ -22,6 +22,7 @@ class LoadoutMaker:
         self._node = node
         self._games = games
         self._database = DatabaseThreads(Database(node.settings), 2)
+        self._results = ResultWaiter(self._database)
         self._threads = ProfileThreads()
 
     def take(self, pending: PendingLoadouts) -> None:
@@ -31,7 +32,7 @@ class LoadoutMaker:
         # The partition asks again.
         with suppress(Refused, DatabaseUnavailable, *REDIS_ERRORS):
             if pending.after:
-                await wait_for_result(self._database, pending.after)
+                await self._results.wait_for(pending.after)
             await tell_partition(self._node.bus, pending.room, await self._make(pending))
 
     async def _make(self, pending: PendingLoadouts) -> LoadoutsMade:

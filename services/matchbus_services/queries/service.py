@@ -33,7 +33,7 @@ from matchbus_services.queries.sign_in import AccountSignIn
 from matchbus_services.queries.social import Social
 from matchbus_services.storage import accounts
 from matchbus_services.storage.database import Database, DatabaseUnavailable
-from matchbus_services.storage.recorded import wait_for_result
+from matchbus_services.storage.recorded import ResultWaiter
 from matchbus_services.storage.threads import DatabaseThreads
 
 _decode_query = decode_one(AnyQuery, "queries")
@@ -56,7 +56,8 @@ class QueryService:
         self._own_accounts = OwnAccounts(node, self._database, self._accounts, self._guests)
         self._look_ups = LookUps(node, games, database)
         # Threads of their own, so that no crowd of these holds up a sign-in.
-        threads = self._player_threads = DatabaseThreads(database, 2)
+        threads = DatabaseThreads(database, 2)
+        self._results = ResultWaiter(threads)
         self._profiles = OwnProfiles(node.bus, games, threads)
         self._social = Social(node.bus, threads)
         node.spawn(self._guests.watch_database())
@@ -67,7 +68,7 @@ class QueryService:
 
     async def _fill_in(self, query: AnyQuery, answer: QueryAnswer) -> None:
         if query.after:
-            await wait_for_result(self._player_threads, query.after)
+            await self._results.wait_for(query.after)
         match query:
             case LookUp():
                 answer.result = await self._look_ups.answer(query)
