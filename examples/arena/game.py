@@ -53,6 +53,7 @@ class Arena(Game[Lagoon, Round]):
         return Lagoon(fish, [Spot(id, *_anywhere(table)) for id in range(CRUMBS)])
 
     def joined(self, lagoon: Lagoon, table: Table[Round], seat: int) -> None:
+        lagoon.fish += [Fish(skipped, 0, 0, mass=0) for skipped in range(len(lagoon.fish), seat)]
         lagoon.fish[seat : seat + 1] = [Fish(seat, *_anywhere(table))]
 
     def view(self, lagoon: Lagoon, table: Table[Round], seat: int | None) -> Lagoon:

@@ -109,6 +109,16 @@ def test_arena_bots_feed_and_a_newcomer_takes_over_from_one():
     assert (len(play.state.fish), play.state.fish[seat].mass) == (24, FRY)
 
 
+def test_a_newcomer_may_take_a_seat_beyond_the_next():
+    play = Playtest(Arena)
+    for seat in (5, 2):
+        play.join(f"Fish {seat}", seat)
+        play.send(seat, Steer(10 * seat))
+    play.advance(0.1)
+    assert {seat for seat, _, _ in play.view(5).leaders} == {0, 2, 5}
+    assert [play.state.fish[seat].heading for seat in (2, 5)] == [20, 50]
+
+
 def test_a_fish_leaves_the_lagoon_and_the_board_with_its_player():
     play = Playtest(Arena, 2)
     big, small = play.state.fish
