@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from http import HTTPStatus
 from importlib.resources.abc import Traversable
 from typing import NamedTuple
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 from picows import WSUpgradeRequest, WSUpgradeResponse
 
@@ -84,7 +84,8 @@ class Pages:
         self._pages[path.removesuffix("index.html")] = self._pages[path] = file
 
     def respond(self, path: str, query: str, request: WSUpgradeRequest) -> WSUpgradeResponse | None:
-        if not (file := self._pages.get(path)):
+        # Browsers leave `@` and `(` as they are, and `quote` does not.
+        if not (file := self._pages.get(quote(unquote(path)))):
             return None
         # In a deploy the address may name another release's content, so ours must not be kept.
         headers = file.headers | FOR_GOOD if query == file.query else file.headers

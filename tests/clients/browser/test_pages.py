@@ -31,6 +31,14 @@ def test_a_missing_folder_costs_only_its_own_game_and_any_file_name_is_served(tm
     assert gzip.decompress(response.body) == b"<svg/>"
 
 
+def test_a_file_is_found_however_its_address_is_escaped(tmp_path):
+    (tmp_path / "ship@2x (1).svg").write_text("<svg/>")
+    pages, request = Pages({"/games/sea/": tmp_path}, {}), SimpleNamespace(headers={})
+    # As a browser sends it, and as the import map names it.
+    for name in ("ship@2x%20(1).svg", "ship%402x%20%281%29.svg"):
+        assert pages.respond(f"/games/sea/{name}", "", request).body == b"<svg/>"
+
+
 def test_a_file_is_kept_for_good_only_under_the_address_of_its_own_content(tmp_path):
     """In a deploy, the page of one release may ask a gateway of the other for its files."""
 
