@@ -1,5 +1,6 @@
 """The protocol's state machine, with bytes in and bytes out."""
 
+import base64
 import json
 
 import msgspec
@@ -9,10 +10,12 @@ from matchbus import Seating
 from matchbus.bus import lobby
 from matchbus.bus.messages import Rejection
 from matchbus.model import FIRST_GUEST_NUMBER, LastMatch, Player
+from matchbus.native.pushes import Invitation
 from matchbus.runtime.records import Outcome
 from matchbus.testing import Playtest
 from matchbus_games.blokus import Blokus
 from matchbus_gateway.protocols.blokus.client import LocalClients, State
+from matchbus_gateway.protocols.blokus.envelope import Envelope, to_json
 from matchbus_gateway.protocols.blokus.protocol import BlokusProtocol
 from tests.gateway.blokus.wire import credentials, decoded, envelope
 from tests.gateway.rig import ADA, BOB, MATCH, Peer, room, settle, update
@@ -129,3 +132,14 @@ async def test_a_seated_client_agrees_to_a_rematch_unless_it_is_for_it_to_start(
     await settle()
     assert b"rematch" in (await rig.answer()).request
     assert rig.sent() == []
+
+
+async def test_an_invitation_too_deep_to_read_here_comes_without_its_extras(rig, peer):
+    """The sender's gateway reads it with fewer calls on its stack, so it can pass there."""
+    named = {"sender": {"id": 2}, "recipient": {"id": 1}, "lobby": {"id": 7}}
+    payload = b'%b,"extra":%b%b}' % (to_json(named)[:-1], b"[" * 20_000, b"]" * 20_000)
+    sent = Envelope("Invitation", data=base64.b64encode(payload).decode())
+    push = to_json(Invitation(BOB, "r2", "blokus", "A room", 7))
+    await rig.notify(lobby.Pushed(peer.id, push, to_json(sent), BOB.id))
+    assert peer.connection.open
+    assert list(map(decoded, peer.messages())) == [named]

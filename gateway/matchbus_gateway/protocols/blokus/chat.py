@@ -7,6 +7,7 @@ import msgspec
 from matchbus.bus.lobby import RoomState
 from matchbus.model import Player
 from matchbus.native import pushes
+from matchbus.runtime.values import UNREADABLE
 from matchbus_gateway.protocols.blokus.envelope import Envelope, frame, to_json
 from matchbus_gateway.protocols.blokus.objects import GAME, known_as
 
@@ -90,6 +91,6 @@ def _invitation(to: Player, invitation: pushes.Invitation, attachment: bytes) ->
     try:
         # We match keys in any case and a recipient may not, which must not let a sender be forged.
         honest = msgspec.json.decode(payload, type=Invited) == truth
-    except msgspec.DecodeError:
+    except UNREADABLE:
         honest = False
     return frame("Invitation", sent.data_type, payload if honest else to_json(truth), sent.callback)
