@@ -89,3 +89,14 @@ def test_by_default_no_seat_of_a_player_who_leaves_wins():
     play = Playtest(Couch, seats)
     play.leave(0)
     assert play.outcome.ranks == [2, 2, 1]
+
+
+def test_playing_out_moves_only_for_those_who_are_here():
+    play = Playtest(Tally, 4)
+    play.leave(0)
+    play.drop(1)
+    play.drop(2)
+    play.resume(2)
+    asked = set()
+    play.play_out(lambda view, seat, random: asked.add(seat), rounds=1)
+    assert asked == {2, 3}

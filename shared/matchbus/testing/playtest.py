@@ -91,6 +91,7 @@ class Playtest(Generic[StateT]):
         # What `start` emits reaches no one: players begin with a view.
         self._first_event = self._checked_events = self.match.event_count
         self._joined_at: dict[int | None, int] = {}
+        self._presence: dict[int, Presence] = {}
         self._check_secrets()
 
     @property
@@ -213,7 +214,7 @@ class Playtest(Generic[StateT]):
         who = self._profiles.fill_in(who, profile, request)
         match.join(match.time, seat, msgspec.structs.replace(who, team=team, choices=choices))
         self._profiles.keep(seat, profile)
-        self._joined_at[seat] = match.event_count
+        self._joined_at[seat], self._presence[seat] = match.event_count, "here"
         self._check_secrets()
         return seat
 
@@ -247,9 +248,9 @@ class Playtest(Generic[StateT]):
     def play_out(self, player: Player | None = None, *, rounds: int = 500) -> Outcome | None:
         """Play on to the end, or for `rounds`. Returns the outcome, if there is one.
 
-        In a round each human seat tries one command from `player`, the bots move, and up to half
-        a second passes; now and then, enough for the next timer. By default commands are made up
-        from their types. Refusals are ignored. In a drop-in match, players come and go.
+        In a round each player who is here tries one command from `player`, the bots move, and up
+        to half a second passes; now and then, enough for the next timer. By default commands are
+        made up from their types. Refusals are ignored. In a drop-in match, players come and go.
         """
         player = player or self._improviser()
         for _ in range(rounds):
@@ -272,7 +273,9 @@ class Playtest(Generic[StateT]):
         return [number for number, seat in enumerate(self.match.seats) if not seat.vacant]
 
     def _humans(self) -> list[int]:
-        return [number for number in self._taken() if not self.match.seats[number].bot]
+        """The seats whose players are here, and so can send commands."""
+        here = (number for number in self._taken() if self._presence.get(number, "here") == "here")
+        return [number for number in here if not self.match.seats[number].bot]
 
     def _come_and_go(self) -> None:
         roll = self._random.random()
@@ -303,6 +306,7 @@ class Playtest(Generic[StateT]):
         first = self.match.event_count
         self._require_seat(seat)
         if presence == "left" or not self.match.setup.correspondence:
+            self._presence[seat] = presence
             self.match.note_presence(self.match.time, seat, presence)
         return self._news(first)
 
