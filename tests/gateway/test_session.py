@@ -1,11 +1,16 @@
 """Sign-in and the lobby's client, driven directly."""
 
-import pytest
+from unittest.mock import AsyncMock
 
+import pytest
+from prometheus_client import REGISTRY
+
+from matchbus import Refused
 from matchbus.bus import keys, lobby, queries
 from matchbus.bus.lobby import Identity
 from matchbus.native.matchmaking import QueueStatus
 from matchbus.native.pushes import Chat
+from matchbus.text_filter import TextFilter
 from matchbus_gateway.protocols.native.protocol import NativeWebSocket
 from matchbus_gateway.session.window import RequestWindow
 from tests.gateway.rig import ADA, BOB, MATCH, Peer, room, settle
@@ -194,3 +199,13 @@ async def test_a_change_of_blocks_is_answered_once_the_session_has_it(rig, kind)
     assert ada.types() == []
     await rig.answer(code="unavailable")  # The change is stored even so.
     assert ada.types() == ["reply"]
+
+
+async def test_a_text_filter_that_fails_is_counted_among_the_refusals(rig, monkeypatch):
+    def count():
+        return REGISTRY.get_sample_value("matchbus_refusals_total", {"code": "unavailable"}) or 0
+
+    monkeypatch.setattr(TextFilter, "apply", AsyncMock(side_effect=Refused("unavailable", "")))
+    peer, before = await rig.native(), count()
+    await peer.send(type="say", id=2, text="hello")
+    assert (peer.messages()[0]["code"], count() - before) == ("unavailable", 1)

@@ -100,11 +100,14 @@ class LobbyClient:
 
     async def _filter_text(self, request: Request) -> None:
         text_filter = self._link.text_filter
-        match request:
-            case Say():
-                request.text = await text_filter.apply(request.text, "chat")
-            case CreateRoom() | ConfigureRoom() if request.settings and request.settings.name:
-                await text_filter.check_name(request.settings.name, "room_name")
+        try:
+            match request:
+                case Say():
+                    request.text = await text_filter.apply(request.text, "chat")
+                case CreateRoom() | ConfigureRoom() if request.settings and request.settings.name:
+                    await text_filter.check_name(request.settings.name, "room_name")
+        except Refused as refused:
+            raise refusal(refused.code, refused.reason) from None
 
     async def call(self, player: str, call: lobby.Call) -> None:
         """Raises Refused."""
