@@ -136,7 +136,9 @@ class Matches:
                 match.take(stepped, now)
             else:
                 return Changed(match, stepped, now)
-            if await self._database.write(self._save, match, stepped, before - match.players, now):
+            # An end runs the game's rewards, which may take longer than a query is given.
+            write = self._database.write_patiently if match.outcome else self._database.write
+            if await write(self._save, match, stepped, before - match.players, now):
                 if match.outcome:
                     how = match.outcome.aborted or "finished"
                     metrics.MATCHES_ENDED.labels(match.setup.game, how).inc()

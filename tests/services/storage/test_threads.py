@@ -2,13 +2,19 @@
 
 import asyncio
 import threading
+from unittest.mock import AsyncMock, MagicMock
 
 import pytest
 from sqlalchemy import event
 
+from matchbus.runtime.records import ABANDONED
+from matchbus.settings import Settings
+from matchbus_services.correspondence import matches
+from matchbus_services.profiles import rewards
 from matchbus_services.storage import accounts, tables
-from matchbus_services.storage.database import DatabaseUnavailable
+from matchbus_services.storage.database import DatabaseUnavailable, now_ms
 from matchbus_services.storage.threads import DatabaseThreads
+from tests.services.storage.made_up import ended, player
 from tests.support.database import rows_of
 from tests.support.stack import PATIENCE, wait_for
 
@@ -17,17 +23,18 @@ pytestmark = pytest.mark.database
 
 @pytest.fixture
 def time_out(monkeypatch):
-    """Calling it, from any thread, ends the time of the query that is under way."""
+    """Calling it, from any thread, ends the time of the query under way, if that has a limit."""
     timeouts = []
 
     def timeout(seconds):
-        timeouts.append((asyncio.get_running_loop(), asyncio.Timeout(None)))
+        timeouts.append((asyncio.get_running_loop(), asyncio.Timeout(None), seconds))
         return timeouts[-1][1]
 
     def expire():
-        loop, newest = timeouts[-1]
-        loop.call_soon_threadsafe(newest.reschedule, 0)
-        wait_for(newest.expired)
+        loop, newest, seconds = timeouts[-1]
+        if seconds is not None:
+            loop.call_soon_threadsafe(newest.reschedule, 0)
+            wait_for(newest.expired)
 
     monkeypatch.setattr(asyncio, "timeout", timeout)
     return expire
@@ -54,3 +61,16 @@ async def test_a_write_whose_commit_is_slow_is_waited_for(database, time_out):
 
     account = await DatabaseThreads(database, 1).write(add)
     assert [row.player for row in rows_of(database, tables.accounts)] == [account.player.id]
+
+
+async def test_a_correspondence_match_ends_however_long_its_rewards_take(
+    database, time_out, monkeypatch
+):
+    monkeypatch.setattr(matches, "storing_settings", lambda _: Settings())
+    monkeypatch.setattr(matches, "tell_partition", AsyncMock())
+    monkeypatch.setattr(rewards, "add_rewards", lambda *_: time_out())
+    sleeping = matches.Matches(MagicMock(), DatabaseThreads(database, 1), {})
+    start = ended([player(), player()]).start
+    await sleeping.open(start, now_ms())
+    await sleeping.change(start.match, lambda *_: ABANDONED)
+    assert [row.match for row in rows_of(database, tables.results)] == [start.match]
