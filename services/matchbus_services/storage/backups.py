@@ -61,6 +61,10 @@ def load_chunk(connection: Connection, chunk: Chunk) -> None:
         connection.execute(insert(table), [dict(zip(chunk.columns, r, strict=True)) for r in rows])
     except (exc.IntegrityError, exc.DataError, OverflowError):
         raise ValueError(f"its rows of {chunk.table} do not fit together") from None
+    if table is tables.correspondence_players:
+        # A deletion since the backup is undone, and must not count when these matches end.
+        undone = tables.deletions.c.player.in_({player for player, *_ in rows})
+        connection.execute(delete(tables.deletions).where(undone))
 
 
 def _rows_type(table: Table) -> Any:

@@ -4,10 +4,24 @@ import io
 
 import pytest
 
+from matchbus.settings import Settings
 from matchbus_cli.admin.backups import back_up, restore
-from matchbus_services.storage import audit, contacts, mutes, profiles, reports, tables
+from matchbus_services.jobs.recording import record
+from matchbus_services.storage import (
+    accounts,
+    audit,
+    contacts,
+    correspondence,
+    mutes,
+    personal_data,
+    profiles,
+    reports,
+    tables,
+)
 from matchbus_services.storage.contacts import Named
 from matchbus_services.storage.database import now_ms
+from tests.services.storage.made_up import ended, player
+from tests.services.storage.test_recording import history
 from tests.support.database import rows_of
 
 pytestmark = pytest.mark.database
@@ -41,3 +55,18 @@ def test_a_restore_brings_back_profiles_contacts_and_reports_and_leaves_the_audi
     restore(database, io.BytesIO(backup.getvalue()), replace=True)
     assert [set(rows_of(database, table)) for table in KEPT] == before
     assert len(rows_of(database, tables.audit_log)) == 2
+
+
+def test_players_whom_a_restore_brings_back_get_the_results_of_their_sleeping_matches(database):
+    backup, earlier = io.BytesIO(), player()
+    with database.write() as connection:
+        both = [accounts.add_account(connection, "Ada", "").player, player()]
+        correspondence.open_match(connection, (match := ended(both)).start, now_ms())
+        personal_data.erase(connection, earlier.id)
+    back_up(database, backup)
+    with database.write() as connection:
+        for one in both:
+            personal_data.erase(connection, one.id)
+    restore(database, io.BytesIO(backup.getvalue()), replace=True)
+    record(database, Settings(), {}, [match, ended([earlier])])
+    assert [len(history(database, one)) for one in (*both, earlier)] == [1, 1, 0]
