@@ -28,8 +28,10 @@ def add_mute(connection: Connection, mute: Mute) -> None:
 
 
 def remove_mute(connection: Connection, player: str) -> bool:
-    """Returns whether the player was muted."""
-    return bool(connection.execute(delete(mutes).where(mutes.c.player == player)).rowcount)
+    """Returns whether one was in force."""
+    in_force = find_mute(connection, player) is not None
+    connection.execute(delete(mutes).where(mutes.c.player == player))
+    return in_force
 
 
 def move_mute(connection: Connection, player: str, heir: str) -> None:

@@ -13,7 +13,7 @@ from matchbus.runtime.anonymous import DELETED_NAME
 from matchbus.runtime.recording import unpack_segment
 from matchbus.runtime.replay import pack, unpack
 from matchbus_client import Disconnected, Refused
-from matchbus_services.storage import mutes
+from matchbus_services.storage import bans, mutes
 from tests.support.backend import KEY, Stable, api_url
 from tests.support.database import stored_replay
 from tests.support.stack import eventually, http_get
@@ -120,6 +120,15 @@ async def test_a_report_is_read_and_closed_and_its_subject_muted(api, account):
         await loud.say("Boo.")
     await api.call("DELETE", f"/mutes/{id}")
     await loud.say("Sorry.")
+
+
+async def test_a_ban_or_a_mute_that_has_run_out_cannot_be_lifted(stack, api):
+    id = "outside:404"
+    with stack.database.write() as connection:
+        bans.add_ban(connection, bans.Ban(id, "", 1))
+        mutes.add_mute(connection, mutes.Mute(id, "", 1))
+    for kind in ("bans", "mutes"):
+        await api.call("DELETE", f"/{kind}/{id}", status=(404,))
 
 
 async def test_an_unmute_that_missed_the_lobby_reaches_it_when_sent_again(stack, api, account):
