@@ -220,3 +220,19 @@ async def test_what_is_kept_of_a_deleted_user_has_no_link_and_can_be_lifted(stac
         await expect(row.get_by_role("link")).to_have_count(0)
         await row.get_by_role("button").click()
         await expect(row).to_have_count(0)
+
+
+async def test_players_who_have_no_account_here_do_not_pass_for_accounts(operator):
+    page, main = operator.page, operator.page.locator("main")
+    ada = {"id": "outside:7", "name": "Ada"}
+    seats = [{"player": ada}, {"player": {"id": "account:deleted-1", "name": "Deleted player"}}]
+    asleep = {"match": "asleep", "state": "running", "correspondence": {"seats": seats}}
+    await page.route("**/v1/matches/asleep", lambda route: route.fulfill(json=asleep))
+    await enter(page, "/match/asleep")
+    await expect(main).to_contain_text("Deleted player")
+    await expect(main.get_by_role("link")).to_have_text(["Ada"])
+
+    known = {"player": ada, "account": {"guest": False, "has_password": False, "issuer": None}}
+    await page.route("**/v1/players/outside*", lambda route: route.fulfill(json=known))
+    await main.get_by_role("link").click()
+    await expect(main.get_by_role("cell").nth(1)).to_have_text("account service")

@@ -11,8 +11,8 @@ import { action, field, form, json, link, names, table, when } from "./widgets.j
 const HALL = "matchbus.hall";
 const PAGE = 100;
 const IS_ID = /^(guest|account|outside):/;
-/** The hash that a deleted user's ban and mute are kept under. An account's id is shorter. */
-const IS_FORMER_ID = /^account:[0-9a-f]{32}$/;
+/** For a deleted player: the hash that holds their ban and mute, or a correspondence seat's id. */
+const IS_FORMER_ID = /^account:([0-9a-f]{32}|deleted-\d+)$/;
 /** What fits in a path. The API checks the rest. */
 const SUBJECT = " *[!-.0-~]{3,128}(/64)? *";
 
@@ -170,7 +170,8 @@ async function player(id) {
     location.hash = "/players";
   };
   const isGuest = account?.guest ?? id.startsWith("guest:");
-  const kind = isGuest ? "guest" : account && (account.issuer ?? "password");
+  const withoutIssuer = account?.has_password ? "password" : "account service";
+  const kind = isGuest ? "guest" : account && (account.issuer ?? withoutIssuer);
   const facts = [id, kind, online ? "yes" : "no", room, address, until(data.ban), until(data.mute)];
   return [
     h("h2", {}, player?.name ?? id),
