@@ -12,7 +12,8 @@ from matchbus.model import Player, Unrated, queue_name
 from matchbus.runtime.records import Input
 from matchbus_services.rated_seats import rated_seats
 from matchbus_services.skill import Skill, rate
-from matchbus_services.storage import ratings, results
+from matchbus_services.storage import ratings
+from matchbus_services.storage.meetings import Meetings
 
 MEETINGS_A_DAY = 3
 """For one pair of accounts: rated matches in rooms, and apart from those, forfeits in queues."""
@@ -52,7 +53,7 @@ def apply_ratings(connection: Connection, contests: Sequence[Contest]) -> list[R
 
     pairs = {number: _pairs(contests[number], seats) for number, seats in eligible.items()}
     names = {name for each in pairs.values() for name in each}
-    meetings = results.Meetings(connection, list(names))
+    meetings = Meetings(connection, list(names))
     queues: dict[str, dict[int, dict[int, Player]]] = defaultdict(dict)
     for number, seats in eligible.items():
         start = contests[number].start
@@ -126,7 +127,7 @@ def _pairs(contest: Contest, seats: dict[int, Player]) -> dict[str, set[int]]:
 
 
 def _guard(
-    meetings: results.Meetings,
+    meetings: Meetings,
     contest: Contest,
     seats: dict[int, Player],
     pairs: dict[str, set[int]],
