@@ -87,7 +87,7 @@ class Unqueue(LobbyMessage, kw_only=True):
 
 
 class Continue(LobbyMessage, kw_only=True):
-    """A call that had to wait for the end of the player's ticket."""
+    """A call that had to wait for the queue to end or confirm the player's ticket."""
 
     ask: lobby.Ask
 

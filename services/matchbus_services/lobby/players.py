@@ -249,13 +249,13 @@ def tell(tx: Transaction, news: Tell) -> None:
 def queued(tx: Transaction, news: Queued) -> None:
     member, ticket = news.member, news.ticket
     session = tx.get(PlayerSession, member.player.id)
-    stays = session and session.as_member().claim == member.claim
-    same = session and stays and _is_current(member, session)
+    same = session and _is_current(member, session)
     if not (session and same and session.route and session.ticket in (None, ticket)):
         tx.send(ticket.queue, Withdraw(ticket=ticket, player=member.player.id))
-        if session and stays:
+        if session:
             tell_room(tx, session)  # It has counted its master as queued since it made the ticket.
-        tx.answer(news.caller)
+        if news.caller:
+            tx.refuse(news.caller, "unavailable", "Your ticket went out of date. Queue again.")
         return
     tx.notify(session.route, QueueChanged(session.route.connection, news.status))
     if session.ticket is None:
@@ -265,8 +265,9 @@ def queued(tx: Transaction, news: Queued) -> None:
 
 def _is_current(member: Member, session: PlayerSession) -> bool:
     """A party's ticket is made from the room's copies, which may lack a resume or a block."""
-    blocked = session.identity.restrictions.blocked
-    return session.route == member.route and set(blocked) <= set(member.blocked)
+    now = session.as_member()
+    same_stay = (now.route, now.claim) == (member.route, member.claim)
+    return same_stay and set(now.blocked) <= set(member.blocked)
 
 
 def unqueue(tx: Transaction, order: Unqueue) -> None:

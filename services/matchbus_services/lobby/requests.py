@@ -73,6 +73,8 @@ def _serve(tx: Transaction, session: PlayerSession, call: Ask, *, queue_asked: b
             raise Refused("not_in_room", "You are not in a room.")
         return InRoom(room=room, member=session.as_member(), ask=call, caller=caller)
 
+    if queue_asked and not isinstance(request, _LEAVING):  # A leave has cost the ticket already.
+        check_deadline(tx, call)
     if isinstance(request, requests.Say):
         _note_chat(tx, session, request)
     match request:

@@ -16,6 +16,16 @@ def settle_without(model, slow):
         model.step(link)
 
 
+def hold_back(model):
+    return {link: model.links.pop(link) for link in list(model.links)}
+
+
+def block(model, client):
+    blocks = lobby.Restrictions(blocked=("guest:pest",))
+    model.post(client.player.id, lobby.Restrict(client.player.id, blocks, model.now * 1000))
+    settle_without(model, "race:duel")
+
+
 @pytest.mark.parametrize("kind", ["invite", "leave", "move"])
 def test_any_request_tells_a_room_of_the_end_that_its_player_has_seen(model, kind):
     (master, other), friend = table(model, {"seats": 3}), model.connect()
@@ -60,7 +70,7 @@ def test_a_room_opens_again_if_its_master_resumed_before_the_ticket_was_made(mod
     master.ask(CreateRoom("race"))
     master.post(JoinQueue("race"))
     model.step()
-    under_way = {link: model.links.pop(link) for link in list(model.links)}
+    under_way = hold_back(model)
     master = model.connect(master.player)
     model.links |= under_way
     model.settle()
@@ -71,9 +81,45 @@ def test_a_party_s_ticket_that_lacks_a_member_s_new_block_is_cancelled(model):
     master, other = table(model)
     master.post(JoinQueue("race"))
     settle_without(model, "race:duel")
-    blocks = lobby.Restrictions(blocked=("guest:pest",))
-    model.post(other.player.id, lobby.Restrict(other.player.id, blocks, model.now * 1000))
-    settle_without(model, "race:duel")
+    block(model, other)
     model.settle()
     assert master.queue.state == "cancelled"
     assert_all_agree(model)
+
+
+def test_a_room_opens_again_if_its_master_came_back_before_the_ticket_was_made(model):
+    first, master, late = model.connect(), model.connect(address="192.0.2.1"), model.connect()
+    first.ask(CreateRoom("race"))
+    master.ask(JoinRoom(room := first.room.id))
+    master.post(JoinQueue("race"))
+    model.step()
+    under_way = hold_back(model)
+    master = model.connect(master.player)
+    master.ask(LeaveRoom())
+    master.ask(JoinRoom(room))
+    first.ask(LeaveRoom())
+    model.links |= under_way
+    model.settle()
+    assert late.ask(JoinRoom(room)) is None
+
+
+def test_a_request_that_the_queue_holds_past_its_deadline_does_nothing(model):
+    player = model.connect()
+    player.ask(JoinQueue("race", timeout_seconds=20))
+    player.post(CreateRoom("race"))
+    settle_without(model, "race:duel")
+    under_way = hold_back(model)
+    model.wait(30)
+    model.links |= under_way
+    model.settle()
+    assert (player.code, player.room) == ("unavailable", None)
+
+
+def test_a_ticket_that_its_player_s_own_block_outdates_is_refused(model):
+    player = model.connect()
+    player.post(JoinQueue("race"))
+    settle_without(model, "race:duel")
+    block(model, player)
+    model.settle()
+    assert player.code == "unavailable"
+    assert player.ask(JoinQueue("race")) is None
