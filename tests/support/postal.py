@@ -115,6 +115,8 @@ class Wagered(Postal):
         return super().view(state, table, seat)
 
     def make_loadout(self, profile: Purse, request: Options):
+        if profile.coins < 0:
+            raise Refused("in_debt", "Pay up first.")
         return profile.coins
 
     def earnings(self, state, table, seat):

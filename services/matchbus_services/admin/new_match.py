@@ -14,7 +14,7 @@ from sqlalchemy import Connection
 from matchbus import Refused
 from matchbus.bus import keys
 from matchbus.bus.directory import Directory
-from matchbus.bus.lobby import REQUEST_SECONDS
+from matchbus.bus.lobby import REQUEST_SECONDS, MatchAddress
 from matchbus.model import MAX_SEATS, Id, Player, RoomName, RoomSettings, SeatNumber
 from matchbus.names import check_name
 from matchbus.runtime.rules import Rules
@@ -71,7 +71,7 @@ async def create(
         await _wait_for_last_round(admin, room)
         receipt = await _open(admin, room, taken.match, clock())
     if receipt and receipt.correspondence:
-        await _wait_until_stored(admin, taken.match)
+        await _wait_until_stored(admin, taken)
 
     def confirm(connection: Connection) -> None:
         if match_keys.mark_started(connection, key):
@@ -126,12 +126,14 @@ async def _open(admin: Admin, room: Room, match: str, now: int) -> Receipt:
     raise Refused("timeout", NO_ANSWER)
 
 
-async def _wait_until_stored(admin: Admin, match: str) -> None:
+async def _wait_until_stored(admin: Admin, taken: MatchKey) -> None:
     """No request finds a correspondence match until the jobs role has taken it from the lobby."""
 
     async def is_on_its_way() -> bool:
-        has_failed = await Directory(admin.bus).match(match) == "ended"
-        return not (has_failed or await _is_stored(admin, match))
+        if isinstance(await Directory(admin.bus).match(taken.match), MatchAddress):
+            return True  # Its loadouts are being made.
+        receipt = await _receipt(admin, taken.room, taken.match)
+        return bool(receipt and receipt.handed_over and not await _is_stored(admin, taken.match))
 
     await live.wait_while(is_on_its_way, "The match is not stored yet. Send the request again.")
 

@@ -160,6 +160,8 @@ class Receipt(Document, kw_only=True):
     """Empty if the match began."""
     reason: str = ""
     correspondence: bool = False
+    handed_over: bool = False
+    """Whether such a match has gone to the jobs role."""
 
 
 class Removal(Struct, frozen=True, array_like=True):

@@ -13,7 +13,7 @@ from matchbus.model import LastMatch, RoomSeat, Unrated
 from matchbus.native.profiles import NO_LOADOUT
 from matchbus.runtime.records import ABANDONED, Outcome, Presence, Setup
 from matchbus_services.lobby import correspondence
-from matchbus_services.lobby.documents import Member, PendingLoadouts, Room
+from matchbus_services.lobby.documents import Member, PendingLoadouts, Receipt, Room
 from matchbus_services.lobby.messages import (
     Deliver,
     MatchEnded,
@@ -127,6 +127,8 @@ def dispatch(tx: Transaction, room: Room, order: Start) -> None:
     if order.setup.correspondence:
         room.match, room.correspondence = None, order.match
         tx.effects.finished.append(order)
+        if receipt := tx.get(Receipt, order.match):
+            receipt.handed_over = True
     else:
         assert room.match
         version, real_time = order.setup.version, room.match.post_rate > 0

@@ -1,6 +1,7 @@
 """A backend that acts on news before every process has heard it."""
 
 import asyncio
+import signal
 
 import pytest
 from msgspec.structs import replace
@@ -8,7 +9,7 @@ from msgspec.structs import replace
 from matchbus.bus import keys
 from matchbus.bus.messages import encode
 from matchbus.native.pushes import Invitation
-from matchbus_services.storage import match_keys
+from matchbus_services.storage import match_keys, tables
 from tests.support.sleeping import load
 from tests.support.stack import PATIENCE, eventually
 from tests.support.tally import Add
@@ -67,6 +68,27 @@ async def test_a_correspondence_match_with_loadouts_is_not_taken_for_ended(api, 
     players = [(await account()).player for _ in range(2)]
     await api.create(key, players, game="wagered")
     await api.call("POST", f"/matches/{key}/end", status=(204,))
+
+
+async def test_no_retry_waits_for_a_correspondence_match_that_a_loadout_stopped(
+    stack, api, account, key
+):
+    players, (lobby,) = [(await account()).player for _ in range(2)], stack.all("lobby")
+    lobby.signal(signal.SIGSTOP)
+    try:
+        making = asyncio.create_task(api.create(key, players, game="wagered"))
+        order = await eventually(lambda: taken(stack, key), "the order")
+        in_debt = {"version": 0, "profile": {"coins": -1}}
+        await api.call("PUT", f"/players/{players[0].id}/profiles/wagered", in_debt)
+    finally:
+        lobby.signal(signal.SIGCONT)
+    await making
+    assert (await api.read(f"/matches/{key}"))["state"] == "ended"
+    with stack.database.write() as connection:  # As if the API had died before it answered.
+        keyed = tables.match_keys
+        connection.execute(keyed.update().where(keyed.c.key == key).values(started=False))
+    assert stack.redis.delete(keys.match_address(keys.HOME, order.match))  # Two minutes later.
+    assert (await api.create(key, players, game="wagered"))["match"] == order.match
 
 
 async def test_a_match_that_is_still_starting_is_read_by_its_key_at_once(stack, api, account, key):
