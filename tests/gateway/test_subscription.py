@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from matchbus.bus import lobby
-from matchbus.bus.messages import FinalViews, Rejection, SeatSnapshot
+from matchbus.bus.messages import LOST, FinalViews, Rejection, SeatSnapshot
 from matchbus.runtime.records import Outcome
 from matchbus_gateway.session import snapshots, subscription
 from tests.gateway.rig import ADA, BOB, MATCH, room, update
@@ -126,6 +126,19 @@ async def test_the_first_look_at_results_after_the_end_names_the_match(rig, ada,
     for asked, after in [({"type": "list_contacts"}, ""), (look, MATCH.id), (look, "")]:
         await ada.send(**asked)
         assert (await rig.answer_query()).after == after
+
+
+async def test_a_look_that_was_refused_waits_for_the_result_again(rig, ada):
+    rig.show(update(0, outcome=OUTCOME))
+    for _ in range(2):
+        await ada.send(type="get_history")
+        assert (await rig.answer_query(code="unavailable")).after == MATCH.id
+
+
+async def test_the_lobby_is_not_told_of_a_loss_since_the_match_may_start_again(rig, ada):
+    rig.show(update(0, outcome=LOST))
+    await ada.send(type="join_room", id=1, room="r1")
+    assert (await rig.answer()).finished is None
 
 
 async def test_a_match_that_has_ended_is_not_followed_again(rig, ada):

@@ -6,6 +6,7 @@ from unittest.mock import AsyncMock
 import pytest
 
 from matchbus.bus.queries import LookUp, QueryAnswer
+from matchbus_services.queries.answering import MAX_AT_ONCE
 from matchbus_services.queries.service import QueryService
 from matchbus_services.storage import recorded
 from matchbus_services.storage.database import DatabaseUnavailable
@@ -17,13 +18,15 @@ def database(monkeypatch):
     return AsyncMock()
 
 
-async def test_a_look_up_waits_for_the_result_that_it_names(database):
+@pytest.mark.parametrize(("busy", "unread"), [(1, "after all three"), (MAX_AT_ONCE // 2, {})])
+async def test_a_look_up_waits_for_its_result_unless_too_many_do(database, busy, unread):
     service, answer = AsyncMock(_results=recorded.ResultWaiter(database)), QueryAnswer(1, 1)
+    service.runner.busy = busy
     answers = iter([{}, {"other": ""}, {"m1": ""}])
     database.read.side_effect = lambda *_: next(answers, {})
     service._look_ups.answer.side_effect = lambda query: next(answers, "after all three")
     await QueryService._fill_in(service, LookUp(player=None, request=b"", after="m1"), answer)
-    assert answer.result == "after all three"
+    assert answer.result == unread
 
 
 async def test_a_crowd_shares_each_poll(database):

@@ -76,7 +76,12 @@ class QueryClient:
             pending.set_result(answer)
 
     async def check_loadout(
-        self, connection: ClientConnection, player: Player, game: str, room: RoomView | None
+        self,
+        connection: ClientConnection,
+        player: Player,
+        game: str,
+        room: RoomView | None,
+        after: str,
     ) -> None:
         """Raises Refused for a player or a party that would keep others' match from starting."""
         rules = installed_games().get(game)
@@ -84,7 +89,9 @@ class QueryClient:
             request = msgspec.json.encode(GetLoadout(game))
             members = room.members if room and room.master == player.id else []
             party = [member.player for member in members if member.player.id != player.id]
-            await self.ask(connection, PlayerQuery(player=player, request=request, party=party))
+            await self.ask(
+                connection, PlayerQuery(player=player, request=request, party=party, after=after)
+            )
 
     async def games(self, connection: ClientConnection) -> bytes:
         """JSON of the `GameInfo` list. Raises Refused."""

@@ -141,18 +141,14 @@ class MatchSubscription:
 
     def end(self, outcome: Outcome) -> None:
         if feed := self.feed:
-            self.feed, self.finished = None, (feed.match, outcome)
+            self.feed = None
             if outcome.aborted != LOST.aborted:  # A backend's retry may start that one again.
+                self.finished = feed.match, outcome
                 self._ended = (*self._ended, feed.match)[-ENDS_KEPT:]
                 self.unrecorded = "" if self.observing else feed.match
             self._feeds.leave(feed, self)
             self.listener.on_match_end(feed.match, outcome)
             self.on_free()
-
-    def take_unrecorded(self) -> str:
-        """Requests run in order, so only the first needs to wait."""
-        match, self.unrecorded = self.unrecorded, ""
-        return match
 
     def stop(self) -> None:
         feed, self.feed, self.request = self.feed, None, None

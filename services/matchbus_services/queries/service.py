@@ -23,7 +23,7 @@ from matchbus.native.requests import SignIn, SignInCredentials, SignInGuest, Sig
 from matchbus.node import Node
 from matchbus_services.games import Games
 from matchbus_services.lobby.memory import MemoryGauge
-from matchbus_services.queries.answering import QueryRunner
+from matchbus_services.queries.answering import MAX_AT_ONCE, QueryRunner
 from matchbus_services.queries.guests import Guests
 from matchbus_services.queries.look_ups import LookUps
 from matchbus_services.queries.own_account import OwnAccounts
@@ -67,7 +67,8 @@ class QueryService:
             self.runner.take(query)
 
     async def _fill_in(self, query: AnyQuery, answer: QueryAnswer) -> None:
-        if query.after:
+        # Those that wait must leave room for sign-ins.
+        if query.after and self.runner.busy < MAX_AT_ONCE // 2:
             await self._results.wait_for(query.after)
         match query:
             case LookUp():

@@ -167,14 +167,18 @@ class NativeProtocol(ClientProtocol):
                 return await self._final_view(request.match)
             case _ if query := self._query_for(request, player):
                 if isinstance(request, READ_RESULTS):
-                    query.after = self.match.take_unrecorded()
+                    query.after = self.match.unrecorded
                 answer = await services.queries.ask(self.connection, query)
+                if query.after == self.match.unrecorded:
+                    self.match.unrecorded = ""  # Requests run in order, so no other need wait.
                 if isinstance(request, social.Block | social.Unblock):
                     await self.lobby.catch_up()
                 return answer.result
             case matchmaking.JoinQueue():
                 room = self.lobby.room.view if self.lobby.room else None
-                await services.queries.check_loadout(self.connection, player, request.game, room)
+                await services.queries.check_loadout(
+                    self.connection, player, request.game, room, self.match.unrecorded
+                )
                 await self.lobby.ask(request)
             case _:
                 await self.lobby.ask(request)
