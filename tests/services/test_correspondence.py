@@ -158,6 +158,11 @@ async def test_a_command_applies_once_however_often_it_is_sent(stack, pair):
         assert not storage.replace_match(connection, stale, now_ms())
 
 
+async def test_a_match_has_no_replay_until_it_is_over(pair):
+    first, _ = await begin(*pair)
+    assert await code_of(pair[0].request(GetReplay(first.id), ReplayInfo)) == "match_running"
+
+
 async def cancel_at(client, kind, call):
     """Cancel a call as the first push of a kind arrives, which is before it can go on."""
     task = asyncio.create_task(call)

@@ -21,7 +21,7 @@ from matchbus_services.games import Games
 from matchbus_services.jobs.actors import RenderQueue
 from matchbus_services.jobs.rendering import check_shown
 from matchbus_services.rate_limits import RateLimit
-from matchbus_services.storage import ratings, replays, results
+from matchbus_services.storage import correspondence, ratings, replays, results
 from matchbus_services.storage.database import Database
 from matchbus_services.storage.threads import DatabaseThreads
 
@@ -112,7 +112,12 @@ class LookUps:
 
     async def _require_replay_soon(self, match: str) -> None:
         live = await self._directory.match(match)
-        if isinstance(live, MatchAddress) and not await self._directory.has_ended(live):
+        if isinstance(live, MatchAddress):
+            is_running = not await self._directory.has_ended(live)
+        else:
+            asleep = await self._database.read(correspondence.find_match, match)
+            is_running = asleep is not None and asleep.outcome is None
+        if is_running:
             raise Refused("match_running", "A match has no replay until it is over.")
         coming = live is not None and replays.packed_budget(self._settings) > 0
         # It is stored with its result, which may have come since it was looked for.
