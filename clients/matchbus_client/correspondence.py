@@ -63,7 +63,7 @@ class CorrespondenceMatch:
     async def play(self, command: Message | Mapping[str, Any], local: int = 0) -> None:
         """Send a command, which applies once whatever connections drop, and `refresh`.
 
-        One that raises keeps its number, so that playing it again cannot apply it twice.
+        After a refusal, playing it again with no `refresh` between cannot apply it twice.
         """
         async with self._playing:
             if self._move_in_doubt:

@@ -41,7 +41,7 @@ def drain(process: str, redis_url: str, database_url: str, data_dir: Path) -> No
 @click.argument("file", type=click.Path(dir_okay=False, allow_dash=True, path_type=Path))
 @database_flags
 def backup(file: Path, **server: Any) -> None:
-    """Save accounts, bans, ratings and history to FILE, or with - to standard output."""
+    """Save accounts, results and the other lasting data to FILE, or with - to standard output."""
     with open_database(**server) as database:
         try:
             if str(file) == "-":
