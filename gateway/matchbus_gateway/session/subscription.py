@@ -141,9 +141,8 @@ class MatchSubscription:
 
     def end(self, outcome: Outcome) -> None:
         if feed := self.feed:
-            self.feed = None
+            self.feed, self.finished = None, (feed.match, outcome)
             if outcome.aborted != LOST.aborted:  # A backend's retry may start that one again.
-                self.finished = feed.match, outcome
                 self._ended = (*self._ended, feed.match)[-ENDS_KEPT:]
                 self.unrecorded = "" if self.observing else feed.match
             self._feeds.leave(feed, self)

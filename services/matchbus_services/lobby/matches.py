@@ -248,7 +248,13 @@ def _deliver(tx: Transaction, shard: str, control: Control) -> None:
 
 def ended(tx: Transaction, news: MatchEnded) -> None:
     if room := tx.get(Room, news.room):
-        finish(room, news.match, news.outcome)
+        (finish_as_relayed if news.relayed else finish)(room, news.match, news.outcome)
+
+
+def finish_as_relayed(room: Room, match: str, outcome: Outcome) -> None:
+    """A backend's retry may have started a lost match again, under the same id."""
+    if not (room.reserved and outcome.aborted == LOST.aborted):
+        finish(room, match, outcome)
 
 
 def finish(room: Room, match: str, outcome: Outcome) -> None:

@@ -172,6 +172,8 @@ class MatchEnded(LobbyMessage, kw_only=True):
     room: str
     match: str
     outcome: Outcome
+    relayed: bool = False
+    """From a player's gateway, which may have seen it long ago."""
 
 
 class LoadoutsMade(LobbyMessage, kw_only=True):

@@ -252,8 +252,9 @@ def queued(tx: Transaction, news: Queued) -> None:
     same = session and _is_current(member, session)
     if not (session and same and session.route and session.ticket in (None, ticket)):
         tx.send(ticket.queue, Withdraw(ticket=ticket, player=member.player.id))
-        if session:
-            tell_room(tx, session)  # It has counted its master as queued since it made the ticket.
+        # The room counts its master as queued. One that a member is opening would turn them away.
+        if session and (news.caller or session.as_member().claim == member.claim):
+            tell_room(tx, session)
         if news.caller:
             tx.refuse(news.caller, "unavailable", "Your ticket went out of date. Queue again.")
         return

@@ -45,7 +45,8 @@ def ask(tx: Transaction, call: Ask) -> None:
         check_deadline(tx, call)
         if call.finished and session.room:
             match, outcome = call.finished
-            tx.send(session.room, MatchEnded(room=session.room, match=match, outcome=outcome))
+            news = MatchEnded(room=session.room, match=match, outcome=outcome, relayed=True)
+            tx.send(session.room, news)
         _serve(tx, session, call, queue_asked=False)
         tx.effects.requests += 1
 

@@ -33,7 +33,7 @@ def serve(tx: Transaction, step: InRoom) -> None:
     if member.player.id not in room.members:
         raise Refused("not_in_room", "You are not in a room.")
     if step.ask.finished:  # By way of an address's partition, it may overtake that news.
-        matches.finish(room, *step.ask.finished)
+        matches.finish_as_relayed(room, *step.ask.finished)
     if isinstance(request, matchmaking.JoinQueue):
         queues.check_not_queued(member)
         ticket = queues.new_ticket(tx, request, member, room)

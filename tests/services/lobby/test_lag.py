@@ -3,11 +3,12 @@
 import pytest
 
 from matchbus.bus import keys, lobby
+from matchbus.bus.messages import LOST
 from matchbus.native.matchmaking import JoinQueue
 from matchbus.native.requests import CreateRoom, Invite, JoinRoom, LeaveRoom, StartMatch
 from matchbus.runtime.records import Outcome
 from tests.services.lobby.model import Connection
-from tests.services.lobby.test_rules import assert_all_agree, table
+from tests.services.lobby.test_rules import DUEL, assert_all_agree, table
 
 
 def settle_without(model, slow):
@@ -38,6 +39,34 @@ def test_any_request_tells_a_room_of_the_end_that_its_player_has_seen(model, kin
     other.post(requests[kind], finished=(master.room.match, Outcome(ranks=[1, 2])))
     model.settle()
     assert friend.ask(JoinRoom(master.room.id)) is None
+
+
+@pytest.mark.parametrize("reserved", [False, True])
+def test_a_loss_that_a_player_saw_ends_no_match_that_a_backend_may_have_restarted(model, reserved):
+    master, _ = table(model)
+    master.ask(StartMatch())
+    room, match = model.room_of(master.player), master.room.match
+    room.reserved = reserved
+    master.post(StartMatch(), finished=(match, LOST))
+    model.settle()
+    assert (master.room.match == match) == reserved
+
+
+def test_a_ticket_that_went_out_of_date_costs_no_member_the_room_that_they_are_opening(model):
+    master, other = model.connect(), model.connect(address="192.0.2.1")
+    master.ask(CreateRoom("race", DUEL))
+    other.ask(JoinRoom(master.room.id))
+    master.post(JoinQueue("race"))
+    settle_without(model, "race:duel")
+    ticket = hold_back(model)
+    other.post(CreateRoom("race", leave=True))
+    model.step()
+    opening = hold_back(model)
+    for links in (ticket, opening):
+        model.links |= links
+        model.settle()
+    assert other.room.master == other.player.id
+    assert_all_agree(model)
 
 
 @pytest.mark.parametrize("asked", [JoinQueue("race"), CreateRoom("race")])
