@@ -2,13 +2,14 @@
 
 import time
 from types import SimpleNamespace
+from unittest.mock import MagicMock
 
 import pytest
 
 from matchbus.bus import lobby
 from matchbus.bus.messages import LOST, FinalViews, Rejection, SeatSnapshot
 from matchbus.runtime.records import Outcome
-from matchbus_gateway.session import snapshots, subscription
+from matchbus_gateway.session import queries, snapshots, subscription
 from tests.gateway.rig import ADA, BOB, MATCH, room, update
 
 OUTCOME = Outcome(ranks=[1, 2])
@@ -135,10 +136,19 @@ async def test_a_look_that_was_refused_waits_for_the_result_again(rig, ada):
         assert (await rig.answer_query(code="unavailable")).after == MATCH.id
 
 
-async def test_the_lobby_is_not_told_of_a_loss_since_the_match_may_start_again(rig, ada):
+async def test_only_a_queue_s_first_check_of_a_loadout_waits_for_the_result(rig, ada, monkeypatch):
+    monkeypatch.setattr(queries, "installed_games", lambda: {"decks": MagicMock()})
+    rig.show(update(0, outcome=OUTCOME))
+    for after in (MATCH.id, ""):
+        await ada.send(type="join_queue", game="decks")
+        assert (await rig.answer_query()).after == after
+        await rig.answer()
+
+
+async def test_the_lobby_is_told_of_a_loss_too(rig, ada):
     rig.show(update(0, outcome=LOST))
-    await ada.send(type="join_room", id=1, room="r1")
-    assert (await rig.answer()).finished is None
+    await ada.send(type="start_match")
+    assert (await rig.answer()).finished == (MATCH.id, LOST)
 
 
 async def test_a_match_that_has_ended_is_not_followed_again(rig, ada):

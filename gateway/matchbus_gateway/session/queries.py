@@ -28,6 +28,16 @@ RESEND_SECONDS = 3.5
 _decode_answer = decode_one(QueryAnswer, "answers")
 
 
+def loadout_check(player: Player, game: str, room: RoomView | None) -> PlayerQuery | None:
+    """A query that is refused if the player or their party would keep a match from starting."""
+    rules = installed_games().get(game)
+    if not (rules and rules.profiles and rules.profiles.request_type):
+        return None
+    members = room.members if room and room.master == player.id else []
+    party = [member.player for member in members if member.player.id != player.id]
+    return PlayerQuery(player=player, request=msgspec.json.encode(GetLoadout(game)), party=party)
+
+
 def _preference(process: Process) -> tuple[bool, bool, int, float]:
     """During a deploy, only the newer games can wake what they have migrated."""
     return process.draining, not process.partitions, -process.newness, random.random()
@@ -74,24 +84,6 @@ class QueryClient:
         answer = _decode_answer(payload)
         if answer and (pending := self._pending.get(answer.number)) and not pending.done():
             pending.set_result(answer)
-
-    async def check_loadout(
-        self,
-        connection: ClientConnection,
-        player: Player,
-        game: str,
-        room: RoomView | None,
-        after: str,
-    ) -> None:
-        """Raises Refused for a player or a party that would keep others' match from starting."""
-        rules = installed_games().get(game)
-        if rules and rules.profiles and rules.profiles.request_type:
-            request = msgspec.json.encode(GetLoadout(game))
-            members = room.members if room and room.master == player.id else []
-            party = [member.player for member in members if member.player.id != player.id]
-            await self.ask(
-                connection, PlayerQuery(player=player, request=request, party=party, after=after)
-            )
 
     async def games(self, connection: ClientConnection) -> bytes:
         """JSON of the `GameInfo` list. Raises Refused."""

@@ -44,6 +44,7 @@ from matchbus_gateway.protocols.base import (
     websocket_framer,
 )
 from matchbus_gateway.protocols.native.pace import Pace
+from matchbus_gateway.session.queries import loadout_check
 from matchbus_gateway.session.services import Services
 from matchbus_gateway.session.waiting import refusal
 
@@ -167,22 +168,26 @@ class NativeProtocol(ClientProtocol):
                 return await self._final_view(request.match)
             case _ if query := self._query_for(request, player):
                 if isinstance(request, READ_RESULTS):
-                    query.after = self.match.unrecorded
+                    return await self._ask_after_result(query)
                 answer = await services.queries.ask(self.connection, query)
-                if query.after == self.match.unrecorded:
-                    self.match.unrecorded = ""  # Requests run in order, so no other need wait.
                 if isinstance(request, social.Block | social.Unblock):
                     await self.lobby.catch_up()
                 return answer.result
             case matchmaking.JoinQueue():
                 room = self.lobby.room.view if self.lobby.room else None
-                await services.queries.check_loadout(
-                    self.connection, player, request.game, room, self.match.unrecorded
-                )
+                if check := loadout_check(player, request.game, room):
+                    await self._ask_after_result(check)
                 await self.lobby.ask(request)
             case _:
                 await self.lobby.ask(request)
         return None
+
+    async def _ask_after_result(self, query: Query) -> bytes:
+        query.after = self.match.unrecorded
+        answer = await self.services.queries.ask(self.connection, query)
+        if query.after == self.match.unrecorded:
+            self.match.unrecorded = ""  # Requests run in order, so no other need wait.
+        return answer.result
 
     def _query_for(self, request: Request, player: Player) -> Query | None:
         """None if the request is for the lobby."""
