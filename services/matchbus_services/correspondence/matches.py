@@ -136,8 +136,9 @@ class Matches:
                 match.take(stepped, now)
             else:
                 return Changed(match, stepped, now)
-            # An end runs the game's rewards, which may take longer than a query is given.
-            write = self._database.write_patiently if match.outcome else self._database.write
+            # The game's rewards may take longer than a query is given.
+            rewards = stepped and stepped.earnings
+            write = self._database.write_patiently if rewards else self._database.write
             if await write(self._save, match, stepped, before - match.players, now):
                 if match.outcome:
                     how = match.outcome.aborted or "finished"

@@ -2,12 +2,17 @@
 
 import asyncio
 import threading
+from contextlib import suppress
 from unittest.mock import AsyncMock, MagicMock
 
+import msgspec
 import pytest
+from msgspec.structs import replace
 from sqlalchemy import event
 
-from matchbus.runtime.records import ABANDONED
+from matchbus import Seat
+from matchbus.runtime.rules import Rules
+from matchbus.runtime.waking import run_step
 from matchbus.settings import Settings
 from matchbus_services.correspondence import matches
 from matchbus_services.profiles import rewards
@@ -16,6 +21,7 @@ from matchbus_services.storage.database import DatabaseUnavailable, now_ms
 from matchbus_services.storage.threads import DatabaseThreads
 from tests.services.storage.made_up import ended, player
 from tests.support.database import rows_of
+from tests.support.postal import Count, Postal, Wagered
 from tests.support.stack import PATIENCE, wait_for
 
 pytestmark = pytest.mark.database
@@ -63,14 +69,24 @@ async def test_a_write_whose_commit_is_slow_is_waited_for(database, time_out):
     assert [row.player for row in rows_of(database, tables.accounts)] == [account.player.id]
 
 
-async def test_a_correspondence_match_ends_however_long_its_rewards_take(
-    database, time_out, monkeypatch
+@pytest.mark.parametrize(("game", "stored"), [(Wagered, 1), (Postal, 0)])
+async def test_only_the_end_of_a_correspondence_match_with_rewards_may_take_long(
+    database, time_out, monkeypatch, game, stored
 ):
     monkeypatch.setattr(matches, "storing_settings", lambda _: Settings())
     monkeypatch.setattr(matches, "tell_partition", AsyncMock())
     monkeypatch.setattr(rewards, "add_rewards", lambda *_: time_out())
     sleeping = matches.Matches(MagicMock(), DatabaseThreads(database, 1), {})
+    sleeping._run = AsyncMock(side_effect=lambda _, step: run_step(Rules("made-up", game), step))
     start = ended([player(), player()]).start
+    loadout = b"1" if game.profile_type else b""
+    start.setup.seats[:] = [Seat(name="", player=one.id, loadout=loadout) for one in start.players]
+    start.setup.options["goal"] = 1
     await sleeping.open(start, now_ms())
-    await sleeping.change(start.match, lambda *_: ABANDONED)
-    assert [row.match for row in rows_of(database, tables.results)] == [start.match]
+
+    def win(match, now):
+        return replace(match.step(now), command=(0, msgspec.json.encode(Count())))
+
+    with suppress(DatabaseUnavailable):
+        await sleeping.change(start.match, win)
+    assert len(rows_of(database, tables.results)) == stored
