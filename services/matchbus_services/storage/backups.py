@@ -7,7 +7,9 @@ import msgspec
 from sqlalchemy import Connection, Table, delete, exc, exists, insert, select
 
 from matchbus_services.storage import tables
+from matchbus_services.storage.correspondence import find_match
 from matchbus_services.storage.database import count
+from matchbus_services.storage.results import deleted_among, deletion_times
 
 CHUNK_ROWS = 1000
 
@@ -62,9 +64,16 @@ def load_chunk(connection: Connection, chunk: Chunk) -> None:
     except (exc.IntegrityError, exc.DataError, OverflowError):
         raise ValueError(f"its rows of {chunk.table} do not fit together") from None
     if table is tables.correspondence_players:
-        # A deletion since the backup is undone, and must not count when these matches end.
-        undone = tables.deletions.c.player.in_({player for player, *_ in rows})
-        connection.execute(delete(tables.deletions).where(undone))
+        _undo_deletions(connection, rows)
+
+
+def _undo_deletions(connection: Connection, seats: list[tuple[str, str, bool]]) -> None:
+    """One made since the backup must not count when these matches end. An earlier one stands."""
+    deleted = deletion_times(connection, {player for player, _, _ in seats})
+    for player, id, _ in seats:
+        match = find_match(connection, id) if player in deleted else None
+        if match and deleted_among(connection, [player], match.started_at):
+            connection.execute(delete(tables.deletions).where(tables.deletions.c.player == player))
 
 
 def _rows_type(table: Table) -> Any:

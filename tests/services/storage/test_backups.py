@@ -63,10 +63,12 @@ def test_players_whom_a_restore_brings_back_get_the_results_of_their_sleeping_ma
         both = [accounts.add_account(connection, "Ada", "").player, player()]
         correspondence.open_match(connection, (match := ended(both)).start, now_ms())
         personal_data.erase(connection, earlier.id)
+        connection.execute(tables.deletions.update().values(deleted_at=now_ms() - 60_000))
+        correspondence.open_match(connection, ended([earlier]).start, now_ms())  # They came back.
     back_up(database, backup)
     with database.write() as connection:
         for one in both:
             personal_data.erase(connection, one.id)
     restore(database, io.BytesIO(backup.getvalue()), replace=True)
-    record(database, Settings(), {}, [match, ended([earlier])])
+    record(database, Settings(), {}, [match, ended([earlier], ago=120_000)])
     assert [len(history(database, one)) for one in (*both, earlier)] == [1, 1, 0]
