@@ -95,8 +95,9 @@ def test_playing_out_moves_only_for_those_who_are_here():
     play = Playtest(Tally, 4)
     play.leave(0)
     play.drop(1)
-    play.drop(2)
-    play.resume(2)
+    for seat in (0, 2):
+        play.drop(seat)
+        play.resume(seat)
     asked = set()
     play.play_out(lambda view, seat, random: asked.add(seat), rounds=1)
     assert asked == {2, 3}

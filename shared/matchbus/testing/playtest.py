@@ -306,7 +306,8 @@ class Playtest(Generic[StateT]):
         first = self.match.event_count
         self._require_seat(seat)
         if presence == "left" or not self.match.setup.correspondence:
-            self._presence[seat] = presence
+            if self._presence.get(seat) != "left":
+                self._presence[seat] = presence
             self.match.note_presence(self.match.time, seat, presence)
         return self._news(first)
 
