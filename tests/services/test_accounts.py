@@ -24,7 +24,7 @@ from matchbus_services.storage import tables
 from matchbus_services.storage.accounts import name_key
 from matchbus_services.storage.bans import Ban, add_ban
 from matchbus_services.storage.database import now_ms
-from matchbus_services.storage.results import START_MS
+from matchbus_services.storage.statuses import START_MS
 from tests.faults.servers import TwoPrimaries
 from tests.gateway.blokus.account_api import AccountApi
 from tests.gateway.worms.remote import Remote

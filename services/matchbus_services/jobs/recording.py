@@ -19,9 +19,10 @@ from matchbus.settings import Settings
 from matchbus_services.jobs import posting
 from matchbus_services.jobs.rating import Contest, apply_ratings, forfeits
 from matchbus_services.profiles import rewards
-from matchbus_services.storage import posts, replays, results
+from matchbus_services.storage import anonymising, posts, replays, results
 from matchbus_services.storage.database import Database
 from matchbus_services.storage.locks import lock_results
+from matchbus_services.storage.statuses import Statuses, deleted_among
 
 _decode_chunk = msgspec.msgpack.Decoder(LogChunk).decode
 
@@ -85,7 +86,7 @@ def record_in(
     """`packed` is from `pack_replays`. Needs `lock_for`."""
     new = add_results(connection, matches)
     replays.add_replays(connection, settings, {id: packed[id] for id in new if id in packed})
-    nameless = {id: results.deleted_seats(past) for id, (_, past) in new.items()}
+    nameless = {id: anonymising.deleted_seats(past) for id, (_, past) in new.items()}
     replays.anonymise(connection, {id: seats for id, seats in nameless.items() if seats})
     for match in matches:
         if match.start.setup.seating and not match.finished.leaver:
@@ -105,8 +106,8 @@ def record_in(
 def _anonymise_leavers(connection: Connection, match: EndedMatch) -> None:
     """A drop-in match's replay has players whom its result does not."""
     everyone = players_of(match.start.setup, match.inputs)
-    deleted = results.deleted_among(connection, everyone, match.started_at)
-    if deleted := deleted | results.end_world(connection, match.finished.match):
+    deleted = deleted_among(connection, everyone, match.started_at)
+    if deleted := deleted | anonymising.end_world(connection, match.finished.match):
         replays.anonymise(connection, {match.finished.match: []}, deleted)
 
 
@@ -115,9 +116,9 @@ def add_results(
 ) -> dict[str, tuple[Finished, PastMatch]]:
     """Rate and store those that are new, and return them. Needs `lock_for`."""
     known = results.find_records(connection, [match.finished.match for match in matches])
-    statuses = results.Statuses(connection, _players_in(matches))
+    statuses = Statuses(connection, _players_in(matches))
     parts = (each for each in matches if each.finished.leaver and each.finished.match not in known)
-    results.note_running_worlds(connection, {part.start.match for part in parts})
+    anonymising.note_running_worlds(connection, {part.start.match for part in parts})
     contests: dict[str, Contest] = {}
     for match in matches:
         finished, start, ended_at, inputs, _ = match
@@ -146,9 +147,9 @@ def add_results(
             rated=isinstance(rating, dict),
             unrated=unrated,
         )
-        past = results.anonymise(past, deleted) if deleted else past
+        past = anonymising.anonymise(past, deleted) if deleted else past
         if finished.leaver and deleted:
-            results.note_deleted_leaver(connection, [start.match], finished.leaver)
+            anonymising.note_deleted_leaver(connection, [start.match], finished.leaver)
         new[finished.match] = finished, past
         public = start.listed or start.queued or start.mode is not None
         rows.append((past, public, {seat.player for seat in seats if seat.player} - deleted))

@@ -19,9 +19,11 @@ from matchbus.runtime.anonymous import DELETED_NAME
 from matchbus.runtime.profiles import Ending, ProfileRules, results_of
 from matchbus.runtime.rules import Rules
 from matchbus_services.profiles.processes import GameBusy, call_in_child
-from matchbus_services.storage import profiles, results
+from matchbus_services.storage import profiles
+from matchbus_services.storage.anonymising import DELETED, deleted_seats
 from matchbus_services.storage.database import now_ms, upsert
 from matchbus_services.storage.locks import lock_results
+from matchbus_services.storage.statuses import Statuses
 from matchbus_services.storage.tables import owed_rewards
 
 RETRY_MS = 60_000
@@ -58,14 +60,14 @@ def add_rewards(
     earning = [(finished, past) for finished, past in new if finished.earnings]
     # The result of a world's leaver lists no one else, and so does not say who has been deleted.
     others = {id for finished, past in earning if past.part for id in _others(finished, past)}
-    statuses = results.Statuses(connection, others)
+    statuses = Statuses(connection, others)
     rewards: list[Reward] = []
     for finished, past in earning:
         assert finished.start is not None
         if past.part:
             deleted = statuses.deleted_among(_others(finished, past), finished.start.started_at)
         else:
-            deleted = {_seats(finished)[n].player or "" for n in results.deleted_seats(past)}
+            deleted = {_seats(finished)[n].player or "" for n in deleted_seats(past)}
         rewards += _rewards_of(finished, past, deleted)
         if sum(len(reward.result) for reward in rewards) >= BATCH_BYTES:
             _apply(connection, games, rewards, now_ms())
@@ -86,7 +88,7 @@ def _rewards_of(finished: Finished, past: PastMatch, deleted: set[str]) -> Itera
     assert finished.start is not None
     setup = finished.start.setup
     seats = [
-        replace(seat, name=DELETED_NAME, player=results.DELETED) if seat.player in deleted else seat
+        replace(seat, name=DELETED_NAME, player=DELETED) if seat.player in deleted else seat
         for seat in _seats(finished)
     ]
     ending = Ending(
@@ -100,7 +102,7 @@ def _rewards_of(finished: Finished, past: PastMatch, deleted: set[str]) -> Itera
         rated=past.rated,
         quitters=finished.earnings if finished.leaver else finished.quitters,
     )
-    undeleted = {seat.player for seat in past.seats} - {results.DELETED}
+    undeleted = {seat.player for seat in past.seats} - {DELETED}
     for seat, result in results_of(ending).items():
         if (player := seats[seat].player) and player in undeleted:
             yield Reward(finished.match, seat, player, setup.game, result)

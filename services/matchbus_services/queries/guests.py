@@ -23,7 +23,7 @@ from matchbus.text_filter import TextFilter
 from matchbus_services.rate_limits import hourly
 from matchbus_services.storage import accounts, bans
 from matchbus_services.storage.database import DAY_MS, Database, DatabaseUnavailable
-from matchbus_services.storage.results import deletion_times
+from matchbus_services.storage.statuses import deletion_times
 from matchbus_services.storage.threads import DatabaseHealth, DatabaseThreads
 
 NUMBERS = 2**31 - FIRST_GUEST_NUMBER

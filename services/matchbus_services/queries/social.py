@@ -15,7 +15,14 @@ from matchbus_services.lobby.messages import Tell
 from matchbus_services.queries.look_ups import ROWS
 from matchbus_services.queries.restrictions import announce
 from matchbus_services.rate_limits import RateLimit, hourly
-from matchbus_services.storage import accounts, contacts, correspondence, reports, results
+from matchbus_services.storage import (
+    accounts,
+    anonymising,
+    contacts,
+    correspondence,
+    reports,
+    results,
+)
 from matchbus_services.storage.contacts import Named
 from matchbus_services.storage.threads import DatabaseThreads
 
@@ -119,7 +126,7 @@ class Social:
 
     async def _other(self, own: Named, id: str, met: dict[str, str] | None = None) -> Named:
         """One with no account here is known offline by a match, as a contact, or by chat."""
-        if _checked(id) == own.id or id == results.DELETED:
+        if _checked(id) == own.id or id == anonymising.DELETED:
             raise Refused("no_such_player", "That `player` must be someone else.")
         if met:
             return Named(id, met[id])

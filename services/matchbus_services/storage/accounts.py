@@ -29,7 +29,7 @@ from matchbus.sign_in import VerifiedUser
 from matchbus_services.storage.bans import find_ban
 from matchbus_services.storage.database import DAY_MS, count, now_ms, padded, upsert
 from matchbus_services.storage.mutes import move_mute
-from matchbus_services.storage.results import require_undeleted
+from matchbus_services.storage.statuses import require_undeleted
 from matchbus_services.storage.tables import accounts, credentials, deletions, tokens
 
 SESSION_ID_LENGTH = 16

@@ -9,7 +9,7 @@ from sqlalchemy import Connection, Table, delete, exc, exists, insert, select
 from matchbus_services.storage import tables
 from matchbus_services.storage.correspondence import find_match
 from matchbus_services.storage.database import count
-from matchbus_services.storage.results import deleted_among, deletion_times
+from matchbus_services.storage.statuses import deleted_among, deletion_times
 
 CHUNK_ROWS = 1000
 

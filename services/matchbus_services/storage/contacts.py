@@ -11,6 +11,7 @@ from matchbus.runtime.anonymous import DELETED_NAME
 from matchbus_services.storage import results
 from matchbus_services.storage.database import now_ms, upsert
 from matchbus_services.storage.locks import lock_players
+from matchbus_services.storage.statuses import Statuses, with_accounts
 from matchbus_services.storage.tables import contacts
 
 MAX_FRIENDS = 200
@@ -90,7 +91,7 @@ def keep_contacts(connection: Connection, player: str, name: str) -> None:
     for own, other in (contacts.c["player", "other"], contacts.c["other", "player"]):
         if not (others := connection.scalars(select(other).where(own == player)).all()):
             continue
-        lasting = other.in_(list(results.with_accounts(connection, others)))
+        lasting = other.in_(list(with_accounts(connection, others)))
         connection.execute(update(contacts).where(own == player, lasting).values(expires_at=None))
 
 
@@ -118,7 +119,7 @@ def _set(
 ) -> None:
     """The other's side is left alone unless `theirs` is given."""
     ids = [own.id, other.id]
-    statuses = results.Statuses(connection, ids)
+    statuses = Statuses(connection, ids)
     statuses.require_undeleted(*ids)
     lasting = all(id in statuses.lasting for id in ids)
     expires_at = None if lasting else now_ms() + results.GUEST_HISTORY_MS

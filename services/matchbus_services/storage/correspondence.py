@@ -9,7 +9,7 @@ from sqlalchemy import Connection, bindparam, delete, func, select, update
 from matchbus.bus.messages import Start
 from matchbus.native.correspondence import CorrespondenceSummary
 from matchbus.runtime.records import Outcome
-from matchbus_services.storage import results
+from matchbus_services.storage import results, statuses
 from matchbus_services.storage.database import now_ms, upsert
 from matchbus_services.storage.locks import lock_players
 from matchbus_services.storage.stored_match import StoredMatch
@@ -66,7 +66,7 @@ def add_match(connection: Connection, match: StoredMatch, now: int) -> None:
     """Does nothing if it is there, or has been. Needs `lock_players`."""
     if find_match(connection, match.id) or results.find_result(connection, match.id):
         return
-    for player in results.deleted_among(connection, match.players, now):
+    for player in statuses.deleted_among(connection, match.players, now):
         match.forget(player)
     upsert(connection, matches, [{"match": match.id, **row_of(match, now)}], "keep")
     seated = [{"player": id, "match": match.id, "seated": True} for id in match.players]

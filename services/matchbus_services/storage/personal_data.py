@@ -10,6 +10,7 @@ from matchbus.model import Player, is_outside
 from matchbus.native.account import AccountInfo, Export, SessionInfo
 from matchbus_services.storage import (
     accounts,
+    anonymising,
     bans,
     contacts,
     correspondence,
@@ -21,6 +22,7 @@ from matchbus_services.storage import (
     results,
     tables,
 )
+from matchbus_services.storage.anonymising import DELETED
 from matchbus_services.storage.database import now_ms
 from matchbus_services.storage.locks import lock_everything, lock_players
 
@@ -62,7 +64,7 @@ def has_traces(connection: Connection, player: str) -> bool:
         *tables.reports.c["reporter", "reported"],
     )
     kept = (exists().where(place == player) for place in places)
-    return not player.startswith(results.DELETED) and bool(connection.scalar(select(or_(*kept))))
+    return not player.startswith(DELETED) and bool(connection.scalar(select(or_(*kept))))
 
 
 def link_guest(
@@ -120,7 +122,7 @@ def erase(connection: Connection, player: str) -> None:
     _keep_users_sanctions(connection, player)
     accounts.delete_account(connection, player)
     ratings.delete_skills(connection, player)
-    results.retire_history(connection, player)
+    anonymising.retire_history(connection, player)
     _erase_from_matches(connection, player)
     connection.execute(delete(tables.profiles).where(tables.profiles.c.player == player))
     profiles.erase_from_rewards(connection, player)
@@ -145,7 +147,7 @@ def _keep_users_sanctions(connection: Connection, player: str) -> None:
 
 def erase_next(connection: Connection) -> bool:
     """Take one step of a deletion that is unfinished, if there is one. Needs `lock_results`."""
-    if player := results.next_retired(connection):
+    if player := anonymising.next_retired(connection):
         lock_everything(connection)
         _erase_from_matches(connection, player)
     return player is not None
@@ -153,16 +155,16 @@ def erase_next(connection: Connection) -> bool:
 
 def _erase_from_matches(connection: Connection, player: str) -> None:
     """Take the name out of the next few results and replays."""
-    entries = results.read_retired(connection, player, STEP_MATCHES)
+    entries = anonymising.read_retired(connection, player, STEP_MATCHES)
     sizes = replays.sizes_of(connection, [entry.past.match for entry in entries if entry.past])
     room, taken, seats = STEP_BYTES, [], {}
     for entry in entries:
         taken.append(entry)
         if entry.past:
-            seats[entry.past.match] = results.deleted_seats(entry.past)
+            seats[entry.past.match] = anonymising.deleted_seats(entry.past)
             room -= sizes.pop(entry.past.match, 0)
         if room <= 0:
             break
     if taken:
-        results.erase_retired(connection, player, taken)
+        anonymising.erase_retired(connection, player, taken)
         replays.anonymise(connection, seats, [player])

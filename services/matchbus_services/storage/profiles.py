@@ -10,7 +10,7 @@ from matchbus import Refused
 from matchbus.runtime.anonymous import DELETED_NAME
 from matchbus.runtime.profiles import UNSET, ProfileRules
 from matchbus.runtime.rules import Rules
-from matchbus_services.storage import results
+from matchbus_services.storage import anonymising, results, statuses
 from matchbus_services.storage.database import now_ms, upsert
 from matchbus_services.storage.locks import lock_players
 from matchbus_services.storage.tables import owed_rewards, profiles
@@ -59,7 +59,7 @@ def read_profile(
 
 def write_profiles(connection: Connection, game: str, changed: Mapping[str, StoredProfile]) -> None:
     """By player. Needs `lock_players`, from before the profiles were read with `hold`."""
-    lasting = results.with_accounts(connection, changed)
+    lasting = statuses.with_accounts(connection, changed)
     soon = now_ms() + results.GUEST_HISTORY_MS
     rows = [
         {"player": id, "game": game, "expires_at": None if id in lasting else soon, **new._asdict()}
@@ -82,7 +82,7 @@ def replace_profile(
 ) -> None:
     """`data` has been checked. Raises Refused if the profile is no longer at `version`."""
     lock_players(connection, [player])
-    results.require_undeleted(connection, player)
+    statuses.require_undeleted(connection, player)
     stored = read_profile(connection, player, game, hold=True)
     require_version(stored, version)
     write_profile(connection, player, game, stored._replace(version=version + 1, data=data))
@@ -94,7 +94,7 @@ def save_request(connection: Connection, player: str, game: str, request: str) -
     if connection.execute(_SET_REQUEST, own | {"request": request}).rowcount:
         return
     lock_players(connection, [player])
-    results.require_undeleted(connection, player)
+    statuses.require_undeleted(connection, player)
     stored = read_profile(connection, player, game, hold=True)
     write_profile(connection, player, game, stored._replace(request=request))
 
@@ -109,7 +109,7 @@ def erase_from_rewards(connection: Connection, player: str) -> None:
         result = msgspec.json.decode(row.result)
         for seat in result["seats"]:
             if seat.get("player") == player:
-                seat.update(name=DELETED_NAME, player=results.DELETED)
+                seat.update(name=DELETED_NAME, player=anonymising.DELETED)
         own = update(owed_rewards).filter_by(match=row.match, seat=row.seat)
         connection.execute(own.values(result=msgspec.json.encode(result).decode()))
 

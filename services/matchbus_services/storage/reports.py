@@ -8,10 +8,11 @@ from sqlalchemy import Connection, delete, insert, select, update
 
 from matchbus.runtime.anonymous import DELETED_NAME
 from matchbus_services.chat_log import ChatLine
+from matchbus_services.storage.anonymising import DELETED
 from matchbus_services.storage.contacts import Named
 from matchbus_services.storage.database import DAY_MS, now_ms
 from matchbus_services.storage.locks import lock_players
-from matchbus_services.storage.results import DELETED, Statuses
+from matchbus_services.storage.statuses import Statuses
 from matchbus_services.storage.tables import reports
 
 REPORT_MS = 90 * DAY_MS

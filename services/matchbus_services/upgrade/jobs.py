@@ -9,7 +9,7 @@ from matchbus.bus.connection import Bus
 from matchbus.bus.messages import Finished
 from matchbus.settings import Settings
 from matchbus_services.jobs import posting, recording
-from matchbus_services.storage import posts, replays, results
+from matchbus_services.storage import anonymising, posts, replays, results
 from matchbus_services.storage.database import Database
 from matchbus_services.storage.locks import lock_everything
 
@@ -49,7 +49,7 @@ async def move_jobs(
             past = results.find_result(connection, finished.match)
             assert past is not None
             # This result is in no deleted player's history, so no later step would find the replay.
-            if nameless := results.deleted_seats(past):
+            if nameless := anonymising.deleted_seats(past):
                 replays.anonymise(connection, {finished.match: nameless})
             body = None
             if job.actor_name == "post_webhook":

@@ -14,7 +14,15 @@ from matchbus.bus.queries import HASH_LENGTH
 from matchbus.model import Player
 from matchbus.native.matchmaking import PastMatch
 from matchbus_services.skill import Skill
-from matchbus_services.storage import accounts, backups, ratings, results, tables
+from matchbus_services.storage import (
+    accounts,
+    anonymising,
+    backups,
+    ratings,
+    results,
+    statuses,
+    tables,
+)
 from matchbus_services.storage.database import upsert
 
 PREFIX = keys.home("")
@@ -105,8 +113,8 @@ def finish_records(connection: Connection) -> None:
     for page in connection.execute(stored).partitions():
         pasts = [(results.decode_record(row.record), row.expires_at) for row in page]
         players = {seat.player for past, _ in pasts for seat in past.seats if seat.player}
-        owners = {id: results.RETIRED + id for id in players if id.startswith("account:")}
-        owners |= {id: id for id in results.with_accounts(connection, players)}
+        owners = {id: anonymising.RETIRED + id for id in players if id.startswith("account:")}
+        owners |= {id: id for id in statuses.with_accounts(connection, players)}
         rows = [
             {
                 "player": owners[seat.player],

@@ -30,7 +30,7 @@ from matchbus_services.storage import (
     personal_data,
     profiles,
     reports,
-    results,
+    statuses,
     tables,
 )
 from matchbus_services.storage.contacts import Named
@@ -150,7 +150,7 @@ async def test_a_result_that_is_yet_to_lose_a_name_gives_it_to_no_report(databas
     gone, kept = deleted_a_minute_ago(database), player()
     match = ended([gone, kept], ago=120_000)
     with monkeypatch.context() as patch:
-        patch.setattr(results.Statuses, "is_deleted", lambda *_: False)
+        patch.setattr(statuses.Statuses, "is_deleted", lambda *_: False)
         record(database, Settings(), {}, [match])
     monkeypatch.setattr(RateLimit, "add", AsyncMock(return_value=0))
     monkeypatch.setattr(social, "chat_log", AsyncMock())
