@@ -2,6 +2,7 @@
 
 import asyncio
 from itertools import pairwise
+from unittest.mock import patch
 
 import pytest
 from structlog.testing import capture_logs
@@ -127,6 +128,15 @@ async def test_a_delayed_observer_watches_on_and_skips_to_the_end_for_the_next_m
     assert shown(delayed) == ["room"]
     await rig.notify(after(MATCH, 3, NEXT))
     assert shown(delayed) == ["public", "ended", "room"]
+
+
+@pytest.mark.parametrize(("earlier", "deployed"), [(30, 600), (600, 30)])
+async def test_of_two_delays_that_a_deploy_brings_the_longer_holds(rig, earlier, deployed):
+    bob = await rig.native(BOB, room(match=MATCH, others=[BOB]))
+    with patch.object(asyncio, "get_running_loop") as loop:
+        for delay in (earlier, deployed):
+            rig.show(update(0, snapshots={bob.id: SeatSnapshot([], 0, [], b"0", delay=delay)}))
+    assert [call.args[0] for call in loop().call_later.mock_calls] == [earlier, 600]
 
 
 async def test_a_fault_in_a_delayed_update_dismisses_those_who_would_miss_it(

@@ -57,15 +57,19 @@ class Audiences(dict[Callable[..., None], dict[int, Listener]]):
 
 
 class DelayedObservers:
-    """Shows them each update `seconds` after it came, their snapshots and the end included."""
+    """Shows them each update some seconds after it came, their snapshots and the end included."""
 
-    def __init__(self, seconds: float) -> None:
+    def __init__(self) -> None:
         self.followers: dict[int, Follower] = {}
         self.audiences = Audiences()
-        self._seconds = seconds
+        self._seconds = 0.0
         self._held: deque[tuple[MatchUpdate, bool]] = deque()
         self._skipped = False
         """Whether an update has passed, with no one to hold it for, since the last one held."""
+
+    def add(self, follower: Follower, seconds: float) -> None:
+        """A deploy may change the delay. It never shrinks here, so updates stay in order."""
+        self.followers[follower.id], self._seconds = follower, max(self._seconds, seconds)
 
     def remove(self, follower: Follower) -> None:
         self.followers.pop(follower.id, None)

@@ -280,8 +280,8 @@ class Feed:
             self._audiences.welcome(to, snapshot, update)
         elif snapshot.delay < math.inf:
             self._audiences.remove(to)
-            self._delayed = self._delayed or DelayedObservers(snapshot.delay)
-            self._delayed.followers[to.id] = to
+            self._delayed = self._delayed or DelayedObservers()
+            self._delayed.add(to, snapshot.delay)
             to.on_free()
         else:  # They may see nothing but the end.
             self._audiences.remove(to)
