@@ -99,7 +99,8 @@ def _find(match: str, redis_url: str, database_url: str, data_dir: Path) -> tupl
         if packed:
             replay = unpack(packed)
             digest = None if replay.outcome.aborted == "game_error" else replay.digest
-            return History(replay.setup, inputs_of(replay), replay.time, digest), 0
+            whole = replay.digest is not None
+            return History(replay.setup, inputs_of(replay), replay.time, digest, whole), 0
     raise missing
 
 
@@ -113,7 +114,8 @@ async def _running(bus: Bus, match: str) -> tuple[History, int] | None:
         logged = stitch(chunks, live.inputs_logged)
         if logged is None:
             return _up_to(live.checkpoint, live.setup, []), live.checkpoint.time
-        return _up_to(live.checkpoint, live.setup, [*logged, *live.later_inputs]), 0
+        history = _up_to(live.checkpoint, live.setup, [*logged, *live.later_inputs])
+        return history._replace(digest_is_whole=live.revision > 0), 0
     return None
 
 

@@ -114,6 +114,19 @@ async def test_up_opens_a_data_folder_with_running_matches(bare, tmp_path, versi
         up.abandon()
 
 
+async def test_inspect_shows_the_past_of_a_match_that_format_1_began(bare, tmp_path):
+    sample, database_url = stored_data.load(1), new_database(tmp_path)
+    fill(bare.redis, sample.commands)
+    await matchbus(bare, database_url, "upgrade")
+    settings = {"database_url": database_url}
+    with Stack(settings, GAMES, bare.redis_url, matchmaker=0, jobs=0) as stack:
+        for seated in {each.match: each for each in sample.players}.values():
+            game = await plays_on(stack.gateway.ws_url, seated)
+            first = await asyncio.to_thread(stack.run, "inspect", seated.match, "--at", "0")
+            assert (game, first.returncode, first.stderr) == (game, 0, "")
+            assert json.loads(first.stdout)
+
+
 def plain(value):
     return msgspec.json.decode(msgspec.json.encode(value))
 

@@ -181,6 +181,19 @@ def test_a_look_at_the_past_may_save_a_state_that_saving_changes(logs, monkeypat
     assert look_at(history, 1500, lambda match: match.saved().state) == b'{"total":10}'
 
 
+def test_a_past_from_before_digests_is_held_to_its_number_of_events(driver, monkeypatch):
+    match = driver.shard.actors["m"].match
+    driver.play("ada", Run(5), wait=1000)
+    match.seal()
+    history = History(match.setup, match.inputs, match.time, None, digest_is_whole=False)
+    games = {match.setup.game: rules(Relay)}
+    monkeypatch.setattr("matchbus.runtime.replay.installed_games", lambda: games)
+    assert look_at(history, 0, lambda found: b"%d" % found.state.total) == b"0"
+    games[match.setup.game] = rules(StrictRelay)
+    with pytest.raises(Refused, match="replay_diverged"):
+        look_at(history, 0, lambda found: b"")
+
+
 def test_a_match_that_had_only_just_begun_is_migrated_after_a_crash(driver):
     driver.play("ada", Run(5))
     driver.fail_over(rules(Relay2))

@@ -15,6 +15,8 @@ class History(NamedTuple):
     time: int
     digest: int | None
     """At `time`, if a re-run can be held to it."""
+    digest_is_whole: bool = True
+    """That of a match of engine revision 0 began at the upgrade, so a re-run cannot reach it."""
 
 
 def look_at(history: History, time: int, look: Callable[[Match], bytes]) -> bytes:
@@ -23,15 +25,15 @@ def look_at(history: History, time: int, look: Callable[[Match], bytes]) -> byte
     The rules can change only where the match was sealed, so it runs from the seal before `time`,
     and is checked at the seal after. Raises Refused, or what the game does.
     """
-    setup, inputs, end, digest = history
-    start, stretch = None, []
+    setup, inputs, end, digest, digest_is_whole = history
+    start, stretch, event_count = None, [], None
     for entry in inputs:
         if not ((seal := checkpoint_in(entry)) and seal.state):
             stretch.append(entry)
         elif entry[0] <= time:
             start, stretch = seal, []
         else:
-            end, digest = entry[0], seal.digest
+            end, digest, event_count = entry[0], seal.digest, seal.event_count
             break
     rules = rules_for(setup.game, (start and start.version) or setup.version)
     before = [entry for entry in stretch if entry[0] <= time]
@@ -41,7 +43,9 @@ def look_at(history: History, time: int, look: Callable[[Match], bytes]) -> byte
     seen = look(match.copy())  # It may call `save`, which may change the state.
     if digest is not None:
         match.catch_up([entry for entry in stretch if entry[0] > time], end)
-        if match.digest != digest:
+        by_digest = start or digest_is_whole
+        same = match.digest == digest if by_digest else match.event_count == event_count
+        if not same:
             raise Refused(
                 "replay_diverged",
                 f"That part of the match was played under other rules than those of {rules.title} "
