@@ -342,6 +342,8 @@ class QueueTicket(Document, kw_only=True):
     party: list[PartyMember]
     since: int
     until: int
+    room: str | None = None
+    """Where the party waits."""
     offered_until: int = 0
     """Set while a running match considers it."""
     refused_by: list[str] = []

@@ -70,6 +70,7 @@ class Queued(LobbyMessage, kw_only=True):
     member: Member
     ticket: TicketRef
     status: QueueStatus
+    room: str | None = None
 
 
 class TicketEnded(LobbyMessage, kw_only=True):

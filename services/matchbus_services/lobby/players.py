@@ -252,8 +252,8 @@ def queued(tx: Transaction, news: Queued) -> None:
     same = session and _is_current(member, session)
     if not (session and same and session.route and session.ticket in (None, ticket)):
         tx.send(ticket.queue, Withdraw(ticket=ticket, player=member.player.id))
-        # The room counts its master as queued. One that a member is opening would turn them away.
-        if session and (news.caller or session.as_member().claim == member.claim):
+        # That room counts its master as queued. Another may not be open yet, and would refuse.
+        if session and session.room == news.room:
             tell_room(tx, session)
         if news.caller:
             tx.refuse(news.caller, "unavailable", "Your ticket went out of date. Queue again.")

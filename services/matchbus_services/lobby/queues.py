@@ -56,6 +56,7 @@ def new_ticket(tx: Transaction, request: JoinQueue, own: Member, room: Room | No
         ],
         since=tx.now,
         until=tx.now + int(request.timeout_seconds * 1000),
+        room=room.id if room else None,
     )
 
 
@@ -126,7 +127,7 @@ def _remind(tx: Transaction, ticket: QueueTicket, caller: Caller | None = None) 
     status = _status(tx, ticket, "waiting", waiting)
     for member in (each.member for each in ticket.party):
         own = caller if caller and caller.player == member.player.id else None
-        news = Queued(member=member, ticket=ticket.ref, status=status, caller=own)
+        news = Queued(member=member, ticket=ticket.ref, status=status, room=ticket.room, caller=own)
         tx.send(member.player.id, news)
 
 

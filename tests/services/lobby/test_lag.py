@@ -52,20 +52,23 @@ def test_a_loss_that_a_player_saw_ends_no_match_that_a_backend_may_have_restarte
     assert (master.room.match == match) == reserved
 
 
-def test_a_ticket_that_went_out_of_date_costs_no_member_the_room_that_they_are_opening(model):
-    master, other = model.connect(), model.connect(address="192.0.2.1")
-    master.ask(CreateRoom("race", DUEL))
-    other.ask(JoinRoom(master.room.id))
+@pytest.mark.parametrize("who", ["alone", "master", "member"])
+def test_a_ticket_that_went_out_of_date_costs_no_one_the_room_that_they_are_opening(model, who):
+    master, other = model.connect(address="192.0.2.1"), model.connect(address="192.0.2.1")
+    if who != "alone":
+        master.ask(CreateRoom("race", DUEL))
+        other.ask(JoinRoom(master.room.id))
     master.post(JoinQueue("race"))
     settle_without(model, "race:duel")
     ticket = hold_back(model)
-    other.post(CreateRoom("race", leave=True))
+    opener = other if who == "member" else model.connect(master.player, "192.0.2.1")
+    opener.post(CreateRoom("race", leave=True))
     model.step()
     opening = hold_back(model)
     for links in (ticket, opening):
         model.links |= links
         model.settle()
-    assert other.room.master == other.player.id
+    assert opener.room.master == opener.player.id
     assert_all_agree(model)
 
 
