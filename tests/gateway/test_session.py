@@ -127,6 +127,7 @@ async def test_a_repair_says_who_is_here_and_what_they_believe(rig):
     playing, queued = await rig.native(ADA, room(match=MATCH)), await rig.native(BOB)
     waiting = QueueStatus("waiting", "tally", "default", 0, 1)
     await rig.notify(lobby.QueueChanged(queued.id, waiting))
+    await rig.notify(lobby.RoomEntered(playing.id, room(match=MATCH), stay=7))
     arriving = Peer(rig, NativeWebSocket)
     await arriving.send(type="resume", token="account:3.secret")
     rig.sent(), await rig.posted()
@@ -137,6 +138,7 @@ async def test_a_repair_says_who_is_here_and_what_they_believe(rig):
         (ADA.id, 5, "r1", None),
         (BOB.id, 5, None, waiting),
     ]
+    assert first.stay == 7
     assert len(roll_calls) == keys.PARTITIONS
     for peer, player in ((playing, ADA.id), (queued, BOB.id), (arriving, "account:3")):
         assert peer.id in roll_calls[keys.partition_of(player)].connections

@@ -202,8 +202,8 @@ class LobbyClient:
         """Say what this connection believes, for the lobby and the match to put right."""
         if self.player is not None:
             room = self._latest_room.view.id if self._latest_room else None
-            queue = self._waiting_ticket()
-            belief = lobby.Rejoin(self.route, self.player_id, self.generation, room, queue)
+            queue, stay = self._waiting_ticket(), self._stay
+            belief = lobby.Rejoin(self.route, self.player_id, self.generation, room, queue, stay)
             self._link.send(keys.partition_of(self.player_id), belief)
             self._match.attach()
 

@@ -39,7 +39,9 @@ def rejoin(tx: Transaction, belief: Rejoin) -> None:
         matched = session.room not in (None, belief.room)
         status = replace(belief.queue, state="matched" if matched else "cancelled", waiting=0)
         tx.notify(route, QueueChanged(route.connection, status))
-    if belief.room and belief.room != session.room:
+    # The gateway would ignore an earlier stay than its own, even one in the same room.
+    stay_is_lost = session.claim and session.claim.serial < belief.stay
+    if belief.room and (belief.room != session.room or stay_is_lost):
         tx.notify(route, RoomExit(route.connection, belief.room, "gone"))
     players.tell_room(tx, session, show=True)
 

@@ -135,6 +135,8 @@ class Rejoin(Tagged):
     room: str | None
     queue: QueueStatus | None
     """The last status, if it was `waiting`."""
+    stay: int = 0
+    """That of the last `RoomEntered`."""
 
 
 class RollCall(Tagged):

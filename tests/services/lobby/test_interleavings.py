@@ -103,15 +103,27 @@ def test_partitions_agree_again_after_some_have_lost_writes(model, seed):
     assert_nothing_is_left(model)
 
 
+def test_one_whose_second_stay_in_a_room_is_lost_sees_the_room_as_it_is_now(model):
+    master, guest = model.connect(), model.connect()
+    master.ask(CreateRoom("race"))
+    room = master.room.id
+    guest.ask(requests.Observe(room))
+    earlier = deepcopy(model.partitions)
+    guest.ask(requests.LeaveRoom())
+    guest.ask(JoinRoom(room))
+    model.partitions |= earlier
+    repair(model)
+    assert guest.room == master.room == model.all(Room)[room].state().view
+
+
 def repair(model):
     """What a gateway does after an outage."""
     present = [each for each in model.connections.values() if each.signed_in]
     for each in present:
         room = each.room and each.room.id
         queue = each.queue if each.queue and each.queue.state == "waiting" else None
-        model.post(
-            each.player.id, lobby.Rejoin(each.route, each.player.id, each.generation, room, queue)
-        )
+        belief = lobby.Rejoin(each.route, each.player.id, each.generation, room, queue, each.stay)
+        model.post(each.player.id, belief)
     model.settle()
     model.post_to_all(
         lobby.RollCall("gateway-1", [c.route.connection for c in present if c.signed_in])

@@ -57,6 +57,7 @@ def assert_all_agree(model):
             session, room = sessions[connection.player.id], model.room_of(connection.player)
             assert session.route == connection.route
             assert connection.room == (room and room.state().view)
+            assert room is None or connection.stay == session.claim.serial
             if connection.queue and connection.queue.state == "waiting":
                 assert session.ticket
 
