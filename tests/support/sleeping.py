@@ -1,7 +1,13 @@
-"""A stack's correspondence matches, as its database holds them."""
+"""Begins a stack's correspondence matches, and reaches them in its database."""
 
 from matchbus_services.storage import correspondence as storage
 from matchbus_services.storage.database import now_ms
+
+
+async def begin(ada, bob, game="postal", **options):
+    room = await ada.create_room(game, options)
+    await bob.join_room(room.id)
+    return await ada.start_correspondence(), await bob.next_correspondence()
 
 
 def load(stack, id):

@@ -3,12 +3,10 @@
 import asyncio
 import hmac
 import io
-import itertools
 import json
 import zlib
 
 import msgspec
-import psutil
 import pytest
 from click.testing import CliRunner
 
@@ -17,66 +15,25 @@ from matchbus.native.correspondence import CorrespondenceUpdate, PlayCorresponde
 from matchbus.native.pushes import Reply, RoomLeft
 from matchbus.native.replays import GetReplay, ReplayInfo
 from matchbus.runtime.catalog import installed_games
-from matchbus.runtime.replay import pack, rerun, unpack
+from matchbus.runtime.replay import rerun, unpack
 from matchbus.runtime.rules import Rules
 from matchbus.settings import Settings
 from matchbus_cli.admin import backups
 from matchbus_cli.admin.live import end_match
 from matchbus_cli.inspect import inspect
 from matchbus_cli.migrate import migrate
-from matchbus_client import Client, Refused
-from matchbus_services.correspondence.matches import BOT_PROCESSES, STEP_PROCESSES
-from matchbus_services.correspondence.service import WAKES_AT_ONCE
 from matchbus_services.storage import correspondence as storage
 from matchbus_services.storage import replays
 from matchbus_services.storage.database import DAY_MS, now_ms
 from matchbus_services.storage.stored_match import IDLE_MS, LISTED_AFTER_END_MS, StoredMatch
+from tests.clients.conformance.steps import refusal
 from tests.support import postal
-from tests.support.database import new_database, open_database, store_replay, stored_replay
-from tests.support.gate import closed
-from tests.support.postal import GAMES, Count, View
-from tests.support.sleeping import age, load
-from tests.support.stack import PATIENCE, Stack, eventually, http_get
-from tests.support.webhook import Webhook
+from tests.support.database import new_database, open_database
+from tests.support.postal import Count, View
+from tests.support.sleeping import age, begin, load
+from tests.support.stack import PATIENCE, eventually
 
 pytestmark = pytest.mark.database
-
-_names = (f"player{number}" for number in itertools.count())
-
-
-@pytest.fixture(scope="module")
-def webhook():
-    with Webhook() as receiver:
-        yield receiver
-
-
-@pytest.fixture(scope="module")
-def stack(webhook):
-    settings = {"turn_webhook_url": webhook.url, "webhook_secret": "sesame"}
-    games = {name.lower(): f"tests.support.postal:{name}" for name in ("Wagered", "Secret")}
-    with Stack(settings, games=GAMES | games) as running:
-        yield running
-
-
-@pytest.fixture
-async def pair(stack):
-    """Two accounts, one on each transport."""
-    async with Client(stack.gateway.ws_url) as ada, Client(stack.gateway.tcp_url) as bob:
-        for client in (ada, bob):
-            await client.sign_in(next(_names), "long enough", register=True)
-        yield ada, bob
-
-
-async def begin(ada, bob, game="postal", **options):
-    room = await ada.create_room(game, options)
-    await bob.join_room(room.id)
-    return await ada.start_correspondence(), await bob.next_correspondence()
-
-
-async def code_of(call):
-    with pytest.raises(Refused) as refusal:
-        await call
-    return refusal.value.code
 
 
 @pytest.fixture
@@ -98,8 +55,8 @@ async def test_a_match_is_played_from_the_database_to_a_rated_result_and_a_repla
     first, second = await begin(ada, bob)
     assert (ada.room, first.is_my_turn, second.is_my_turn) == (None, True, False)
     assert not stack.redis.keys(f"*{first.id}*")
-    assert await code_of(second.play(Count())) == "not_your_turn"
-    assert await code_of(first.play({"type": "nonsense"})) == "bad_command"
+    assert await refusal(second.play(Count())) == "not_your_turn"
+    assert await refusal(first.play({"type": "nonsense"})) == "bad_command"
 
     waiting = asyncio.create_task(second.next_turn())
     await first.play(Count())
@@ -110,7 +67,7 @@ async def test_a_match_is_played_from_the_database_to_a_rated_result_and_a_repla
     watched = await (await guest(stack.gateway.ws_url)).correspondence(first.id)
     assert watched.view(View) == View([1, 0], None, False)
     assert len({watched.view(View).card, first.view(View).card, second.view(View).card}) == 3
-    assert await code_of(watched.play(Count())) == "no_seat"
+    assert await refusal(watched.play(Count())) == "no_seat"
 
     [(headers, body)] = await eventually(lambda: webhook.posts.get(f"{first.id}:2:1"))
     signed = f"{headers['Matchbus-Timestamp']}.".encode() + body
@@ -124,7 +81,7 @@ async def test_a_match_is_played_from_the_database_to_a_rated_result_and_a_repla
         await match.play(Count())
     assert not await second.next_turn()
     assert (second.outcome.ranks, second.view(View).counts) == ([1, 2], [3, 2])
-    assert await code_of(second.play(Count())) == "match_over"
+    assert await refusal(second.play(Count())) == "match_over"
     [past] = await bob.history()
     assert past.rated and past.seats[0].rating_change > 0 > past.seats[1].rating_change
     assert (await ada.replay(first.id)).outcome == second.outcome
@@ -146,8 +103,8 @@ async def test_a_command_applies_once_however_often_it_is_sent(stack, pair):
     await send(1)
     await second.play(Count())
     await send(1)
-    assert await code_of(send(1, b'{"type":"count","trouble":"raise"}')) == "out_of_date"
-    assert await code_of(send(3)) == "out_of_date"
+    assert await refusal(send(1, b'{"type":"count","trouble":"raise"}')) == "out_of_date"
+    assert await refusal(send(3)) == "out_of_date"
     await first.refresh()
     assert first.view(View).counts == [1, 1]
 
@@ -160,7 +117,7 @@ async def test_a_command_applies_once_however_often_it_is_sent(stack, pair):
 
 async def test_a_match_has_no_replay_until_it_is_over(pair):
     first, _ = await begin(*pair)
-    assert await code_of(pair[0].request(GetReplay(first.id), ReplayInfo)) == "match_running"
+    assert await refusal(pair[0].request(GetReplay(first.id), ReplayInfo)) == "match_running"
 
 
 async def cancel_at(client, kind, call):
@@ -217,7 +174,7 @@ async def test_a_player_lists_many_matches_beside_their_room_and_may_leave_one(p
     assert [each.match for each in await ada.list_correspondence()] == [later.id, theirs.id]
     assert not await other.next_turn()
     assert other.outcome.ranks == [2, 1]
-    assert await code_of(ada.correspondence("no\0such")) == "no_such_match"
+    assert await refusal(ada.correspondence("no\0such")) == "no_such_match"
 
 
 async def test_clocks_run_by_the_wall_clock_with_no_one_looking(stack, pair, webhook):
@@ -250,7 +207,7 @@ async def test_a_match_begins_now_although_the_clock_has_been_set_back(stack, pa
 async def test_bots_answer_and_a_queue_seats_accounts_but_no_guest(stack, pair, guest):
     ada, bob = pair
     await ada.create_room("postal", bots=["easy"], start=True)
-    assert await code_of(ada.next_match()) == "correspondence"
+    assert await refusal(ada.next_match()) == "correspondence"
     match = await ada.next_correspondence()
     while await match.next_turn():
         await match.play(Count())
@@ -263,10 +220,10 @@ async def test_bots_answer_and_a_queue_seats_accounts_but_no_guest(stack, pair, 
 
     visitor = await guest(stack.gateway.ws_url)
     room = await bob.create_room("postal")
-    assert await code_of(visitor.join_room(room.id)) == "account_needed"
-    assert await code_of(visitor.join_queue("postal")) == "account_needed"
+    assert await refusal(visitor.join_room(room.id)) == "account_needed"
+    assert await refusal(visitor.join_queue("postal")) == "account_needed"
     await visitor.create_room("blokus")
-    assert await code_of(visitor.configure_room({"turn_days": 1})) == "account_needed"
+    assert await refusal(visitor.configure_room({"turn_days": 1})) == "account_needed"
 
 
 async def test_loadouts_and_rewards_work_and_a_game_may_keep_observers_out(stack, pair, guest):
@@ -290,8 +247,8 @@ async def test_pages_that_were_rendered_are_refused_once_the_game_forbids_them(s
         with stack.database.write() as connection:
             pages = [zlib.compress(b'{"seq":0,"time":0,"view":0,"updates":[]}')]
             replays.save_rendered(connection, Settings(), first.id, left, pages, seat)
-        assert await code_of(ada.replay(first.id, seat)) == code
-        assert await code_of(ada.replay_page(first.id, 0, seat)) == code
+        assert await refusal(ada.replay(first.id, seat)) == code
+        assert await refusal(ada.replay_page(first.id, 0, seat)) == code
 
 
 async def test_a_deleted_account_leaves_its_matches_and_its_name_goes(stack, pair):
@@ -340,7 +297,7 @@ async def test_an_operator_inspects_tries_backs_up_and_ends_a_sleeping_match(
             assert storage.list_matches(connection, pair[1].player.id) == [before.summary()]
 
     assert (await cli(end_match, first.id, "--reason", "Spam.")).exit_code == 0
-    assert await code_of(second.play(Count())) == "match_over"
+    assert await refusal(second.play(Count())) == "match_over"
     await second.refresh()
     assert (second.outcome.aborted, second.outcome.reason) == ("ended_by_operator", "Spam.")
     assert (await cli(end_match, first.id)).exit_code == 1
@@ -375,158 +332,3 @@ async def test_an_opponent_can_be_reported_and_leaving_does_not_undo_an_operator
     await first.leave()
     [past] = await bob.history()
     assert (past.outcome.aborted, past.rated) == ("ended_by_operator", False)
-
-
-async def test_a_match_that_hangs_holds_up_no_other_however_many_ask_for_it(
-    stack, pair, guest, tmp_path
-):
-    gate = tmp_path / "gate"
-    (stuck, _), (healthy, _) = await begin(*pair, gate=str(gate)), await begin(*pair)
-    crowd = [await guest(stack.gateway.ws_url) for _ in range(STEP_PROCESSES)]
-    with closed(gate):
-        looks = asyncio.gather(*(client.correspondence(stuck.id) for client in crowd))
-        counts = [f"*wakes*{client.player.id}*" for client in crowd]
-        await eventually(lambda: all(map(stack.redis.keys, counts)), "the requests")
-        await asyncio.wait_for(healthy.play(Count()), 10)
-    assert [match.view(View).counts for match in await looks] == [[0, 0]] * len(crowd)
-
-
-async def test_many_matches_that_hang_hold_up_no_other_s_moves_or_clock(stack, pair, tmp_path):
-    gate = tmp_path / "gate"
-    first, _ = await begin(*pair, gate=str(gate))
-    stuck = [f"stuck{number}" for number in range(WAKES_AT_ONCE // 2 + 1)]
-    model = load(stack, first.id)
-    model.started_at -= DAY_MS
-    with closed(gate) as stopped:
-        with stack.database.write() as connection:
-            for model.start.match in stuck:
-                storage.add_match(connection, model, now_ms())
-        await begin(*pair)  # It has the timers looked at now.
-        await eventually(lambda: stopped() >= STEP_PROCESSES, "the hangs")
-        healthy, _ = await asyncio.wait_for(begin(*pair, goal=1, turn_seconds=0.5), 30)
-        await eventually(lambda: load(stack, healthy.id).outcome, "its clock", seconds=30)
-    await eventually(lambda: all(load(stack, id).turn == [1] for id in stuck), "their clocks")
-
-
-async def test_bots_that_hang_hold_up_none_of_another_game(pair, tmp_path):
-    ada, gate = pair[0], tmp_path / "gate"
-
-    async def move_against_a_bot(game, **options):
-        await ada.create_room(game, options, bots=["easy"], start=True)
-        await (match := await ada.next_correspondence()).play(Count())
-        return match
-
-    with closed(gate) as stopped:
-        stuck = [
-            await move_against_a_bot("postal", bot_gate=str(gate)) for _ in range(BOT_PROCESSES)
-        ]
-        await eventually(lambda: stopped() == BOT_PROCESSES, "the hangs")
-        assert await asyncio.wait_for((await move_against_a_bot("wagered")).next_turn(), 30)
-    assert all([await match.next_turn() for match in stuck])
-
-
-async def test_a_replay_that_hangs_holds_up_none_of_another_game(stack, pair, tmp_path):
-    ada, gate = pair[0], tmp_path / "gate"
-    stuck, _ = await begin(*pair, goal=1, gate=str(gate))
-    healthy, _ = await begin(*pair, "wagered", goal=1)
-    for match in (stuck, healthy):
-        await match.play(Count())
-    copies = [f"again{number}" for number in range(replays.MAX_ORDERED)]
-    for id in copies:
-        store_replay(stack.database, id, stored_replay(stack.database, stuck.id))
-    with closed(gate) as stopped:
-        watching = asyncio.create_task(ada.replay(stuck.id))
-        await eventually(stopped, "the hang")
-        for id in copies:
-            assert await code_of(ada.request(GetReplay(id), ReplayInfo)) == "replay_not_ready"
-        assert (await asyncio.wait_for(ada.replay(healthy.id, 0), 10)).outcome == healthy.outcome
-    assert (await watching).outcome == (await ada.replay(copies[0])).outcome == stuck.outcome
-
-
-async def test_a_game_that_dies_in_a_replay_costs_only_that_run(stack, pair):
-    ada, (jobs,) = pair[0], stack.all("jobs")
-    match, _ = await begin(*pair, goal=1)
-    await match.play(Count())
-    replay, fatal = unpack(stored_replay(stack.database, match.id)), Count("exit")
-    dying = msgspec.structs.replace(replay, inputs=[(0, 0, msgspec.json.encode(fatal))])
-    store_replay(stack.database, "recorded", pack(dying))
-    store_replay(stack.database, "bare", pack(msgspec.structs.replace(dying, recording=[])))
-    assert (await asyncio.wait_for(ada.replay("recorded"), 20)).outcome == match.outcome
-    assert await code_of(ada.replay("bare")) == "replay_failed"
-    assert jobs.popen.poll() is None
-
-
-async def test_a_games_fault_ends_only_its_own_match(stack, pair):
-    stack.expect_errors("game failed", "bot failed")
-    ada, bob = pair
-    healthy, _ = await begin(bob, ada, goal=10**6)
-    for trouble in ("raise", "exit", "loop"):
-        doomed, _ = await begin(ada, bob)
-        await asyncio.gather(doomed.play(Count(trouble)), healthy.refresh())
-        assert (doomed.outcome.aborted, healthy.outcome) == ("game_error", None)
-    await ada.create_room("postal", {"bot_fails": True}, bots=["easy"], start=True)
-    doomed = await ada.next_correspondence()
-    await doomed.play(Count())
-    assert not await doomed.next_turn()
-    assert doomed.outcome.aborted == "game_error"
-    pages = [http_get(jobs.ports["metrics"], "/metrics")[1] for jobs in stack.all("jobs")]
-    assert 'matches_ended_total{game="postal",how="game_error"}' in "".join(pages)
-
-    stack.expect_errors("a game process could not start")  # One may still be starting.
-    for child in psutil.Process(stack.all("jobs")[0].popen.pid).children():
-        child.kill()
-    await healthy.play(Count())
-    assert healthy.view(View).counts == [1, 0]
-
-
-async def test_a_match_whose_bot_has_been_removed_waits_for_the_rollback(stack, pair):
-    stack.expect_errors("bot failed")
-    await pair[0].create_room("postal", bots=["easy"], start=True)
-    match = await pair[0].next_correspondence()
-    stack.all("jobs")[0].kill()
-    bad = await stack.add("jobs", games={"postal": "tests.support.postal:HardOnly"})
-    await match.play(Count())
-    await eventually(lambda: "bot failed" in bad.log.read_text())
-    await match.refresh()
-    bad.kill()
-    with stack.database.write() as connection:
-        storage.set_due(connection, load(stack, match.id), now_ms())
-    await stack.add("jobs")
-    assert await match.next_turn()
-
-
-async def test_a_match_outlives_its_process_and_wakes_on_the_next_version(stack, pair):
-    stack.expect_errors("match cannot wake")
-    ada, bob = pair
-    first, second = await begin(ada, bob, goal=11)
-    await first.play(Count())
-
-    async def add(game):
-        return await stack.add("jobs", games={"postal": f"tests.support.postal:{game}"})
-
-    stack.all("jobs")[0].kill()
-    blind = await add("Blind")
-    assert psutil.Process(blind.popen.pid).children(), "it joined before it could wake a match"
-    assert await code_of(second.refresh()) == "no_version"
-    blind.kill()
-    await add("Tenfold")
-    await second.refresh()
-    assert (second.summary.version, second.view(View).counts) == (2, [10, 0])
-    await second.play(Count())
-    await first.play(Count())
-    assert first.outcome.scores == [11, 1]
-    info = await ada.replay(first.id)
-    pages = [await ada.replay_page(first.id, page) for page in range(len(info.pages))]
-    assert [(page.version, len(page.updates)) for page in pages] == [(1, 1), (2, 2)]
-    assert len(await ada.history()) == 1
-
-
-async def test_in_a_rolling_deploy_the_old_replica_leaves_the_timers_to_the_new(stack, pair):
-    for each in stack.all("jobs"):
-        each.kill()
-    await stack.add("jobs", games={"postal": "tests.support.postal:Tenfold"})
-    old = await stack.add("jobs", games=GAMES)
-    matches = [(await begin(*pair, turn_seconds=0.05, goal=10))[0] for _ in range(4)]
-    for match in matches:
-        assert (await eventually(lambda id=match.id: load(stack, id).outcome)).scores == [10, 9]
-    assert "counted" not in old.log.read_text()
