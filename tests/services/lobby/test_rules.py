@@ -426,6 +426,15 @@ def test_a_timer_whose_step_fails_comes_again(model, monkeypatch, fault):
     assert (player.queue.state, model.all(PendingRepair)) == ("timed_out", {})
 
 
+def test_a_ticket_s_status_comes_every_five_seconds_until_it_times_out(model):
+    player, seen = model.connect(), []
+    player.ask(JoinQueue("race", timeout_seconds=12))
+    for seconds in (4, 1, 4, 1, 1, 1):
+        model.wait(seconds)
+        seen.append(player.queue.waited_seconds)
+    assert (seen, player.queue.state) == ([0, 5, 5, 10, 10, 12], "timed_out")
+
+
 def test_a_lineup_takes_all_of_its_tickets_or_none(model):
     first, second = model.connect(), model.connect()
     for each in (first, second):
