@@ -8,7 +8,7 @@ from sqlalchemy import Connection, Table, delete, exc, exists, insert, select
 
 from matchbus_services.storage import tables
 from matchbus_services.storage.correspondence import find_match
-from matchbus_services.storage.database import count
+from matchbus_services.storage.database import count, upsert
 from matchbus_services.storage.statuses import deleted_among, deletion_times
 
 CHUNK_ROWS = 1000
@@ -31,6 +31,9 @@ _KEPT = {
         tables.reports,
     )
 }
+_MERGED = {table.name: table for table in (tables.deletions, tables.running_worlds)}
+"""These serve the matches in Redis, which a restore leaves running, so it only adds to them."""
+_ALL = _KEPT | _MERGED
 
 
 class Chunk(msgspec.Struct, forbid_unknown_fields=True):
@@ -43,7 +46,7 @@ def read_chunks(connection: Connection) -> Iterator[Chunk]:
     """Needs a snapshot."""
     counter = select(tables.counters.c.value).where(tables.counters.c.name == "accounts")
     yield Chunk("account_count", ["value"], [(connection.scalar(counter),)])
-    for name, table in _KEPT.items():
+    for name, table in _ALL.items():
         result = connection.execute(select(table).execution_options(yield_per=CHUNK_ROWS))
         for rows in result.partitions():
             yield Chunk(str(name), list(map(str, table.c.keys())), list(map(tuple, rows)))
@@ -55,12 +58,16 @@ def load_chunk(connection: Connection, chunk: Chunk) -> None:
         ((made,),) = msgspec.convert(chunk.rows, tuple[tuple[int]])
         count_accounts(connection, made)
         return
-    table = _KEPT.get(chunk.table)
+    table = _ALL.get(chunk.table)
     if table is None or chunk.columns != table.c.keys():
         raise ValueError(f"it holds the foreign table {chunk.table[:80]!r}")
     rows: list[Any] = msgspec.convert(chunk.rows, _rows_type(table))
+    named = [dict(zip(chunk.columns, row, strict=True)) for row in rows]
     try:
-        connection.execute(insert(table), [dict(zip(chunk.columns, r, strict=True)) for r in rows])
+        if chunk.table in _MERGED:
+            upsert(connection, table, named, "keep")
+        else:
+            connection.execute(insert(table), named)
     except (exc.IntegrityError, exc.DataError, OverflowError):
         raise ValueError(f"its rows of {chunk.table} do not fit together") from None
     if table is tables.correspondence_players:

@@ -3,13 +3,20 @@
 import io
 
 import pytest
+from msgspec.json import encode
+from msgspec.structs import replace
 
+from matchbus import Seat, Seating
+from matchbus.native.matchmaking import PastSeat
+from matchbus.runtime.records import JOIN
+from matchbus.runtime.replay import unpack
 from matchbus.settings import Settings
 from matchbus_cli.admin.backups import back_up, restore
 from matchbus_services.jobs.recording import record
 from matchbus_services.storage import (
     accounts,
     audit,
+    backups,
     contacts,
     correspondence,
     mutes,
@@ -22,7 +29,7 @@ from matchbus_services.storage.contacts import Named
 from matchbus_services.storage.database import now_ms
 from tests.services.storage.made_up import ended, player
 from tests.services.storage.test_recording import history
-from tests.support.database import rows_of
+from tests.support.database import new_database, open_database, rows_of, stored_replay
 
 pytestmark = pytest.mark.database
 
@@ -57,6 +64,14 @@ def test_a_restore_brings_back_profiles_contacts_and_reports_and_leaves_the_audi
     assert len(rows_of(database, tables.audit_log)) == 2
 
 
+def test_every_table_is_in_a_backup_or_rebuilt_or_listed_in_the_manual_as_left_out():
+    assert tables.metadata.tables.keys() - backups._ALL.keys() == {
+        *("counters", "rating_counts"),
+        *("replays", "rendered_replays", "replay_pages"),
+        *("tokens", "posts", "audit_log", "match_keys", "meetings"),
+    }
+
+
 def test_players_whom_a_restore_brings_back_get_the_results_of_their_sleeping_matches(database):
     backup, earlier = io.BytesIO(), player()
     with database.write() as connection:
@@ -72,3 +87,55 @@ def test_players_whom_a_restore_brings_back_get_the_results_of_their_sleeping_ma
     restore(database, io.BytesIO(backup.getvalue()), replace=True)
     record(database, Settings(), {}, [match, ended([earlier], ago=120_000)])
     assert [len(history(database, one)) for one in (*both, earlier)] == [1, 1, 0]
+
+
+@pytest.fixture
+def move(database, tmp_path):
+    """Restores a backup into a new database, while Redis and its matches carry on."""
+    (tmp_path / "new").mkdir()
+    with open_database(new_database(tmp_path / "new")) as new:
+
+        def back_up_and_restore():
+            back_up(database, backup := io.BytesIO())
+            restore(new, io.BytesIO(backup.getvalue()), replace=False)
+            return new
+
+        yield back_up_and_restore
+
+
+def erase(database, one):
+    with database.write() as connection:
+        personal_data.erase(connection, one.id)
+
+
+@pytest.mark.parametrize("kind", ["guest", "outside"])
+def test_a_player_deleted_before_a_move_is_in_no_result_recorded_after_it(database, move, kind):
+    gone, kept = player(kind), player()
+    running = ended([gone, kept])
+    erase(database, gone)
+    record(new := move(), Settings(), {}, [running])
+    (past,) = history(new, kept)
+    assert [seat.name for seat in past.seats] == ["Deleted player", kept.name]
+    assert history(new, gone) == []
+
+
+@pytest.mark.parametrize("deleted_first", [False, True])
+def test_a_world_that_runs_through_a_move_loses_a_deleted_leavers_name(
+    database, move, deleted_first
+):
+    gone = player()
+    joined = [(0, 1, JOIN + encode(Seat(name=gone.name, player=gone.id)))]
+    world = ended([player()], inputs=joined)
+    world.start.setup = replace(world.start.setup, seating=Seating(fewest=1, most=2, drop_in=True))
+    seats = [PastSeat(gone.name, gone.id, None, None)]
+    part = replace(world.finished, match=f"{world.start.match}.1.1", seats=seats, leaver=gone.id)
+    record(database, Settings(), {}, [world._replace(finished=part)])
+    if deleted_first:
+        erase(database, gone)
+    new = move()
+    if not deleted_first:
+        erase(new, gone)
+    with new.write() as connection:  # The player's own row lasts only a week.
+        connection.execute(tables.deletions.delete().where(tables.deletions.c.player == gone.id))
+    record(new, Settings(), {}, [world])
+    assert f'"{gone.name}"' not in repr(unpack(stored_replay(new, world.start.match)))
