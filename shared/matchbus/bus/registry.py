@@ -18,6 +18,8 @@ from matchbus.settings import ALL_ROLES, Role
 LEASE_SECONDS = 2.0
 SETTLING_SECONDS = TIMEOUT + 1
 """After an outage, another process may need this long to find that Redis is back."""
+DRIFT_SECONDS = HEARTBEAT_SECONDS / 2000
+"""How far two clocks can part between heartbeats. NTP slews one by 500 ppm at most."""
 DRAIN = b"drain"
 """Published to a process, it does what SIGTERM does."""
 FOLLOWS: dict[Role, tuple[str, ...]] = {
@@ -153,7 +155,7 @@ class Registry:
         self._steady_since = 0.0
         self._clock_offset = 0.0
         self._clock_error = 0
-        """The most that `now` is behind, in ms: the last heartbeat's round trip, and rounding."""
+        """The most that `now` is behind, in ms: up to a heartbeat's round trip, and rounding."""
         self._known: dict[bytes, PeerStatus] = {}
         self._known_at = self._refreshed_at = 0
         """Redis's times."""
@@ -221,8 +223,7 @@ class Registry:
                     await self._bus.back_off(error)
             returned = self.joined and not (listed and heard and self.connected)
             self._beaten_at = time.monotonic()
-            self._clock_offset = now / 1000 - self._beaten_at
-            self._clock_error = int((self._beaten_at - sent_at) * 1000) + 3
+            self._set_clock(now / 1000 - self._beaten_at, (now + 1) / 1000 - sent_at)
             self._bus.failures.note_success()
             if self._listening.is_set() and (self._bus.saw_demotion or not heard):
                 self._listening.clear()
@@ -230,6 +231,12 @@ class Registry:
         if returned:
             self._steady_since = self._beaten_at
             self.on_return()
+
+    def _set_clock(self, least: float, most: float) -> None:
+        """The offset is between these. After a slow heartbeat, the earlier reading is closer."""
+        earlier = self._clock_offset - DRIFT_SECONDS
+        self._clock_offset = earlier if least < earlier < most else least
+        self._clock_error = int((most - self._clock_offset) * 1000) + 2
 
     async def _exchange(self) -> tuple[int, bool, bool]:
         """Returns Redis's time, and whether this process was listed and its channel is heard."""

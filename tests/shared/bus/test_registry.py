@@ -95,6 +95,36 @@ async def test_redis_s_time_is_within_the_bounds_after_a_slow_heartbeat(bare, jo
     assert earliest <= seconds * 1000 + microseconds // 1000 <= gateway.now_between()[1]
 
 
+async def test_a_slow_heartbeat_does_not_set_the_time_back(join, monkeypatch):
+    gateway, heartbeat = await join("gateway"), registry._heartbeat
+    before = []
+
+    async def answered_late(*arguments):
+        reply = await heartbeat(*arguments)
+        await asyncio.sleep(0.05)
+        before.append(gateway.now())
+        return reply
+
+    monkeypatch.setattr(registry, "_heartbeat", answered_late)
+    await gateway.beat()
+    assert gateway.now() >= before[0] - 1
+
+
+@pytest.mark.parametrize("step", [-3_600_000, 3_600_000])
+async def test_the_time_follows_a_clock_that_is_set(bare, join, monkeypatch, step):
+    gateway, heartbeat = await join("gateway"), registry._heartbeat
+
+    async def after_the_step(*arguments):
+        now, *rest = await heartbeat(*arguments)
+        return now + step, *rest
+
+    monkeypatch.setattr(registry, "_heartbeat", after_the_step)
+    await gateway.beat()
+    earliest, _ = gateway.now_between()
+    seconds, microseconds = bare.redis.time()
+    assert earliest <= seconds * 1000 + microseconds // 1000 + step <= gateway.now_between()[1]
+
+
 async def test_silence_a_return_a_lost_socket_and_removal_are_all_seen(bare, join):
     gateway, worker = await join("gateway"), await join("worker")
     id = worker.own.id
