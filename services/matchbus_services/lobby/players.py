@@ -19,6 +19,7 @@ from matchbus.bus.lobby import (
 from matchbus.model import PLAYER_ID_PREFIXES
 from matchbus_services.lobby.documents import (
     Caller,
+    Claim,
     Eviction,
     Member,
     PlayerSession,
@@ -252,8 +253,8 @@ def queued(tx: Transaction, news: Queued) -> None:
     same = session and _is_current(member, session)
     if not (session and same and session.route and session.ticket in (None, ticket)):
         tx.send(ticket.queue, Withdraw(ticket=ticket, player=member.player.id))
-        # That room counts its master as queued. Another may not be open yet, and would refuse.
-        if session and session.room == news.room:
+        # That stay counts as queued. A room may not know of a later one yet, and would refuse.
+        if session and news.room and session.claim == Claim(news.room, member.claim):
             tell_room(tx, session)
         if news.caller:
             tx.refuse(news.caller, "unavailable", "Your ticket went out of date. Queue again.")

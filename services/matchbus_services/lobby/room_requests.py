@@ -35,6 +35,8 @@ def serve(tx: Transaction, step: InRoom) -> None:
     if step.ask.finished:  # By way of an address's partition, it may overtake that news.
         matches.finish_as_relayed(room, *step.ask.finished)
     if isinstance(request, matchmaking.JoinQueue):
+        if room.members[member.player.id].claim != member.claim:
+            raise Refused("not_in_room", "You have left the room since you asked.")
         queues.check_not_queued(member)
         ticket = queues.new_ticket(tx, request, member, room)
         # The session says so only later, and whoever entered meanwhile would be left behind.

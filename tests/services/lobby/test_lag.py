@@ -7,8 +7,10 @@ from matchbus.bus.messages import LOST
 from matchbus.native.matchmaking import JoinQueue
 from matchbus.native.requests import CreateRoom, Invite, JoinRoom, LeaveRoom, StartMatch
 from matchbus.runtime.records import Outcome
+from matchbus_services.lobby.messages import Enqueue, Forward
 from tests.services.lobby.model import Connection
 from tests.services.lobby.test_rules import DUEL, assert_all_agree, table
+from tests.services.lobby.test_worlds import WorldModel
 
 
 def settle_without(model, slow):
@@ -19,6 +21,15 @@ def settle_without(model, slow):
 
 def hold_back(model):
     return {link: model.links.pop(link) for link in list(model.links)}
+
+
+def hold_back_first(model, kind):
+    """Run until such a message is next on its way, and take that way out."""
+    while not (slow := [link for link, sent in model.links.items() if isinstance(sent[0], kind)]):
+        model.step()
+    held = {slow[0]: model.links.pop(slow[0])}
+    model.settle()
+    return held
 
 
 def block(model, client):
@@ -155,3 +166,39 @@ def test_a_ticket_that_its_player_s_own_block_outdates_is_refused(model):
     model.settle()
     assert player.code == "unavailable"
     assert player.ask(JoinQueue("race")) is None
+
+
+@pytest.mark.parametrize("model_class", [WorldModel])
+def test_a_ticket_from_an_earlier_stay_does_not_put_out_a_player_who_is_coming_back(model):
+    master, other = model.connect(), model.connect()
+    master.ask(CreateRoom("meadow", auto_start=False))
+    other.ask(JoinRoom(room := master.room.id))
+    master.post(JoinQueue("meadow"))
+    held = hold_back_first(model, Enqueue)
+    master = model.connect(master.player)
+    assert (master.ask(LeaveRoom()), other.ask(StartMatch())) == (None, None)
+    model.deaf = True  # The game has yet to let them in.
+    master.post(JoinRoom(room))
+    model.settle()
+    model.links |= held
+    model.settle()
+    model.deaf = False
+    for post in model.missed:
+        model.run_shard(*post)
+    model.settle()
+    assert (master.code, master.room and master.room.id) == (None, room)
+
+
+def test_a_request_to_queue_from_an_earlier_stay_does_not_close_the_room(model):
+    master, other = model.connect(address="203.0.113.7"), model.connect()
+    master.ask(CreateRoom("race", {"seats": 3}))
+    other.ask(JoinRoom(room := master.room.id))
+    master.post(JoinQueue("race", "trio"))
+    held = hold_back_first(model, Forward)
+    master = model.connect(master.player)
+    for who, request in (master, LeaveRoom()), (master, JoinRoom(room)), (other, LeaveRoom()):
+        assert who.ask(request) is None
+    model.links |= held
+    model.settle()
+    assert other.ask(JoinRoom(room)) is None
+    assert_all_agree(model)
