@@ -65,13 +65,22 @@ def load_chunk(connection: Connection, chunk: Chunk) -> None:
     named = [dict(zip(chunk.columns, row, strict=True)) for row in rows]
     try:
         if chunk.table in _MERGED:
-            upsert(connection, table, named, "keep")
+            _merge(connection, table, named)
         else:
             connection.execute(insert(table), named)
     except (exc.IntegrityError, exc.DataError, OverflowError):
         raise ValueError(f"its rows of {chunk.table} do not fit together") from None
     if table is tables.correspondence_players:
         _undo_deletions(connection, rows)
+
+
+def _merge(connection: Connection, table: Table, rows: list[dict[str, Any]]) -> None:
+    """Of two rows with one key, the later stands."""
+    (key,) = table.primary_key
+    same = select(key, table.c.expires_at).where(key.in_([row[key.name] for row in rows]))
+    expiries = dict(connection.execute(same).all())
+    later = [row for row in rows if row["expires_at"] > expiries.get(row[key.name], 0)]
+    upsert(connection, table, later, "replace")
 
 
 def _undo_deletions(connection: Connection, seats: list[tuple[str, str, bool]]) -> None:

@@ -97,7 +97,7 @@ def move(database, tmp_path):
 
         def back_up_and_restore():
             back_up(database, backup := io.BytesIO())
-            restore(new, io.BytesIO(backup.getvalue()), replace=False)
+            restore(new, io.BytesIO(backup.getvalue()), replace=True)
             return new
 
         yield back_up_and_restore
@@ -117,6 +117,20 @@ def test_a_player_deleted_before_a_move_is_in_no_result_recorded_after_it(databa
     (past,) = history(new, kept)
     assert [seat.name for seat in past.seats] == ["Deleted player", kept.name]
     assert history(new, gone) == []
+
+
+@pytest.mark.parametrize("later_in_backup", [False, True])
+def test_of_two_deletions_of_one_player_the_later_stands(
+    database, move, monkeypatch, later_in_backup
+):
+    gone, kept, new = player(), player(), move()
+    first, second = (new, database) if later_in_backup else (database, new)
+    erase(first, gone)
+    now = now_ms() + 3_600_000
+    monkeypatch.setattr("time.time", lambda: now / 1000)
+    erase(second, gone)
+    record(move(), Settings(), {}, [ended([gone, kept], ago=60_000)])
+    assert history(new, kept)[0].seats[0].name == "Deleted player"
 
 
 @pytest.mark.parametrize("deleted_first", [False, True])
