@@ -222,6 +222,8 @@ class Registry:
                 except REDIS_ERRORS as error:
                     await self._bus.back_off(error)
             returned = self.joined and not (listed and heard and self.connected)
+            if self._bus.failed_at > self._beaten_at:  # It may be another server's clock now.
+                self._clock_offset = 0.0
             self._beaten_at = time.monotonic()
             self._set_clock(now / 1000 - self._beaten_at, (now + 1) / 1000 - sent_at)
             self._bus.failures.note_success()

@@ -1,8 +1,10 @@
 """A heartbeat brings only the changes that its role follows, and misses none of them."""
 
 import asyncio
+import time
 
 import pytest
+import redis
 
 from matchbus.bus import keys, registry
 from matchbus.bus.connection import Bus
@@ -80,49 +82,58 @@ async def test_the_lobby_sees_every_role_die_since_it_removes_the_dead(bare, joi
     await sees(lobby, lambda peers: peers[other.own.id].lease_left < 0)
 
 
-async def test_redis_s_time_is_within_the_bounds_after_a_slow_heartbeat(bare, join, monkeypatch):
-    gateway, heartbeat = await join("gateway"), registry._heartbeat
+@pytest.fixture
+def heartbeats(monkeypatch):
+    """Slows them on their way there or back, or sets Redis's clock `step` ms on."""
+    heartbeat = registry._heartbeat
 
-    async def answered_late(*arguments):
-        reply = await heartbeat(*arguments)
-        await asyncio.sleep(0.05)
-        return reply
+    def change(there=0, back=0, step=0):
+        async def changed(*arguments):
+            await asyncio.sleep(there)
+            now, *rest = await heartbeat(*arguments)
+            await asyncio.sleep(back)
+            return now + step, *rest
 
-    monkeypatch.setattr(registry, "_heartbeat", answered_late)
-    await gateway.beat()
-    earliest, _ = gateway.now_between()
+        monkeypatch.setattr(registry, "_heartbeat", changed)
+
+    return change
+
+
+def assert_within_bounds(bare, process, step=0):
+    earliest, _ = process.now_between()
     seconds, microseconds = bare.redis.time()
-    assert earliest <= seconds * 1000 + microseconds // 1000 <= gateway.now_between()[1]
+    true = seconds * 1000 + microseconds // 1000 + step
+    assert true - 60_000 < earliest <= true <= process.now_between()[1]
 
 
-async def test_a_slow_heartbeat_does_not_set_the_time_back(join, monkeypatch):
-    gateway, heartbeat = await join("gateway"), registry._heartbeat
-    before = []
+async def test_redis_s_time_is_within_the_bounds_after_slow_heartbeats(bare, join, heartbeats):
+    heartbeats(back=0.05)
+    assert_within_bounds(bare, await join("gateway"))
 
-    async def answered_late(*arguments):
-        reply = await heartbeat(*arguments)
-        await asyncio.sleep(0.05)
-        before.append(gateway.now())
-        return reply
 
-    monkeypatch.setattr(registry, "_heartbeat", answered_late)
+async def test_a_slow_heartbeat_does_not_set_the_time_back(join, heartbeats):
+    gateway = await join("gateway")
+    before, began = gateway.now(), time.monotonic()
+    heartbeats(back=0.05)
     await gateway.beat()
-    assert gateway.now() >= before[0] - 1
+    passed = (time.monotonic() - began) * 1000
+    assert gateway.now() >= before + passed - 2
 
 
 @pytest.mark.parametrize("step", [-3_600_000, 3_600_000])
-async def test_the_time_follows_a_clock_that_is_set(bare, join, monkeypatch, step):
-    gateway, heartbeat = await join("gateway"), registry._heartbeat
-
-    async def after_the_step(*arguments):
-        now, *rest = await heartbeat(*arguments)
-        return now + step, *rest
-
-    monkeypatch.setattr(registry, "_heartbeat", after_the_step)
+async def test_the_time_follows_a_clock_that_is_set(bare, join, heartbeats, step):
+    gateway = await join("gateway")
+    heartbeats(step=step)
     await gateway.beat()
-    earliest, _ = gateway.now_between()
-    seconds, microseconds = bare.redis.time()
-    assert earliest <= seconds * 1000 + microseconds // 1000 + step <= gateway.now_between()[1]
+    assert_within_bounds(bare, gateway, step)
+
+
+async def test_the_time_follows_a_new_primary_that_was_slow_to_reach(bare, join, heartbeats):
+    gateway = await join("gateway")
+    await gateway._bus.back_off(redis.ConnectionError())
+    heartbeats(there=0.1, step=-80)
+    await gateway.beat()
+    assert_within_bounds(bare, gateway, -80)
 
 
 async def test_silence_a_return_a_lost_socket_and_removal_are_all_seen(bare, join):
