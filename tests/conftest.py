@@ -11,6 +11,7 @@ from matchbus_services.profiles import child, processes
 from tests.support.logs import check_after_test
 from tests.support.stack import Stack
 from tests.support.tally import GAMES
+from tests.support.webhook import Webhook
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -33,6 +34,12 @@ def stack():
     """Shared by every test that harms no process: two gateways, and one of each other role."""
     with Stack(gateway=2, games=GAMES) as running:
         yield running
+
+
+@pytest.fixture(scope="module")
+def webhook():
+    with Webhook() as receiver:
+        yield receiver
 
 
 @pytest.fixture

@@ -22,15 +22,8 @@ from tests.services.storage.made_up import ended, player
 from tests.support.database import new_database, open_database, rows_of, stored_replay
 from tests.support.relay import Run
 from tests.support.stack import Stack, eventually, http_get
-from tests.support.webhook import Webhook
 
 GAMES = {"relay": "tests.support.relay:Relay"}
-
-
-@pytest.fixture(scope="module")
-def webhook():
-    with Webhook() as server:
-        yield server
 
 
 @pytest.fixture(scope="module")

@@ -5,15 +5,8 @@ import pytest
 from matchbus_client import Client
 from tests.support.postal import GAMES
 from tests.support.stack import Stack
-from tests.support.webhook import Webhook
 
 _names = (f"player{number}" for number in itertools.count())
-
-
-@pytest.fixture(scope="module")
-def webhook():
-    with Webhook() as receiver:
-        yield receiver
 
 
 @pytest.fixture(scope="module")

@@ -3,9 +3,12 @@
 import itertools
 import secrets
 
-from matchbus import Seat
+from msgspec.structs import replace
+
+from matchbus import Seat, Seating
 from matchbus.bus.messages import Finished, Start
 from matchbus.model import FIRST_GUEST_NUMBER, Player
+from matchbus.native.matchmaking import PastSeat
 from matchbus.runtime.records import Outcome, Setup
 from matchbus_services.jobs.recording import EndedMatch
 from matchbus_services.storage.database import now_ms
@@ -31,3 +34,18 @@ def ended(players, outcome=None, *, queued=True, inputs=None, ago=0, **more):
     finished = Finished(match=match, shard="mb.1", start=start, outcome=outcome, **more)
     moves = [(0, seat, b"{}") for seat in range(len(players))]
     return EndedMatch(finished, start, now_ms() - ago, moves if inputs is None else inputs)
+
+
+def ended_world(players, **more):
+    world = ended(players, **more)
+    world.start.setup = replace(world.start.setup, seating=Seating(fewest=1, most=2, drop_in=True))
+    return world
+
+
+def part_of(world, leaver, stay="1.1"):
+    """The result of a player who left before the end."""
+    seats = [PastSeat(leaver.name, leaver.id, None, None)]
+    part = replace(
+        world.finished, match=f"{world.start.match}.{stay}", seats=seats, leaver=leaver.id
+    )
+    return world._replace(finished=part)

@@ -4,10 +4,8 @@ import io
 
 import pytest
 from msgspec.json import encode
-from msgspec.structs import replace
 
-from matchbus import Seat, Seating
-from matchbus.native.matchmaking import PastSeat
+from matchbus import Seat
 from matchbus.runtime.records import JOIN
 from matchbus.runtime.replay import unpack
 from matchbus.settings import Settings
@@ -27,7 +25,7 @@ from matchbus_services.storage import (
 )
 from matchbus_services.storage.contacts import Named
 from matchbus_services.storage.database import now_ms
-from tests.services.storage.made_up import ended, player
+from tests.services.storage.made_up import ended, ended_world, part_of, player
 from tests.services.storage.test_recording import history
 from tests.support.database import new_database, open_database, rows_of, stored_replay
 
@@ -139,11 +137,8 @@ def test_a_world_that_runs_through_a_move_loses_a_deleted_leavers_name(
 ):
     gone = player()
     joined = [(0, 1, JOIN + encode(Seat(name=gone.name, player=gone.id)))]
-    world = ended([player()], inputs=joined)
-    world.start.setup = replace(world.start.setup, seating=Seating(fewest=1, most=2, drop_in=True))
-    seats = [PastSeat(gone.name, gone.id, None, None)]
-    part = replace(world.finished, match=f"{world.start.match}.1.1", seats=seats, leaver=gone.id)
-    record(database, Settings(), {}, [world._replace(finished=part)])
+    world = ended_world([player()], inputs=joined)
+    record(database, Settings(), {}, [part_of(world, gone)])
     if deleted_first:
         erase(database, gone)
     new = move()

@@ -38,7 +38,7 @@ from matchbus_services.storage.database import DAY_MS, now_ms
 from matchbus_services.storage.expiry import delete_expired
 from matchbus_services.storage.results import decode_record
 from matchbus_services.storage.threads import DatabaseThreads
-from tests.services.storage.made_up import ended, player
+from tests.services.storage.made_up import ended, ended_world, part_of, player
 from tests.services.storage.test_recording import history
 from tests.services.storage.test_rewards import RULES, apples, picked
 from tests.support.database import rows_of, stored_replay
@@ -235,11 +235,8 @@ def test_a_world_that_ends_much_later_loses_a_leavers_name(
 @pytest.mark.parametrize("days", [3, 400])
 @pytest.mark.parametrize("order", [["part", "world"], ["world", "part"], ["world part"]])
 def test_no_id_is_kept_for_a_world_whose_result_has_expired(database, monkeypatch, days, order):
-    gone, world = player(), ended([None])
-    world.start.setup = replace(world.start.setup, seating=Seating(fewest=1, most=2, drop_in=True))
-    seats = [PastSeat(gone.name, gone.id, None, None)]
-    part = replace(world.finished, match=f"{world.start.match}.1.1", seats=seats, leaver=gone.id)
-    matches = {"world": world, "part": world._replace(finished=part)}
+    gone, world = player(), ended_world([None])
+    matches = {"world": world, "part": part_of(world, gone)}
     for batch in order:
         record(database, Settings(), {}, [matches[name] for name in batch.split()])
     later = now_ms() + days * DAY_MS
@@ -259,12 +256,7 @@ def test_a_world_that_never_ends_is_forgotten_a_year_after_its_last_leaver(datab
         return [row.match for row in rows_of(database, tables.running_worlds)]
 
     for day in (300, 600):
-        gone = player()
-        seats = [PastSeat(gone.name, gone.id, None, None)]
-        part = replace(
-            world.finished, match=f"{world.start.match}.{day}", seats=seats, leaver=gone.id
-        )
-        record(database, Settings(), {}, [world._replace(finished=part)])
+        record(database, Settings(), {}, [part_of(world, player(), day)])
         assert kept_on(day) == [world.start.match]
     assert kept_on(700) == []
 
