@@ -64,6 +64,40 @@ async def test_the_next_match_and_a_reply_wait_for_the_last_events(rig, ada):
     assert shown(ada) == ["update", "ended", "room", "room", "reply"]
 
 
+@pytest.fixture
+async def resumed(rig):
+    """Ada has asked for a rematch, and this connection has been shown nothing of her match."""
+    peer = await rig.native(ADA, room(match=MATCH))
+    await peer.send(type="rematch", id=1)
+    return peer
+
+
+@pytest.mark.parametrize("heard_meanwhile", [[], [after(MATCH, 2)]])
+async def test_a_room_is_told_of_an_end_that_was_seen_on_an_earlier_connection(
+    rig, resumed, heard_meanwhile
+):
+    rig.store_ending(MATCH, outcome=OUTCOME, final=FINAL)
+    (first,) = rig.sent()
+    await rig.notify(lobby.Answer(resumed.id, first.number, "match_running"), *heard_meanwhile)
+    second = await rig.answer(after(MATCH, 3, NEXT))
+    assert (second.request, second.finished) == (first.request, (MATCH.id, OUTCOME))
+    rig.show(END)
+    await settle()
+    assert shown(resumed) == ["own", "ended", *["room"] * (1 + len(heard_meanwhile)), "reply"]
+
+
+@pytest.mark.parametrize(
+    ("ended", "code", "calls"),
+    [(False, "match_running", 1), (True, "not_master", 1), (True, "match_running", 2)],
+)
+async def test_a_refusal_that_a_stored_end_does_not_change_stands(rig, resumed, ended, code, calls):
+    if ended:
+        rig.store_ending(MATCH, outcome=OUTCOME, final=FINAL)
+    for _ in range(calls):
+        await rig.answer(code=code)
+    assert ([each["code"] for each in resumed.messages()], rig.sent()) == ([code], [])
+
+
 async def test_the_next_room_waits_too_and_misses_none_of_its_changes(rig, ada):
     entered = lobby.RoomEntered(ada.id, room(3, id="r2"), 1)
     await rig.notify(after(MATCH, 2), entered, lobby.RoomChanged(room(4, id="r2", match=NEXT)))

@@ -67,13 +67,28 @@ class LobbyClient:
         """Returns after the listener's hooks for what changed. Raises Refused."""
         if self.player is not None:
             await self._filter_text(request)
+        running = self._latest_room.match if self._latest_room else None
+        try:
+            await self._ask(request, attachment)
+        except Refused as refused:
+            if refused.code != "match_running" or running is None:
+                raise
+            # The player may have seen its end on an earlier connection, before the room heard.
+            if not (finished := await self._match.read_end(running)):
+                raise
+            await self._ask(request, attachment, finished)
+
+    async def _ask(
+        self, request: Request, attachment: bytes, finished: tuple[str, Outcome] | None = None
+    ) -> None:
         deadline = self._link.deadline()
         async with self._link.requests[keys.partition_of(self.player_id)].turn():
             if self.player is None:
                 raise refusal("not_signed_in", "Sign in first.")
             if isinstance(request, JoinQueue) and not self._waiting_ticket():
                 self._queue = None
-            encoded, finished = msgspec.json.encode(request), self._end_unknown_to_room()
+            encoded = msgspec.json.encode(request)
+            finished = finished or self._end_unknown_to_room()
             ask = lobby.Ask(
                 player=self.player_id, request=encoded, attachment=attachment, finished=finished
             )

@@ -149,6 +149,11 @@ class MatchSubscription:
             self.listener.on_match_end(feed.match, outcome)
             self.on_free()
 
+    async def read_end(self, match: MatchAddress) -> tuple[str, Outcome] | None:
+        """What `finished` will be, if the shard has stored the match's end. Raises Refused."""
+        stored = await self._feeds.ending_of(match)
+        return (match.id, stored.outcome) if stored and stored.outcome else None
+
     def stop(self) -> None:
         feed, self.feed, self.request = self.feed, None, None
         if feed:

@@ -118,7 +118,7 @@ class Ask(Call, kw_only=True):
     attachment: bytes = b""
     """The lobby hands it on, unread, with the chat line or invitation that results."""
     finished: tuple[str, Outcome] | None = None
-    """A match whose end this connection has seen, which the lobby may not have yet."""
+    """A match whose end the player may have seen, which the lobby may not have yet."""
 
 
 class Dropped(Tagged):
