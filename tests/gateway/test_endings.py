@@ -78,9 +78,11 @@ async def test_a_room_is_told_of_an_end_that_was_seen_on_an_earlier_connection(
 ):
     rig.store_ending(MATCH, outcome=OUTCOME, final=FINAL)
     (first,) = rig.sent()
+    rig.registry.now = lambda: 7000
     await rig.notify(lobby.Answer(resumed.id, first.number, "match_running"), *heard_meanwhile)
     second = await rig.answer(after(MATCH, 3, NEXT))
     assert (second.request, second.finished) == (first.request, (MATCH.id, OUTCOME))
+    assert second.deadline == first.deadline
     rig.show(END)
     await settle()
     assert shown(resumed) == ["own", "ended", *["room"] * (1 + len(heard_meanwhile)), "reply"]
@@ -96,6 +98,13 @@ async def test_a_refusal_that_a_stored_end_does_not_change_stands(rig, resumed, 
     for _ in range(calls):
         await rig.answer(code=code)
     assert ([each["code"] for each in resumed.messages()], rig.sent()) == ([code], [])
+
+
+async def test_one_in_no_room_is_refused_a_running_match(rig):
+    peer = await rig.native(ADA)
+    await peer.send(type="join_room", room="r1", id=1)
+    await rig.answer(code="match_running")
+    assert [each["code"] for each in peer.messages()] == ["match_running"]
 
 
 async def test_the_next_room_waits_too_and_misses_none_of_its_changes(rig, ada):

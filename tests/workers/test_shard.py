@@ -253,12 +253,16 @@ def test_a_snapshot_says_which_refusals_it_has_forgotten(driver):
     assert (snapshot.forgotten, snapshot.rejections[-1].reason) == (2, "Step forwards.")
 
 
+def kept_ending(driver):
+    return msgspec.msgpack.decode(driver.shard.ended[0].ending, type=MatchUpdate)
+
+
 def test_the_end_comes_with_each_player_s_own_view_and_is_kept(driver):
     driver.start(goal=3)
     ending = driver.play("bo", Step(3))
     (late,) = driver.run(attach("ada"), attach("cy"))
     assert (late.after, late.outcome) == (-1, ending.outcome)
-    kept = msgspec.msgpack.decode(driver.shard.ended[0].final, type=MatchUpdate)
+    kept = kept_ending(driver)
     assert (kept.after, kept.seq, kept.outcome, kept.final) == (-1, 1, ending.outcome, ending.final)
     snapshots = [kept.final.snapshot_for(name) for name in CONNECTIONS]
     assert [(seen(each.view).seat, each.acked) for each in snapshots] == [(0, 0), (1, 1), (None, 0)]
@@ -270,6 +274,15 @@ def test_a_final_view_that_fails_leaves_the_result_standing(driver):
     driver.play("ada", Hand("view", "object"))
     ending = driver.play("ada", Step())
     assert (ending.outcome.ranks, ending.final) == ([1, 2], None)
+    assert (kept_ending(driver).outcome, kept_ending(driver).final) == (ending.outcome, None)
+
+
+def test_final_views_that_are_too_large_leave_the_outcome_kept(driver, monkeypatch):
+    monkeypatch.setattr("matchbus_workers.actor.MAX_FINAL_BYTES", 10)
+    driver.start(goal=1)
+    ending = driver.play("ada", Step())
+    assert (ending.outcome.ranks, ending.final) == ([1, 2], None)
+    assert (kept_ending(driver).outcome, kept_ending(driver).final) == (ending.outcome, None)
 
 
 def test_tombstones_are_bounded():

@@ -36,8 +36,8 @@ class Actor(HostedMatch):
 
     def __init__(self, record: Record, *, recovering: bool = False) -> None:
         super().__init__(record, recovering=recovering)
-        self.final = b""
-        """Once it has ended: the encoded `MatchUpdate` for whoever missed the end, if any."""
+        self.ending = b""
+        """Once it has ended: the encoded `MatchUpdate` for whoever missed the end."""
         self.earnings: dict[int, bytes] = {}
         """Once it has ended: for each seat that is to be rewarded."""
         self._acks: dict[int, int] = {}
@@ -241,7 +241,7 @@ class Actor(HostedMatch):
         if sync and not self.aborted and sync.recording.take_turn():
             self._record_view()
         outcome, acks = self.outcome, {}
-        final = self._keep_final_views(seq, time) if outcome else None
+        final = self._keep_ending(seq, time) if outcome else None
         # With view sync, an ack promises that the client's view includes the command.
         if not sync or sync.patching.is_current or outcome:
             acks, self._acks = self._acks, {}
@@ -292,19 +292,24 @@ class Actor(HostedMatch):
         else:
             self._fail()
 
-    def _keep_final_views(self, seq: int, time: int) -> FinalViews | None:
+    def _keep_ending(self, seq: int, time: int) -> FinalViews | None:
+        """Returns the final views, if there are any and they are small enough to keep."""
+        final = self._take_final_views()
+        ending = MatchUpdate(self.id, -1, seq, time, [], {}, {}, outcome=self.outcome, final=final)
+        self.ending = encode(ending)
+        if len(self.ending) > MAX_FINAL_BYTES:
+            ending.final = None
+            self.ending = encode(ending)
+        return ending.final
+
+    def _take_final_views(self) -> FinalViews | None:
         if not self.loaded or self.aborted in (GAME_ERROR, DIVERGED):
             return None
         try:
-            final = take_final_views(self.match, self.record.links)
+            return take_final_views(self.match, self.record.links)
         except GAME_FAULTS:
             self._note_failed_view()
             return None
-        ending = MatchUpdate(self.id, -1, seq, time, [], {}, {}, outcome=self.outcome, final=final)
-        if len(encoded := encode(ending)) > MAX_FINAL_BYTES:
-            return None
-        self.final = encoded
-        return final
 
     def announce(self, clock: int, updates: dict[str, list[MatchUpdate]]) -> None:
         """Tell each gateway where the match stands, so that one at another point resyncs."""

@@ -1,4 +1,4 @@
-"""Keeps the final views of a shard's matches in Redis, within a time and a total size."""
+"""Keeps the endings of a shard's matches in Redis, within a time and a total size."""
 
 import time
 from collections import deque

@@ -159,7 +159,7 @@ class ShardStore:
         for actor in shard.ended:
             assert actor.outcome is not None
             commands += self._save_log(shard.id, actor)
-            commands += self._recent_logs.keep(self.head, self._endings.add(actor.id, actor.final))
+            commands += self._recent_logs.keep(self.head, self._endings.add(actor.id, actor.ending))
             commands.append(("HDEL", self.keys.records, actor.id))
             commands.append(
                 ("RPUSH", self.keys.tombstones, encode(Tombstone(actor.id, actor.outcome)))

@@ -68,20 +68,24 @@ class LobbyClient:
         if self.player is not None:
             await self._filter_text(request)
         running = self._latest_room.match if self._latest_room else None
+        attempt = partial(self._ask, request, attachment, self._link.deadline())
         try:
-            await self._ask(request, attachment)
+            await attempt(None)
         except Refused as refused:
             if refused.code != "match_running" or running is None:
                 raise
             # The player may have seen its end on an earlier connection, before the room heard.
             if not (finished := await self._match.read_end(running)):
                 raise
-            await self._ask(request, attachment, finished)
+            await attempt(finished)
 
     async def _ask(
-        self, request: Request, attachment: bytes, finished: tuple[str, Outcome] | None = None
+        self,
+        request: Request,
+        attachment: bytes,
+        deadline: int,
+        finished: tuple[str, Outcome] | None,
     ) -> None:
-        deadline = self._link.deadline()
         async with self._link.requests[keys.partition_of(self.player_id)].turn():
             if self.player is None:
                 raise refusal("not_signed_in", "Sign in first.")

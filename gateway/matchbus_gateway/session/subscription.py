@@ -150,7 +150,7 @@ class MatchSubscription:
             self.on_free()
 
     async def read_end(self, match: MatchAddress) -> tuple[str, Outcome] | None:
-        """What `finished` will be, if the shard has stored the match's end. Raises Refused."""
+        """The match's id and outcome, if its shard has stored its ending. Raises Refused."""
         stored = await self._feeds.ending_of(match)
         return (match.id, stored.outcome) if stored and stored.outcome else None
 
@@ -359,7 +359,7 @@ class Feeds:
                     feed.apply(stored or bare)
 
     async def ending_of(self, match: MatchAddress) -> MatchUpdate | None:
-        """None if the match left no final views, or they have expired. Raises Refused."""
+        """None if the match is running, or its ending has expired. Raises Refused."""
         with refusing_in_outage():
             return await self._read_ending(match.shard, match.id)
 

@@ -213,7 +213,7 @@ def match_log(shard: str, match: str) -> str:
 
 
 def ending(shard: str, match: str) -> str:
-    """For a few minutes after a match ends: a `MatchUpdate` with its final views, or empty."""
+    """For a few minutes after a match ends: a `MatchUpdate` with its outcome and final views."""
     return f"{{{shard_tag(shard)}}}:ending:{match}"
 
 

@@ -35,7 +35,7 @@ async def test_the_next_round_takes_players_whose_room_has_not_heard_of_the_end(
     ann = await account()
     first = await api.create(f"{key}-first", [ann.player], options={"goal": 1})
     match, address = await ann.next_match(), stack.room(first["room"]).match
-    stack.redis.set(keys.ending(address.shard, match.id), "")  # As the shard does at the end.
+    stack.redis.set(keys.ending(address.shard, match.id), "")  # The shard sets it at the end.
     second = asyncio.create_task(api.create(key, [ann.player]))
     await eventually(lambda: taken(stack, key), "the order")
     await match.play(Add())
