@@ -146,12 +146,12 @@ async def test_only_the_shard_that_redis_has_lost_is_written_again(stack, owners
 
 
 async def test_a_shard_keeps_only_its_newest_final_views(stack, owners):
-    owner, final = owners[0], bytes(endings.MAX_BYTES // 32 - endings.OVERHEAD_BYTES)
+    owner, full = owners[0], bytes(endings.MAX_BYTES // 32 - endings.OVERHEAD_BYTES)
     await owner.claim(A, B)
     for id, count in ((B, 1), (A, 40)):
         for number in range(count):
             shard, match = Shard(id, None), f"{id}-{number}"
-            shard.ended = [Mock(id=match, final=final, outcome=Outcome(), loaded=False, save=bytes)]
+            shard.ended = [Mock(id=match, ending=full, outcome=Outcome(), loaded=False, save=bytes)]
             commands = owner.stores[id]._save_endings(shard)
             assert not await owner.redis.write(commands)
     kept = {keys.ending(A, f"{A}-{number}") for number in range(8, 40)} | {keys.ending(B, f"{B}-0")}
