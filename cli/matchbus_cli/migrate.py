@@ -13,7 +13,6 @@ from matchbus.runtime.catalog import installed_games
 from matchbus.runtime.correspondence import suits_correspondence, waiting_for
 from matchbus.runtime.lost_fields import LostField, require_every_field
 from matchbus.runtime.match import Match
-from matchbus.runtime.migration import check_setup
 from matchbus.runtime.records import Checkpoint, Setup
 from matchbus.runtime.sample import try_out
 from matchbus_cli.flags import find_database, server_flags
@@ -53,7 +52,6 @@ class DryRun:
             result = "would go on" if version == rules.version else "would migrate"
             try:
                 match = Match(rules, setup, checkpoint, strict=strict)
-                check_setup(rules, setup, match.roster)
                 migrated = match.latest
                 try_out(match)
                 if setup.correspondence:

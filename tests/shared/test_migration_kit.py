@@ -3,7 +3,7 @@
 import pytest
 
 from examples.arena.game import Arena
-from matchbus import command
+from matchbus import Seat, command
 from matchbus.runtime.recorder import Recorded
 from matchbus.runtime.records import Setup
 from matchbus.runtime.rules import Rules
@@ -49,6 +49,10 @@ class Blind(Relay2):
         return state.total
 
 
+class Botless(Relay2):
+    bots = ()
+
+
 class Lame(Relay2):
     @command
     def run(self, state, table, seat, run: Run):
@@ -62,6 +66,12 @@ class Lame(Relay2):
 def test_what_would_end_the_match_fails_the_check(sample, game, why):
     with pytest.raises(AssertionError, match=why):
         check_migration(game, sample)
+
+
+def test_a_bot_whose_level_is_gone_fails_the_check(tmp_path):
+    Playtest(Relay, [Seat(name="Ada"), Seat(name="Bot", bot="steady")]).save_sample(tmp_path / "s")
+    with pytest.raises(AssertionError, match="no bot 'steady'"):
+        check_migration(Botless, tmp_path / "s")
 
 
 def test_a_sample_keeps_those_who_dropped_in(tmp_path):

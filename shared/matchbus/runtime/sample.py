@@ -4,6 +4,7 @@ import msgspec
 from msgspec.structs import replace
 
 from matchbus.runtime.match import Match
+from matchbus.runtime.migration import check_setup
 from matchbus.runtime.records import Checkpoint, Setup
 from matchbus.runtime.table import NEVER
 
@@ -26,7 +27,11 @@ def read_sample(content: bytes) -> tuple[Setup, Checkpoint]:
 
 
 def try_out(match: Match) -> None:
-    """Do to a match just restored what a worker soon would. Raises what the game does."""
+    """Do to a match just restored what a worker soon would.
+
+    Raises CannotMigrate, or what the game does.
+    """
+    check_setup(match.rules, match.setup, match.roster)
     match.finish_migration()
     taken = [n for n, seat in enumerate(match.seats) if not seat.vacant]
     for seat in (None, *taken) if match.rules.game.observers else taken:
