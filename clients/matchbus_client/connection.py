@@ -173,6 +173,8 @@ class Connection:
                 pass  # The transport sees its bytes arrive.
             case pushes.Snapshot() if self._follows(push.match) and self.match:
                 self.match.receive(push)
+            case pushes.Snapshot(final=True) if self._has_outcome(push.match):
+                pass  # A resume repeats the end until the room has heard of it.
             case pushes.Snapshot():
                 self.match, self._queue_state = Match(push, self._play), None
             case pushes.Ended() if self._follows(push.match) and self.match:
@@ -213,6 +215,9 @@ class Connection:
 
     def _follows(self, match: str) -> bool:
         return self.match is not None and self.match.id == match and self.match.running
+
+    def _has_outcome(self, match: str) -> bool:
+        return self.match is not None and self.match.id == match and self.match.outcome is not None
 
     def _answer(self, push: pushes.Reply | pushes.Refusal) -> None:
         if not push.id or push.id not in self._waiting:

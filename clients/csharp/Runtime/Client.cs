@@ -241,9 +241,12 @@ namespace Matchbus
             else if (push is RoomPush room) SetRoom(room.Room, missed: Room != null && Room.Id != room.Room.Id);
             else if (push is RoomLeftPush) SetRoom(null, missed: true);
             else if (push is GoodbyePush goodbye && !goodbye.Retry && goodbye.Code != "idle") Close(goodbye);
-            else if (push is SnapshotPush first && !(Match?.IsRunning == true && Match.Id == first.Match)) Follow(first);
+            else if (push is SnapshotPush first && StartsMatch(first)) Follow(first);
             else Match?.Receive(push);
         }
+
+        /// <summary>A resume repeats the end until the room has heard of it.</summary>
+        bool StartsMatch(SnapshotPush snapshot) => Match?.Id != snapshot.Match || !(Match.IsRunning || snapshot.Final);
 
         void Follow(SnapshotPush first)
         {

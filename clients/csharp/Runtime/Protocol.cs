@@ -781,7 +781,7 @@ namespace Matchbus.Protocol
         [Preserve, JsonProperty("reason")] public string Reason;
     }
 
-    /// <summary>The whole view after event `seq`. It starts a match, and follows any gap or reconnection. `seats` are this connection's; an observer has none. Commands up to `acked` are done, and the latest of those that were turned down are in `rejected`. A command up to `forgotten` may have been turned down too. `view` is the first seat's; if the seats' views differ, `views` has each. `version` is the game's. A snapshot also follows a migration to a later one. If `sync_rate` is not 0, patches keep the view current.</summary>
+    /// <summary>The whole view after event `seq`. It starts a match, and follows any gap or reconnection. `seats` are this connection's; an observer has none. Commands up to `acked` are done, and the latest of those that were turned down are in `rejected`. A command up to `forgotten` may have been turned down too. `view` is the first seat's; if the seats' views differ, `views` has each. `version` is the game's. A snapshot also follows a migration to a later one. If `sync_rate` is not 0, patches keep the view current. `final` marks the view at the end.</summary>
     [Preserve]
     public sealed class SnapshotPush : IPush
     {
@@ -798,6 +798,7 @@ namespace Matchbus.Protocol
         [Preserve, JsonProperty("forgotten")] public long Forgotten = 0;
         [Preserve, JsonProperty("version")] public long Version = 0;
         [Preserve, JsonProperty("sync_rate")] public long SyncRate = 0;
+        [Preserve, JsonProperty("final")] public bool Final = false;
     }
 
     /// <summary>The events this connection may see, up to event `seq`, at `time` ms of match time.</summary>

@@ -118,6 +118,7 @@ export class Match {
 
   /** @param {any} push */
   receive(push) {
+    if (!this.running) return;
     if (push.type === "stalled") {
       this.#stalled = true;
       return this.stall();

@@ -219,7 +219,7 @@ export class Client {
       this.#waiting.delete(push.id);
       if (push.type === "reply") waiter?.resolve(push.result);
       else waiter?.reject(new Refused(push));
-    } else if (push.type === "snapshot" && !(this.match?.running && this.match.id === push.match)) {
+    } else if (push.type === "snapshot" && this.#startsMatch(push)) {
       this.match?.end(null);
       const send = (/** @type {object} */ play) => this.#send(play);
       this.match = /** @type {MatchOf<Game>} */ (new Match(push, send, () => this.latency));
@@ -239,6 +239,11 @@ export class Client {
     }
     if (wasSilent) this.match?.linkRestored();
     this.#emit(push.type, push);
+  }
+
+  /** A resume repeats the end until the room has heard of it. @param {any} snapshot */
+  #startsMatch(snapshot) {
+    return this.match?.id !== snapshot.match || !(this.match?.running || snapshot.final);
   }
 
   /** @param {Welcome | null} welcome */

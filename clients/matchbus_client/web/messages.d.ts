@@ -195,7 +195,7 @@ export type RejectedPush = {
  * latest of those that were turned down are in `rejected`. A command up to `forgotten` may have
  * been turned down too. `view` is the first seat's; if the seats' views differ, `views` has each.
  * `version` is the game's. A snapshot also follows a migration to a later one.
- * If `sync_rate` is not 0, patches keep the view current.
+ * If `sync_rate` is not 0, patches keep the view current. `final` marks the view at the end.
  */
 export type SnapshotPush = {
   type: "snapshot";
@@ -211,6 +211,7 @@ export type SnapshotPush = {
   forgotten: number;
   version: number;
   sync_rate: number;
+  final: boolean;
 };
 
 /** The events this connection may see, up to event `seq`, at `time` ms of match time. */

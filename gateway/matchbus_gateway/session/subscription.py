@@ -359,7 +359,7 @@ class Feeds:
                     feed.apply(stored or bare)
 
     async def ending_of(self, match: MatchAddress) -> MatchUpdate | None:
-        """None if the match is running, or its ending has expired. Raises Refused."""
+        """None if the match is running, or its ending is no longer kept. Raises Refused."""
         with refusing_in_outage():
             return await self._read_ending(match.shard, match.id)
 

@@ -77,7 +77,7 @@ class Snapshot(Push):
     latest of those that were turned down are in `rejected`. A command up to `forgotten` may have
     been turned down too. `view` is the first seat's; if the seats' views differ, `views` has each.
     `version` is the game's. A snapshot also follows a migration to a later one.
-    If `sync_rate` is not 0, patches keep the view current.
+    If `sync_rate` is not 0, patches keep the view current. `final` marks the view at the end.
     """
 
     match: str
@@ -92,6 +92,7 @@ class Snapshot(Push):
     forgotten: int = 0
     version: int = 0
     sync_rate: int = 0
+    final: bool = False
 
 
 class Update(Push):

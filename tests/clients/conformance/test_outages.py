@@ -1,6 +1,7 @@
 """Each client through drops, stalls and the loss of a server's processes."""
 
 import asyncio
+import json
 import signal
 import socket
 
@@ -66,6 +67,25 @@ async def test_a_missed_end_has_its_outcome_though_its_view_is_gone(for_each_cli
         link.cut()
         assert await refusal(winning) == "match_over"
         assert await client.until(lambda: client.seen["ended"]) == [[1]]
+
+    await for_each_client(scenario)
+
+
+async def test_an_end_that_comes_again_is_ignored_unless_the_match_runs_again(for_each_client):
+    async def scenario(client, link):
+        await begin(client, link.url, "tally", goal=5)
+        await client.play("add", amount=5)
+        await client.until(lambda: link.pushed_of_type("room")[-1]["room"]["last_match"])
+        (first,), (ended,) = link.pushed_of_type("snapshot"), link.pushed_of_type("ended")
+        await client.request("get_final_view", match=ended["match"])
+        final = link.pushed_of_type("reply")[-1]["result"]
+        await link.push(json.dumps(final), json.dumps(ended))  # As on a resume, if the room lags.
+        await client.request("ping")
+        other_end = ended | {"outcome": ended["outcome"] | {"ranks": [2]}}
+        await link.push(json.dumps(first), json.dumps(other_end))  # As if Redis had lost writes.
+        await client.until(lambda: [2] in client.seen["ended"], "the second run's end")
+        assert client.seen["ended"] == [[1], [2]]
+        assert client.seen["views"] == [[{"total": 0}]] * 2
 
     await for_each_client(scenario)
 

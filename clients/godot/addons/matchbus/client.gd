@@ -275,7 +275,8 @@ func _resumed(answer):
 
 func _follow(snapshot):
 	if current_match != null:
-		if current_match.running and current_match.id == snapshot.match_:
+		# A resume repeats the end until the room has heard of it.
+		if current_match.id == snapshot.match_ and (current_match.running or snapshot.final):
 			return
 		current_match.end(null)
 	current_match = Match.new(snapshot, _games.get(snapshot.game), _engine, _signals)

@@ -235,7 +235,7 @@ class RejectedPush:
 ## latest of those that were turned down are in `rejected`. A command up to `forgotten` may have
 ## been turned down too. `view` is the first seat's; if the seats' views differ, `views` has each.
 ## `version` is the game's. A snapshot also follows a migration to a later one.
-## If `sync_rate` is not 0, patches keep the view current.
+## If `sync_rate` is not 0, patches keep the view current. `final` marks the view at the end.
 class SnapshotPush:
 	const TYPE = "snapshot"
 	var match_: String
@@ -250,6 +250,7 @@ class SnapshotPush:
 	var forgotten: int = 0
 	var version: int = 0
 	var sync_rate: int = 0
+	var final: bool = false
 
 
 ## The events this connection may see, up to event `seq`, at `time` ms of match time.
@@ -880,6 +881,8 @@ static func _to_snapshot_push(data):
 		result.version = int(data["version"])
 	if data.has("sync_rate"):
 		result.sync_rate = int(data["sync_rate"])
+	if data.has("final"):
+		result.final = data["final"]
 	return result
 
 

@@ -361,6 +361,7 @@ def _snapshot(game: str, snapshot: SeatSnapshot, update: MatchUpdate) -> pushes.
         forgotten=snapshot.forgotten,
         version=snapshot.version,
         sync_rate=snapshot.sync_rate,
+        final=update.outcome is not None,
     )
 
 
