@@ -2,77 +2,86 @@
 
 import pytest
 from msgspec import defstruct, field
-from msgspec.structs import replace
 
-from matchbus import Game, Options, Seat
+from matchbus import Game, Options
 from matchbus.runtime.recorder import Recorded
 from matchbus.runtime.waking import CannotWake, Step, run_step
 from matchbus.testing import Playtest, check_migration
-from tests.support.relay import Relay, Track
+from tests.support.relay import Course, Relay, Track
 from tests.workers.test_lost_fields import fits
-from tests.workers.test_rule_changes import rules
-
-
-def game_with(where, name, kind, default, *, version=1, omit_defaults=False):
-    fields = [("goal", int, 1000), (name, kind, default)]
-    added = defstruct("Added", fields, bases=(Options,), omit_defaults=omit_defaults)
-
-    class Optioned(Relay, Game[Track, added]):
-        pass
-
-    members = {"version": version, "migrate": lambda self, saved, from_version: saved}
-    if where == "option":
-        return type("Changed", (Optioned,), members)
-    return type("Changed", (Relay,), members | {"choices": added})
+from tests.workers.test_rule_changes import ending, hand_over, rules
+from tests.workers.test_shard import Driver
 
 
 @pytest.fixture(params=["option", "choice"])
-def where(request):
+def what(request):
     return request.param
 
 
 @pytest.fixture
-def play(where):
-    game, given = game_with(where, "laps", int, 3), {"laps": 5}
-    if where == "option":
-        return Playtest(game, options=given)
-    return Playtest(game, [Seat(name="Ada", choices=given)])
+def game_with(what):
+    def make(version=1, **defaults):
+        fields = [(name, int, default) for name, default in defaults.items()]
+        options = defstruct("Settings", fields * (what == "option"), bases=(Course,))
+
+        class Changed(Relay, Game[Track, options]):
+            choices = defstruct("Picks", fields * (what == "choice"), bases=(Options,))
+
+            def migrate(self, saved, from_version):
+                return saved
+
+        Changed.version = version
+        return Changed
+
+    return make
 
 
-def wake(game, setup, checkpoint):
-    step = Step(setup=setup, checkpoint=checkpoint, recorded=Recorded(), time=0)
+def wake(game, match):
+    step = Step(setup=match.setup, checkpoint=match.saved(), recorded=Recorded(), time=0)
     return run_step(rules(game), step)
 
 
-@pytest.mark.parametrize(("kind", "default"), [(int, 3), (int | None, None)])
-async def test_a_match_does_not_go_on_from_the_default(where, play, tmp_path, kind, default):
-    renamed, why = game_with(where, "rounds", kind, default), f"{where} `laps` .* `rounds`"
+async def test_the_match_is_kept_from_the_release(what, game_with, tmp_path):
+    play, renamed = Playtest(game_with(laps=3)), game_with(rounds=3)
+    why = f"the {what} `laps` is gone and `rounds` is new"
     assert not await fits(renamed, play.match)
     with pytest.raises(CannotWake) as raised:
-        wake(renamed, play.match.setup, play.match.saved())
-    assert "`laps`" in str(raised.value.__cause__)
+        wake(renamed, play.match)
+    assert why in str(raised.value.__cause__)
     play.save_sample(tmp_path / "sample.json")
     with pytest.raises(AssertionError, match=why):
         check_migration(renamed, tmp_path / "sample.json", rounds=0)
 
 
 @pytest.mark.parametrize(
-    ("added", "rest"),
+    "change",
     [
-        pytest.param(("rounds", int, field(default=3, name="laps")), {}, id="stored name kept"),
-        pytest.param(("rounds", int, 5), {}, id="same value"),
-        pytest.param(("night", bool, False), {}, id="another type"),
-        pytest.param(("rounds", int, 3), {"version": 2}, id="new version"),
-        pytest.param(("rounds", int, 3), {"omit_defaults": True}, id="never stored"),
+        pytest.param({"rounds": field(default=3, name="laps")}, id="stored name kept"),
+        pytest.param({"laps": 3, "rounds": 3}, id="added"),
+        pytest.param({}, id="dropped"),
+        pytest.param({"version": 2, "rounds": 3}, id="new version"),
     ],
 )
-async def test_other_changes_let_it_go_on(where, play, added, rest):
-    changed = game_with(where, *added, **rest)
-    assert await fits(changed, play.match)
-    assert wake(changed, play.match.setup, play.match.saved()).outcome is None
+async def test_other_changes_let_it_go_on(game_with, change):
+    match, changed = Playtest(game_with(laps=3)).match, game_with(**change)
+    assert await fits(changed, match)
+    assert wake(changed, match).outcome is None
 
 
-def test_a_sleeping_match_that_was_arranged_before_the_release_wakes(where, play):
-    later = game_with(where, "rounds", int, 3, version=2)
-    started = wake(later, replace(play.match.setup, version=2), None)
-    assert wake(later, started.setup, started.checkpoint).outcome is None
+@pytest.mark.parametrize(
+    ("releases", "goes_on"),
+    [
+        ([{"rounds": 3}], False),
+        ([{}, {"rounds": 3}], True),
+        ([{"version": 2, "rounds": 3}] * 2, True),
+        ([{"version": 2, "laps": 3}, {"version": 2, "rounds": 3}], False),
+    ],
+)
+def test_a_worker_that_must_take_it_compares_with_the_last_release(game_with, releases, goes_on):
+    driver = Driver(rules(game_with(laps=3)))
+    driver.start("m", goal=50)
+    for release in releases:
+        assert "m" in driver.shard.actors
+        hand_over(driver, game_with(**release))
+        driver.compact()
+    assert "m" in driver.shard.actors if goes_on else ending(driver) == "game_error"

@@ -310,6 +310,8 @@ class Match(MatchTable):
             version=self.rules.version,
             tick_rate=self._tick_rate,
             digest=self.digest,
+            option_names=self.rules.option_names,
+            choice_names=self.rules.choice_names,
         )
 
     def _load(self, checkpoint: Checkpoint) -> None:

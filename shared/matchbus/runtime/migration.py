@@ -1,17 +1,12 @@
 """Carries a checkpoint over to the rules that are installed."""
 
-from collections.abc import Callable, Mapping
-from itertools import product
-from typing import Any
-
 import msgspec
 from msgspec.structs import replace
 
 from matchbus.api.errors import Refused
-from matchbus.api.message import Options
 from matchbus.api.seating import Seat
 from matchbus.runtime.records import Checkpoint, Setup
-from matchbus.runtime.rules import Rules, known_fields
+from matchbus.runtime.rules import Rules
 from matchbus.runtime.seats import check_seat
 from matchbus.runtime.values import encode_state
 
@@ -28,12 +23,30 @@ def under_rules(rules: Rules, checkpoint: Checkpoint, version: int) -> Checkpoin
         )
     if lost := sorted(checkpoint.timers.keys() - rules.timers.keys()):
         raise CannotMigrate(f"the timer {lost[0]!r} is set, so keep its @timer method")
-    if version != rules.version:
+    if version == rules.version:
+        _refuse_renamed("option", checkpoint.option_names, rules.option_names)
+        _refuse_renamed("choice", checkpoint.choice_names, rules.choice_names)
+    else:
         state = rules.game.migrate(msgspec.json.decode(checkpoint.state), version)
-        checkpoint = replace(checkpoint, state=encode_state(state), version=rules.version)
+        checkpoint = replace(
+            checkpoint,
+            state=encode_state(state),
+            version=rules.version,
+            option_names=rules.option_names,
+            choice_names=rules.choice_names,
+        )
     if checkpoint.tick_rate not in (None, rules.game.tick_rate):
         return with_tick_rate(checkpoint, rules.game.tick_rate, checkpoint.time)
     return checkpoint
+
+
+def _refuse_renamed(what: str, before: tuple[str, ...], now: tuple[str, ...]) -> None:
+    """The new one would take its default, and so change the match's rules."""
+    if (gone := {*before} - {*now}) and (new := {*now} - {*before}):
+        raise CannotMigrate(
+            f"the {what} `{min(gone)}` is gone and `{min(new)}` is new, so keep the stored name, "
+            "or raise `version` if they are unrelated"
+        )
 
 
 def check_setup(rules: Rules, setup: Setup, roster: list[Seat]) -> None:
@@ -47,38 +60,6 @@ def check_setup(rules: Rules, setup: Setup, roster: list[Seat]) -> None:
         what = "an option, a bot or a choice"
         raise CannotMigrate(f"{what} no longer fits: {refusal.reason}") from None
     check_rewards(rules, setup)
-    refuse_renamed_options(rules, setup)
-
-
-def refuse_renamed_options(rules: Rules, setup: Setup) -> None:
-    """Raises CannotMigrate if an option or a choice seems renamed with no new version."""
-    if rules.version <= setup.version:
-        _refuse_renamed("option", setup.options, rules.options_type, rules.read_options)
-        for seat in setup.seats:
-            _refuse_renamed("choice", seat.choices, rules.game.choices, rules.read_choices)
-
-
-def _refuse_renamed(
-    what: str,
-    stored: Mapping[str, Any],
-    kind: type[Options],
-    read: Callable[[Mapping[str, Any]], Options],
-) -> None:
-    surviving = known_fields(stored, kind)
-    if not (gone := sorted(stored.keys() - surviving.keys())):
-        return
-    try:
-        now = msgspec.json.decode(msgspec.json.encode(read(surviving)))
-    except Refused:  # A value no longer fits, which `check_setup` reports.
-        return
-    for old, new in product(gone, sorted(now.keys() - stored.keys())):
-        # One release may drop an option and the next add another, so compare their types too.
-        alike = None in (stored[old], now[new]) or type(stored[old]) is type(now[new])
-        if alike and stored[old] != now[new]:
-            raise CannotMigrate(
-                f"the {what} `{old}` is gone and `{new}` is new, so keep the stored name, "
-                "or raise `version` if they are unrelated"
-            )
 
 
 def check_rewards(rules: Rules, setup: Setup) -> None:

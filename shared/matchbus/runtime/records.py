@@ -49,6 +49,9 @@ class Checkpoint(msgspec.Struct, frozen=True, kw_only=True):
     """Of the game that saved it. None stands for the setup's."""
     tick_rate: int | None = None
     digest: int = 0
+    option_names: tuple[str, ...] = ()
+    choice_names: tuple[str, ...] = ()
+    """As the game that saved it had them. The setup's may be those of any earlier release."""
 
     def version_in(self, setup: Setup) -> int:
         return setup.version if self.version is None else self.version

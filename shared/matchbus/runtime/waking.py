@@ -10,16 +10,11 @@ from matchbus.logs import log_line
 from matchbus.runtime.correspondence import waiting_for
 from matchbus.runtime.lost_fields import refuse_renamed_field
 from matchbus.runtime.match import Match
-from matchbus.runtime.migration import (
-    CannotMigrate,
-    check_rewards,
-    check_setup,
-    refuse_renamed_options,
-)
+from matchbus.runtime.migration import CannotMigrate, check_rewards, check_setup
 from matchbus.runtime.recorder import Recorded, Recorder
 from matchbus.runtime.recording import PackedSegment
 from matchbus.runtime.records import Checkpoint, Input, Outcome, Setup
-from matchbus.runtime.rules import Rules, known_fields
+from matchbus.runtime.rules import Rules
 from matchbus.runtime.table import NEVER
 
 MAX_LOG_LINES: Final = 100
@@ -162,9 +157,7 @@ def _start(rules: Rules, setup: Setup, log: list[tuple[float, str]]) -> Match:
     options = rules.surviving_options(setup.options)
     if setup.version > rules.version and options != setup.options:
         raise CannotWake(f"version {rules.version} lacks an option of version {setup.version}")
-    kind = rules.game.choices
-    seats = [replace(seat, choices=known_fields(seat.choices, kind)) for seat in setup.seats]
-    setup = replace(setup, version=rules.version, options=options, seats=seats)
+    setup = replace(setup, version=rules.version, options=options)
     match = Match(rules, setup, on_log=lambda text, fields: log.append((0, log_line(text, fields))))
     match.take_events()  # Players begin with a view.
     return match
@@ -173,7 +166,6 @@ def _start(rules: Rules, setup: Setup, log: list[tuple[float, str]]) -> Match:
 def _restore(rules: Rules, step: Step) -> Match:
     try:
         refuse_renamed_field(rules, step.setup, step.checkpoint)
-        refuse_renamed_options(rules, step.setup)
         match = Match(rules, step.setup, step.checkpoint)
         if match.migrated_from is not None:
             match.finish_migration()
