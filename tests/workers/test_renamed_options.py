@@ -1,13 +1,18 @@
 """A release that renames an option or a choice of a match that is under way."""
 
+from typing import Any
+
 import pytest
 from msgspec import defstruct, field
 
 from matchbus import Game, Options
+from matchbus.runtime import replay
+from matchbus.runtime.match import Match
+from matchbus.runtime.moments import History, look_at
 from matchbus.runtime.recorder import Recorded
 from matchbus.runtime.waking import CannotWake, Step, run_step
 from matchbus.testing import Playtest, check_migration
-from tests.support.relay import Course, Relay, Track
+from tests.support.relay import Course, Relay, Run, Track
 from tests.workers.test_lost_fields import fits
 from tests.workers.test_rule_changes import ending, hand_over, rules
 from tests.workers.test_shard import Driver
@@ -65,6 +70,7 @@ async def test_the_match_is_kept_from_the_release(what, game_with, tmp_path):
 async def test_other_changes_let_it_go_on(game_with, change):
     match, changed = Playtest(game_with(laps=3)).match, game_with(**change)
     assert await fits(changed, match)
+    assert Match(rules(changed), match.setup, match.saved()).copy().state == Track()
     assert wake(changed, match).outcome is None
 
 
@@ -85,3 +91,19 @@ def test_a_worker_that_must_take_it_compares_with_the_last_release(game_with, re
         hand_over(driver, game_with(**release))
         driver.compact()
     assert "m" in driver.shard.actors if goes_on else ending(driver) == "game_error"
+
+
+def test_a_past_match_can_still_be_inspected(game_with, monkeypatch):
+    play, later = Playtest(game_with(laps=3)), rules(game_with(rounds=3))
+    play.send(0, Run(7))
+    (match := play.match).seal()
+    monkeypatch.setattr(replay, "installed_games", lambda: {match.setup.game: later})
+    history = History(match.setup, match.inputs, match.time, match.digest)
+    assert look_at(history, match.time, lambda past: past.view(0)) == b'{"total":7}'
+
+
+def test_a_game_need_not_name_its_options_type():
+    class Untyped(Relay, Game[Track, Any]):
+        pass
+
+    assert Playtest(Untyped).state == Track()

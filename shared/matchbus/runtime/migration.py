@@ -45,7 +45,7 @@ def _refuse_renamed(what: str, before: tuple[str, ...], now: tuple[str, ...]) ->
     if (gone := {*before} - {*now}) and (new := {*now} - {*before}):
         raise CannotMigrate(
             f"the {what} `{min(gone)}` is gone and `{min(new)}` is new, so keep the stored name, "
-            "or raise `version` if they are unrelated"
+            "or raise `version` and define `migrate` if they are unrelated"
         )
 
 

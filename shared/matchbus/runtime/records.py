@@ -57,7 +57,7 @@ class Checkpoint(msgspec.Struct, frozen=True, kw_only=True):
         return setup.version if self.version is None else self.version
 
     def bare(self) -> "Checkpoint":
-        """With no state or names. Nothing can be restored from it, but it tells the version."""
+        """With no state or seats. Nothing can be restored from it, but it tells the version."""
         return msgspec.structs.replace(self, state=b"", seats=None, digest=0)
 
 

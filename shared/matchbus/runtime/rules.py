@@ -63,7 +63,7 @@ class Rules:
         require_callable_with(game.left, "state", "table", "seat")
 
         state_type, self.options_type = _type_arguments(game_class)
-        self.option_names = self.options_type.__struct_encode_fields__
+        self.option_names = getattr(self.options_type, "__struct_encode_fields__", ())
         self.choice_names = game.choices.__struct_encode_fields__
         restores = game_class.restore is not Game.restore
         saved_type = _parameter_type(game.restore, 0) if restores else state_type
