@@ -1,6 +1,6 @@
 """Each player's profile in each game, and their request for a loadout."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import msgspec
@@ -55,6 +55,12 @@ def read_profile(
     connection: Connection, player: str, game: str, *, hold: bool = False
 ) -> StoredProfile:
     return read_profiles(connection, [player], game, hold=hold)[player]
+
+
+def all_profiles(connection: Connection, game: str) -> Iterable[tuple[str, str]]:
+    """Each player's id and profile."""
+    query = select(profiles.c.player, profiles.c.data).where(profiles.c.game == game)
+    return connection.execute(query.execution_options(yield_per=100))
 
 
 def write_profiles(connection: Connection, game: str, changed: Mapping[str, StoredProfile]) -> None:

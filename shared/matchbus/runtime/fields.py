@@ -62,5 +62,12 @@ def unknown_paths(value: Any, plain: Any) -> Iterator[tuple[str, Any]]:
             yield path_to(path, key), held
 
 
+def changed_structs(value: Any, plain: Any) -> Iterator[tuple[str, set[Any], set[Any]]]:
+    """Each that both lost and gained a field, as in a rename: its path, the lost and the gained."""
+    for path, part, plain_part in walk(value, plain):
+        if (lost := unknown_fields(part, plain_part)) and (new := absent_fields(part, plain_part)):
+            yield path, set(lost), new
+
+
 def path_to(path: str, key: object) -> str:
     return f"{path}.{key}" if isinstance(key, str) else f"{path}[{key}]"

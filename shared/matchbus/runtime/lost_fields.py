@@ -5,7 +5,14 @@ from typing import Any
 
 import msgspec
 
-from matchbus.runtime.fields import absent_fields, path_to, unknown_fields, unknown_paths, walk
+from matchbus.runtime.fields import (
+    absent_fields,
+    changed_structs,
+    path_to,
+    unknown_fields,
+    unknown_paths,
+    walk,
+)
 from matchbus.runtime.match import Match
 from matchbus.runtime.migration import CannotMigrate
 from matchbus.runtime.records import Checkpoint, Setup
@@ -45,14 +52,13 @@ def _renamed_field(rules: Rules, setup: Setup, checkpoint: Checkpoint) -> str | 
         return None  # This spares a failover the search.
     suspects = {
         path: (unknown, absent)
-        for path, part, plain in walk(*_read(rules, checkpoint))
-        if (unknown := unknown_fields(part, plain)) and (absent := absent_fields(part, plain))
+        for path, unknown, absent in changed_structs(*_read(rules, checkpoint))
     }
     # Unchanged code may also save what it does not read, and read what it does not save.
     for path, part, plain in walk(*_saved_again(rules, setup, checkpoint)) if suspects else ():
         if path in suspects:
             unknown, absent = suspects[path]
-            lost = unknown.keys() - unknown_fields(part, plain).keys()
+            lost = unknown - unknown_fields(part, plain).keys()
             if lost and absent - absent_fields(part, plain):
                 return path_to(path, min(lost))
     return None

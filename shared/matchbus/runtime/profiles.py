@@ -11,7 +11,7 @@ from matchbus.api.game import Game
 from matchbus.api.message import Options
 from matchbus.api.result import Result
 from matchbus.api.seating import Seat, without_loadouts
-from matchbus.runtime.fields import parts_of, unknown_fields, walk
+from matchbus.runtime.fields import changed_structs, parts_of, path_to, unknown_fields, walk
 from matchbus.runtime.records import Outcome
 from matchbus.runtime.values import check_size, encode_value, types_in
 
@@ -119,6 +119,14 @@ class ProfileRules:
 
     def read(self, stored: str) -> Any:
         return msgspec.json.decode(stored, type=self.profile_type)
+
+    def renamed_field(self, stored: str) -> str | None:
+        """The path of a stored field that seems to have a new name. Raises what `read` does."""
+        if msgspec.json.encode(profile := self.read(stored)) == stored.encode():
+            return None  # The search takes ten times as long.
+        for path, lost, _ in changed_structs(profile, msgspec.json.decode(stored)):
+            return path_to(path, min(lost))
+        return None
 
     def check(self, given: object, stored: str) -> str:
         """A whole profile from outside, to replace `stored`. Raises Refused, naming the field."""
