@@ -85,6 +85,7 @@ class Driver:
     def fail_over(self, rules=None):
         old, records = self.shard, list(map(decode_record, self.records))
         head = Head(clock=old.clock, version=old.rules.version, digests=old.digests())
+        head = msgspec.structs.replace(head, presentation=old.rules.presentation)
         self.shard, self.revision = Shard(old.id, rules or old.rules), REVISION
         asyncio.run(
             rebuild(self.shard, Stored(head, 0, None, 0, old.tombstones, records, self.journal))

@@ -1,6 +1,6 @@
 """The players of one match in a shard: who is attached, what they send, and what they are owed."""
 
-from collections.abc import Collection, Container, Iterable
+from collections.abc import Collection, Iterable
 
 from matchbus import Refused
 from matchbus.bus.messages import (
@@ -49,17 +49,15 @@ class Actor(HostedMatch):
         if not record.revision:
             record.quitters = record.quitters or record.seats_left()
         if record.awaited:
-            self._owed_snapshots.update(self._attached.links)
+            self.owe_snapshots()
 
     def load(self, rules: Rules) -> None:
         super().load(rules)
         if self.loaded and rules.game.sync_rate:
             self._sync = ViewSync(self.match)
 
-    def resume(self, digests: Container[int] | None) -> None:
-        super().resume(digests)
-        if not self.aborted and self.match.migrated_from is not None:
-            self._owed_snapshots.update(self._attached.links)
+    def owe_snapshots(self) -> None:
+        self._owed_snapshots.update(self._attached.links)
 
     def play(self, clock: int, connection: int, number: int, local: int, command: bytes) -> None:
         link = self._attached.links.get(connection)

@@ -28,7 +28,7 @@ from matchbus.bus.tolerant import decode_one
 from matchbus.logs import log
 from matchbus.native.matchmaking import PastSeat
 from matchbus.runtime.migration import with_tick_rate
-from matchbus.runtime.rules import Rules
+from matchbus.runtime.rules import Presentation, Rules
 from matchbus.runtime.table import NEVER
 from matchbus.runtime.values import UNREADABLE
 from matchbus_workers.actor import Actor
@@ -168,16 +168,19 @@ class Shard:
         """Call it after a run."""
         return None if self.sealed else [actor.match.digest for actor in self.actors.values()]
 
-    def resume(self, digests: list[int] | None) -> None:
+    def resume(self, digests: list[int] | None, presentation: Presentation | None) -> None:
         """End a recovery, and the matches that it has not brought back as they were shown."""
         self.recovering = False
         shown = None if digests is None else set(digests)
         self._each_actor(lambda actor: actor.resume(shown))
+        shown_otherwise = self.rules and presentation not in (None, self.rules.presentation)
         # The snapshots go out with the commit that stores a migration, before any event of the
         # new rules, which a client could not apply to its old view.
         for actor in list(self.actors.values()):
-            if actor.match.migrated_from is not None and not actor.record.awaited:
-                self._advance([actor], actor.record.offset + actor.match.time)
+            if shown_otherwise or actor.match.migrated_from is not None:
+                actor.owe_snapshots()
+                if not actor.record.awaited:
+                    self._advance([actor], actor.record.offset + actor.match.time)
 
     def announce(self) -> None:
         """Tell each gateway where its matches stand. Call it after a run."""

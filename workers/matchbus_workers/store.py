@@ -149,9 +149,12 @@ class ShardStore:
     def _next_head(self, shard: Shard, cursor: str, compact: bool) -> bytes:
         serial = self.head.serial + 1
         compacted = serial if compact else self.head.compacted
-        version = shard.rules.version if shard.rules and shard.actors else 0
-        now = time.time_ns() // 1_000_000
-        self.head = Head(serial, compacted, shard.clock, cursor, now, version, shard.digests())
+        rules = shard.rules if shard.actors else None
+        version, presentation = (rules.version, rules.presentation) if rules else (0, None)
+        now, digests = time.time_ns() // 1_000_000, shard.digests()
+        self.head = Head(
+            serial, compacted, shard.clock, cursor, now, version, digests, presentation
+        )
         return encode(self.head)
 
     def _save_endings(self, shard: Shard) -> list[Command]:
@@ -267,7 +270,7 @@ async def rebuild(shard: Shard, stored: Stored) -> None:
             ]
         await _pause(shard)
     shard.finished.clear()
-    shard.resume(stored.head.digests)
+    shard.resume(stored.head.digests, stored.head.presentation)
     # A world that has not come back ends for those who were in it, however far it got this time.
     seats = {match: seats for entry in stored.journal for match, seats in entry.reseated.items()}
     for actor in shard.ended:

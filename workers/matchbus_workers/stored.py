@@ -7,6 +7,7 @@ from matchbus.model import Player
 from matchbus.native.matchmaking import PastSeat
 from matchbus.runtime.recorder import Recorded
 from matchbus.runtime.records import Checkpoint, Input, Outcome, Presence
+from matchbus.runtime.rules import Presentation
 from matchbus_workers.budget import Usage
 
 KEPT_REJECTIONS = 128
@@ -33,6 +34,8 @@ class Head(Struct, array_like=True, frozen=True):
     """Of the game that its matches run under, if it has any."""
     digests: list[int] | None = None
     """Each match's, to check a recovery by. None if the shard was sealed."""
+    presentation: Presentation | None = None
+    """Of that game."""
 
 
 class JournalEntry(Struct, array_like=True):

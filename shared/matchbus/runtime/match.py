@@ -7,6 +7,7 @@ import msgspec
 
 from matchbus.api.errors import Refused
 from matchbus.api.seating import Seat
+from matchbus.runtime.fields import changed_structs
 from matchbus.runtime.migration import under_rules
 from matchbus.runtime.numbers import with_integers
 from matchbus.runtime.records import (
@@ -48,7 +49,10 @@ class Match(MatchTable):
     `Refused` comes from the game, and leaves the match unusable.
     """
 
-    __slots__ = ("_checkpoint_every", "due", "inputs", "latest", "migrated_from", "state", "tail")
+    __slots__ = (
+        *("due", "inputs", "latest", "migrated_from", "state", "tail"),
+        *("_checkpoint_every", "_migration_finished"),
+    )
 
     def __init__(
         self,
@@ -77,6 +81,7 @@ class Match(MatchTable):
         self.digest = checkpoint.digest
         version = checkpoint.version_in(setup)
         self.migrated_from = None if version == rules.version else version
+        self._migration_finished = False
         self._load(under_rules(rules, checkpoint, version))
 
     @property
@@ -119,6 +124,7 @@ class Match(MatchTable):
         """Log the migration as a step. A bot's move that is on its way is for the old rules."""
         for seat in self.bot_requests:
             self.bots_asked[seat] += 1
+        self._migration_finished = True
         self._load(self.seal())
 
     def release(self) -> None:
@@ -173,6 +179,8 @@ class Match(MatchTable):
                 message, entry = self.rules.decode_command(body), (time, seat, body)
             if self._strict:
                 check_command(message, body)
+            if self.migrated_from is not None:
+                self._refuse_misread(message, body)
         except (*UNREADABLE, BadValue) as error:
             raise Refused("bad_command", sendable_text(error, 200)) from None
         except Refused as refusal:  # From the command's `__post_init__`.
@@ -206,6 +214,8 @@ class Match(MatchTable):
         except Refused as refusal:  # It may be from the signal's `__post_init__`.
             make_plain(refusal)
             raise
+        if self.migrated_from is not None:
+            self._refuse_misread(message, body)
         self.tail.append((time, SIGNAL, body))
         self.inputs.append((time, SIGNAL, body))
         try:
@@ -216,6 +226,16 @@ class Match(MatchTable):
             raise
         self.digest += 1
         self._end_step()
+
+    def _refuse_misread(self, message: object, body: bytes) -> None:
+        """An earlier version's input must not be run again with a renamed field at its default.
+
+        The refusal shows in the digest, even if no event would have.
+        """
+        if not self._migration_finished and any(
+            changed_structs(message, msgspec.json.decode(body))
+        ):
+            raise Refused("bad_command", "It has a field of an earlier version.")
 
     def note_presence(self, time: int, seat: int, presence: Presence) -> None:
         self.advance(time)

@@ -19,7 +19,8 @@ from matchbus.runtime.values import UNREADABLE, BadValue, check_command, encode_
 
 AnyGame = Game[Any, Any]
 OptionsT = TypeVar("OptionsT", bound=Options)
-
+Presentation = tuple[int, bool, float]
+"""A game's `sync_rate`, `observers` and `observer_delay`, which reach gateways in snapshots."""
 
 MIN_POST_RATE = 30
 MIN_SYNCED_POST_RATE = 20
@@ -91,6 +92,10 @@ class Rules:
         deliveries = game.send_rate or game.tick_rate
         least = MIN_SYNCED_POST_RATE if game.sync_rate else MIN_POST_RATE
         return deliveries * -(-least // deliveries)
+
+    @property
+    def presentation(self) -> Presentation:
+        return self.game.sync_rate, self.game.observers, self.game.observer_delay
 
     def can_run(self, version: int) -> bool:
         """Whether a match that was saved under `version` can go on under these rules."""
@@ -195,7 +200,8 @@ def _type_arguments(game_class: type[AnyGame]) -> tuple[Any, type[Options]]:
         for base in vars(ancestor).get("__orig_bases__", ()):
             if get_origin(base) is Game:
                 state_type, options_type = get_args(base)
-                return state_type, options_type
+                unnamed = options_type is Any or isinstance(options_type, TypeVar)
+                return state_type, Options if unnamed else options_type
     raise TypeError(f"{game_class.__name__} must name its state's type, as in Game[Board]")
 
 

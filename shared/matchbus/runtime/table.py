@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Callable, Collection, Iterable, Sequence
 from random import Random
-from typing import Any, Final
+from typing import Any, Final, TypeVar
 from zlib import crc32
 
 import msgspec
@@ -24,12 +24,24 @@ MAX_UNTAKEN_BYTES: Final = 16 * 2**20
 MAX_NAME_LENGTH: Final = 100
 """Of a refusal's code or a bot's level."""
 
+T = TypeVar("T")
 OnLog = Callable[[str, dict[str, object]], None]
 
 _SEAT_BITS: Final = {seat: 1 << seat for seat in range(64)}
 _to_msgpack = msgspec.msgpack.Encoder().encode
 _decode_table = msgspec.msgpack.Decoder(tuple[dict[str, Any], list[Seat]]).decode
 _decode_seats = msgspec.msgpack.Decoder(list[Seat]).decode
+
+
+class SetupMisfit(msgspec.ValidationError):
+    """The map or a loadout that a match began with does not fit the type that is asked for."""
+
+
+def _read_stored(what: str, stored: bytes, kind: type[T]) -> T:
+    try:
+        return msgspec.json.decode(stored, type=kind)
+    except msgspec.ValidationError as error:
+        raise SetupMisfit(f"the {what} that the match began with does not fit: {error}") from None
 
 
 class MatchTable(Table[Any]):
@@ -115,13 +127,13 @@ class MatchTable(Table[Any]):
         return self._random
 
     def map(self, kind: type[MapT]) -> MapT:
-        return msgspec.json.decode(self.setup.map, type=kind)
+        return _read_stored("map", self.setup.map, kind)
 
     def choices(self, seat: int, kind: type[ChoicesT]) -> ChoicesT:
         return msgspec.convert(known_fields(self.seats[seat].choices, kind), kind)
 
     def loadout(self, seat: int, kind: type[LoadoutT]) -> LoadoutT:
-        return msgspec.json.decode(self.roster[seat].loadout or b"null", type=kind)
+        return _read_stored("loadout", self.roster[seat].loadout or b"null", kind)
 
     def near(self, items: Iterable[PlacedT], x: float, y: float, reach: float) -> list[PlacedT]:
         return self.nearby.find(items, x, y, reach)

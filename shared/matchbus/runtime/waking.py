@@ -15,7 +15,7 @@ from matchbus.runtime.recorder import Recorded, Recorder
 from matchbus.runtime.recording import PackedSegment
 from matchbus.runtime.records import Checkpoint, Input, Outcome, Setup
 from matchbus.runtime.rules import Rules
-from matchbus.runtime.table import NEVER
+from matchbus.runtime.table import NEVER, SetupMisfit
 
 MAX_LOG_LINES: Final = 100
 
@@ -81,6 +81,8 @@ def run_step(rules: Rules, step: Step) -> Stepped:
     try:
         return _run_step(rules, step)
     except Exception as error:
+        if isinstance(error, SetupMisfit):
+            raise CannotWake(str(error)) from error
         if not (step.command and isinstance(error, Refused)):
             _keep_if_outdated(rules, step.setup)
         raise
