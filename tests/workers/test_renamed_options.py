@@ -8,10 +8,12 @@ from msgspec import defstruct, field
 from matchbus import Game, Options
 from matchbus.runtime import replay
 from matchbus.runtime.match import Match
+from matchbus.runtime.migration import CannotMigrate
 from matchbus.runtime.moments import History, look_at
 from matchbus.runtime.recorder import Recorded
 from matchbus.runtime.waking import CannotWake, Step, run_step
 from matchbus.testing import Playtest, check_migration
+from matchbus_services.games import Games
 from tests.support.relay import Course, Relay, Run, Track
 from tests.workers.test_lost_fields import fits
 from tests.workers.test_rule_changes import ending, hand_over, rules
@@ -93,13 +95,14 @@ def test_a_worker_that_must_take_it_compares_with_the_last_release(game_with, re
     assert "m" in driver.shard.actors if goes_on else ending(driver) == "game_error"
 
 
-def test_a_past_match_can_still_be_inspected(game_with, monkeypatch):
+def test_inspect_does_not_show_a_past_match_under_the_new_default(game_with, monkeypatch):
     play, later = Playtest(game_with(laps=3)), rules(game_with(rounds=3))
     play.send(0, Run(7))
     (match := play.match).seal()
     monkeypatch.setattr(replay, "installed_games", lambda: {match.setup.game: later})
     history = History(match.setup, match.inputs, match.time, match.digest)
-    assert look_at(history, match.time, lambda past: past.view(0)) == b'{"total":7}'
+    with pytest.raises(CannotMigrate, match="`laps` is gone"):
+        look_at(history, match.time, lambda past: past.view(0))
 
 
 def test_a_game_need_not_name_its_options_type():
@@ -107,3 +110,4 @@ def test_a_game_need_not_name_its_options_type():
         pass
 
     assert Playtest(Untyped).state == Track()
+    assert Games(None, {"relay": rules(Untyped)}).plan("relay", {}).options == {}

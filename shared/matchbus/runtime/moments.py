@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from matchbus.api.errors import Refused
 from matchbus.runtime.match import Match
 from matchbus.runtime.records import Input, Setup
@@ -33,8 +31,7 @@ def look_at(history: History, time: int, look: Callable[[Match], bytes]) -> byte
         if not ((seal := checkpoint_in(entry)) and seal.state):
             stretch.append(entry)
         elif entry[0] <= time:
-            # Here the digest tells whether a change to the options or choices matters.
-            start, stretch = replace(seal, option_names=(), choice_names=()), []
+            start, stretch = seal, []
         else:
             end, digest, event_count = entry[0], seal.digest, seal.event_count
             break
