@@ -43,17 +43,12 @@ def new_ticket(tx: Transaction, request: JoinQueue, own: Member, room: Room | No
     seats = [(own, _asked_seats(request, _room_seats(room, own, game)))]
     if room:
         seats += [(each, _room_seats(room, each, game)) for each in _others(room, own, seating)]
-    correspondence.check_clients(seating, (member for member, _ in seats))
-    correspondence.check_accounts(seating, (member.player for member, _ in seats))
-    _check_seats([len(held) for _, held in seats], seating)
+    party = [PartyMember(member, held) for member, held in seats]
     return QueueTicket(
         id=secrets.token_hex(8),
         game=game,
         mode=mode,
-        party=[
-            PartyMember(member, [tx.games.choices(game, choices) for choices in held])
-            for member, held in seats
-        ],
+        party=_checked_party(tx, game, seating, party),
         since=tx.now,
         until=tx.now + int(request.timeout_seconds * 1000),
         room=room.id if room else None,
@@ -92,11 +87,20 @@ def _asked_seats(request: JoinQueue, held: list[dict[str, Any]]) -> list[dict[st
     return [*request.choices, *held[len(request.choices) :], *[{}] * count][:count]
 
 
-def _check_seats(counts: list[int], seating: Seating) -> None:
-    """`counts` has each member's number of seats."""
+def _checked_party(
+    tx: Transaction, game: str, seating: Seating, party: list[PartyMember]
+) -> list[PartyMember]:
+    """With the defaults of their choices filled in. Raises Refused."""
+    correspondence.check_clients(seating, (each.member for each in party))
+    correspondence.check_accounts(seating, (each.member.player for each in party))
+    counts = [len(each.seats) for each in party]
     if max(counts) > (most := seating.local_seats):
         raise Refused("too_many_seats", f"One connection may hold {most} of this mode's seats.")
     _check_size(sum(counts), seating)
+    return [
+        PartyMember(each.member, [tx.games.choices(game, choices) for choices in each.seats])
+        for each in party
+    ]
 
 
 def _check_size(players: int, seating: Seating) -> None:
@@ -219,10 +223,7 @@ def _is_outdated(tx: Transaction, ticket: QueueTicket) -> bool:
     """Whether the game has changed since it joined the queue, and would now refuse it."""
     seating = tx.games.plan_mode(ticket.game, ticket.mode).seating
     try:
-        _check_seats([len(each.seats) for each in ticket.party], seating)
-        for each in ticket.party:
-            for choices in each.seats:
-                tx.games.choices(ticket.game, choices)
+        _checked_party(tx, ticket.game, seating, ticket.party)
     except Refused as refusal:
         return refusal.code != "game_error"  # A game that hangs says nothing of the ticket.
     return False

@@ -79,6 +79,19 @@ def _smallest_team(room: Room) -> int | None:
     return min(range(room.seating.teams), key=taken.count, default=None)
 
 
+def add_new_seats(games: Games, room: Room) -> bool:
+    """Those that a deploy has added, since the match may need them. Returns whether it did."""
+    try:
+        seating = games.plan(room.game, room.options).seating
+        if seating.most <= room.seating.most:
+            return False
+        fit_seats(fitted := replace(room, seats=list(room.seats)), seating)
+    except Refused:
+        return False
+    room.seating, room.seats = fitted.seating, fitted.seats
+    return True
+
+
 def fit_seats(room: Room, seating: Seating) -> None:
     """Give the room this seating. Raises Refused if those seated do not fit it."""
     room.seating = seating if room.auto_start else replace(seating, starts_when_full=False)

@@ -17,6 +17,9 @@ def consider(tx: Transaction, offer: Offer) -> None:
     try:
         if room is None or room.queue != queue or not room.is_world:
             raise Refused("match_over")
+        if _is_outdated(tx, room, offer.ticket):
+            room.queue = None
+            raise Refused("match_over")
         for each in offer.party:
             rooms.check_entry(tx, room, each.member)
             if any(_must_not_meet(each.member, other) for other in _playing(room)):
@@ -26,6 +29,12 @@ def consider(tx: Transaction, offer: Offer) -> None:
     except Refused:
         tell_queue(tx, queue, offer.room)
         tx.send(queue, OfferAnswered(ticket=offer.ticket.id, room=offer.room))
+
+
+def _is_outdated(tx: Transaction, room: Room, ticket: TicketRef) -> bool:
+    """Whether a release has changed the mode since its queue formed this world."""
+    known = ticket.queue in tx.games.queues
+    return known and not tx.games.fits_mode(room.game, ticket.mode, room.options, room.seating)
 
 
 def _playing(room: Room) -> list[Member]:

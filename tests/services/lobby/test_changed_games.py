@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from matchbus import Options
 from matchbus.bus.messages import Start
-from matchbus.native.requests import CreateRoom, JoinRoom, StartMatch
+from matchbus.native.requests import CreateRoom, JoinRoom, SetBot, StartMatch
 from matchbus.runtime.rules import Rules
 from matchbus_services.games import Games
 from tests.services.lobby.test_lineups import WithHats
@@ -66,6 +66,23 @@ def test_a_table_that_the_game_no_longer_takes_waits_for_the_rollback(model, lat
     assert (master.ask(StartMatch()), master.room) == (code, before)
     install(model, WithHats)
     assert master.ask(StartMatch()) is None
+
+
+def test_a_refused_start_shows_the_seat_that_the_game_now_needs(model):
+    master = arrange(model, seated(fewest=3, most=3))
+    install(model, seated(fewest=4, most=4))
+    assert master.ask(StartMatch()) == "not_enough_players"
+    assert master.room.seats[3:] == [None]
+    assert [master.ask(each) for each in (SetBot(3, "plain"), StartMatch())] == [None, None]
+
+
+def test_a_room_that_starts_when_full_waits_for_the_new_seat(model):
+    install(model, seated(fewest=2, most=2, starts_when_full=True))
+    master, *others = [model.connect() for _ in range(3)]
+    assert master.ask(CreateRoom("race")) is None
+    install(model, seated(fewest=3, most=3, starts_when_full=True))
+    for other, phase in zip(others, ["waiting", "playing"], strict=True):
+        assert (other.ask(JoinRoom(master.room.id)), master.room.phase) == (None, phase)
 
 
 @pytest.mark.parametrize(

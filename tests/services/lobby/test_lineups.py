@@ -33,11 +33,19 @@ class OneSeatEach(WithHats):
         return replace(super().seating(options, map), local_seats=1)
 
 
-@pytest.mark.parametrize(("later", "seats"), [(Race, 1), (OneSeatEach, 2)])
+class ByPost(WithHats):
+    def seating(self, options, map):
+        return replace(super().seating(options, map), correspondence=True)
+
+    def waiting_for(self, state, table):
+        return []
+
+
+@pytest.mark.parametrize(("later", "seats"), [(Race, 1), (OneSeatEach, 2), (ByPost, 1)])
 def test_a_ticket_that_a_new_version_refuses_is_cancelled_and_holds_up_no_other(
     model, later, seats
 ):
-    old, *others = [model.connect() for _ in range(3)]
+    old, *others = map(model.connect, ["guest", "account", "account"])
     model.host(Games(None, {"race": Rules("race", WithHats)}))
     assert old.ask(JoinQueue("race", "trio", local_seats=seats)) is None
     model.host(Games(None, {"race": Rules("race", later)}))
