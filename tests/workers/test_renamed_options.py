@@ -5,10 +5,9 @@ from typing import Any
 import pytest
 from msgspec import defstruct, field
 
-from matchbus import Game, Options
+from matchbus import Game, Options, Refused
 from matchbus.runtime import replay
 from matchbus.runtime.match import Match
-from matchbus.runtime.migration import CannotMigrate
 from matchbus.runtime.moments import History, look_at
 from matchbus.runtime.recorder import Recorded
 from matchbus.runtime.waking import CannotWake, Step, run_step
@@ -101,7 +100,7 @@ def test_inspect_does_not_show_a_past_match_under_the_new_default(game_with, mon
     (match := play.match).seal()
     monkeypatch.setattr(replay, "installed_games", lambda: {match.setup.game: later})
     history = History(match.setup, match.inputs, match.time, match.digest)
-    with pytest.raises(CannotMigrate, match="`laps` is gone"):
+    with pytest.raises(Refused, match="`laps` is gone"):
         look_at(history, match.time, lambda past: past.view(0))
 
 

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from matchbus.api.errors import Refused
 from matchbus.runtime.match import Match
+from matchbus.runtime.migration import CannotMigrate
 from matchbus.runtime.records import Input, Setup
 from matchbus.runtime.replay import check_not_migrated, checkpoint_in, rules_for
 
@@ -38,7 +39,11 @@ def look_at(history: History, time: int, look: Callable[[Match], bytes]) -> byte
     rules = rules_for(setup.game, (start and start.version) or setup.version)
     before = [entry for entry in stretch if entry[0] <= time]
     check_not_migrated(before, rules.version)
-    match = Match(rules, setup, start, strict=False)
+    try:
+        match = Match(rules, setup, start, strict=False)
+    except CannotMigrate as error:
+        reason = f"{rules.title} has changed since that part of the match: {error}."
+        raise Refused("replay_version", reason) from None
     match.catch_up(before, time)
     seen = look(match.copy())  # It may call `save`, which may change the state.
     if digest is not None:
