@@ -107,7 +107,7 @@ class Games:
         if len(known) >= MAX_KNOWN_INPUTS:
             known.clear()
         known.add(_input_key(read, plain))
-        if not _computed_defaults(type(value)):  # Or the same input may next read otherwise.
+        if not _has_computed_default(type(value)):  # Or the same input may next read otherwise.
             known.add(key)
         return plain
 
@@ -166,19 +166,10 @@ class Games:
                     return mode
         return None
 
-    def fits_mode(self, game: str, mode: str, options: Mapping[str, Any], seating: Seating) -> bool:
-        """Whether the mode could still give a room these. Raises Refused if the game hangs."""
-        rules = self.find(game)
-        varying = _computed_defaults(rules.options_type) & options.keys()
-        drawn = {name: options[name] for name in varying}
-        try:
-            own = self.plan(game, rules.surviving_options(options))
-            wanted = self.plan(game, {**drawn, **rules.game.modes[mode]})
-        except Refused as refusal:
-            if refusal.code == "game_error":
-                raise
-            return False
-        return (own.options, seating) == (wanted.options, wanted.seating)
+    def declared_options(self, game: str, mode: str) -> bytes:
+        """A mode's, as JSON that is the same in every process, and has no drawn default."""
+        declared = dict(self.find(game).game.modes[mode])
+        return msgspec.json.encode(msgspec.to_builtins(declared, str_keys=True, order="sorted"))
 
     def choices(self, game: str, given: Mapping[str, Any]) -> dict[str, Any]:
         """Checked, with defaults filled in. Raises Refused."""
@@ -212,10 +203,9 @@ def _input_key(read: Reader, given: Mapping[str, Any]) -> int:
 
 
 @cache
-def _computed_defaults(kind: type[Options]) -> set[str]:
-    """The fields whose default may differ each time."""
-    constant, fields = (msgspec.NODEFAULT, list, dict, set), msgspec.structs.fields(kind)
-    return {field.encode_name for field in fields if field.default_factory not in constant}
+def _has_computed_default(kind: type[Options]) -> bool:
+    constant = (msgspec.NODEFAULT, list, dict, set)
+    return any(field.default_factory not in constant for field in msgspec.structs.fields(kind))
 
 
 def _read_map_in_time(rules: Rules, file: Traversable) -> Any:

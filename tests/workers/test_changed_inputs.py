@@ -1,7 +1,9 @@
 """A release that reads a match's commands, map or loadouts otherwise, or shows it otherwise."""
 
+from decimal import Decimal
+
 import pytest
-from msgspec import Struct
+from msgspec import Struct, ValidationError
 from msgspec.structs import replace
 from structlog.testing import capture_logs
 
@@ -74,17 +76,27 @@ def test_a_field_that_is_added_or_dropped_is_no_rename(driver):
     assert total(driver) == 7
 
 
-def test_a_stray_field_is_ignored_in_play_and_in_a_crash_with_no_deploy(driver):
+@pytest.mark.parametrize("change", [{}, {"tick_rate": 1, "tick": lambda *_: None}], ids=len)
+def test_a_stray_field_is_ignored_in_play_and_in_a_crash_with_no_new_version(driver, change):
     hand_over(driver, silent(Run, version=2))
     driver.compact()
     assert driver.refusal("ada", Stride(5)) is None
-    driver.fail_over()
+    driver.fail_over(rules(type("Later", (silent(Run, version=2),), change)))
+    assert total(driver) == 1
+
+
+def test_a_match_of_the_first_release_keeps_a_command_with_a_stray_field():
+    (driver := Driver(rules(silent(Run)), revision=0)).start()
+    driver.play("ada", Stride(5))
+    driver.fail_over(rules(silent(Run, version=2)))
     assert total(driver) == 1
 
 
 @pytest.mark.parametrize("cleanly", [True, False])
 @pytest.mark.parametrize(
-    "change", [{}, {"sync_rate": 10}, {"observers": False}, {"observer_delay": 30}], ids=str
+    "change",
+    [{}, {"sync_rate": 10}, {"observers": False}, {"observer_delay": Decimal(30)}],
+    ids=str,
 )
 def test_connections_get_snapshots_if_the_match_is_shown_otherwise(driver, change, cleanly):
     later = type("Later", (silent(Run),), change)
@@ -95,6 +107,8 @@ def test_connections_get_snapshots_if_the_match_is_shown_otherwise(driver, chang
     updates = driver.shard.updates["gateway"]
     sent = [snapshot for update in updates for snapshot in (update.snapshots or {}).values()]
     assert [each.sync_rate for each in sent] == [later.sync_rate] * (2 if change else 0)
+    driver.fail_over()
+    assert not driver.shard.updates["gateway"]
 
 
 class Hill(Struct):
@@ -114,3 +128,5 @@ def test_a_sleeping_match_is_kept_if_its_map_or_a_loadout_no_longer_fits(read):
     step = Step(setup=setup, checkpoint=match.saved(), recorded=Recorded(), time=0, command=move)
     with pytest.raises(CannotWake, match="missing required field `height`"):
         run_step(rules(Hilly), step)
+    with pytest.raises(ValidationError, match="got `null`"):  # To have none is the game's fault.
+        run_step(rules(Hilly), replace(step, setup=match.setup))

@@ -1,6 +1,6 @@
 """A release that renames an option or a choice of a match that is under way."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import pytest
 from msgspec import defstruct, field
@@ -102,6 +102,19 @@ def test_inspect_does_not_show_a_past_match_under_the_new_default(game_with, mon
     history = History(match.setup, match.inputs, match.time, match.digest)
     with pytest.raises(Refused, match="`laps` is gone"):
         look_at(history, match.time, lambda past: past.view(0))
+
+
+def test_a_generic_base_class_passes_its_types_on():
+    state, options = TypeVar("state"), TypeVar("options", bound=Options)
+
+    class Base(Relay, Game[state, options]):
+        pass
+
+    class Derived(Base[Track, Course]):
+        pass
+
+    play = Playtest(Derived, options={"goal": 5})
+    assert (play.state, play.match.options) == (Track(), Course(5))
 
 
 def test_a_game_need_not_name_its_options_type():

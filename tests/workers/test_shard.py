@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import weakref
+from types import SimpleNamespace
 
 import msgspec
 import pytest
@@ -28,7 +29,7 @@ from matchbus.runtime.records import Setup
 from matchbus.runtime.rules import Rules
 from matchbus_workers.budget import MAX_LOG_BYTES
 from matchbus_workers.shard import Shard
-from matchbus_workers.store import Stored, decode_record, rebuild
+from matchbus_workers.store import ShardStore, Stored, decode_record, rebuild
 from matchbus_workers.stored import REVISION, Head, JournalEntry
 from matchbus_workers.tombstones import MAX_TOMBSTONES, Tombstones
 from tests.support.oddities import FATAL, VALUES, Board, Hand, Oddities, Seen, Step
@@ -84,8 +85,8 @@ class Driver:
 
     def fail_over(self, rules=None):
         old, records = self.shard, list(map(decode_record, self.records))
-        head = Head(clock=old.clock, version=old.rules.version, digests=old.digests())
-        head = msgspec.structs.replace(head, presentation=old.rules.presentation)
+        store = ShardStore(SimpleNamespace(tag="mb"), old.id, "worker", "group")
+        head = msgspec.msgpack.decode(store._next_head(old, "0-0", False), type=Head)
         self.shard, self.revision = Shard(old.id, rules or old.rules), REVISION
         asyncio.run(
             rebuild(self.shard, Stored(head, 0, None, 0, old.tombstones, records, self.journal))

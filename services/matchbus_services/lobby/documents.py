@@ -230,6 +230,8 @@ class Room(Document, kw_only=True):
     """A backend made it. It counts as `from_queue` too."""
     queue: str | None = None
     """That fills the seats of its drop-in match."""
+    declared_options: bytes = b""
+    """Of that queue's mode, when it formed the room."""
     arrivals: dict[int, Arrival] = {}
     empty_until: int = 0
     news_due: int = 0

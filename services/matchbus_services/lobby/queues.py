@@ -241,6 +241,8 @@ def _draft_room(tx: Transaction, teams: list[list[QueueTicket]], *, bots: bool) 
     room = rooms.draft(tx, rooms.new_id(), members[0], request)
     # The server opens this room, so it counts against no player's address.
     room.address, room.from_queue = "", True
+    if room.seating.drop_in:
+        room.declared_options = tx.games.declared_options(room.game, mode)
     room.members = {member.player.id: member for member in members}
     sitters = [
         [(each.member, choices) for t in team for each in t.party for choices in each.seats]

@@ -13,7 +13,13 @@ from matchbus_services.lobby import arrivals, matches, queues
 from matchbus_services.lobby.documents import Member, Removal, Room
 from matchbus_services.lobby.messages import Enqueue, InRoom, Tell, decode_request
 from matchbus_services.lobby.rooms import count_change, find_room, release
-from matchbus_services.lobby.seats import add_new_seats, fit_seats, seat_at, seat_bot, seat_player
+from matchbus_services.lobby.seats import (
+    fit_seats,
+    follow_seat_count,
+    seat_at,
+    seat_bot,
+    seat_player,
+)
 from matchbus_services.lobby.transaction import Transaction
 
 MAX_REMEMBERED: Final = 100
@@ -52,7 +58,7 @@ def serve(tx: Transaction, step: InRoom) -> None:
         push = msgspec.json.encode(pushes.Chat(member.player, "room", request.text))
         said = Pushed(room.id, push, step.ask.attachment, member.player.id)
         tx.effects.notices += [(gateway, said) for gateway in room.gateways()]
-    elif room.phase == "waiting" and add_new_seats(tx.games, room):
+    elif room.phase == "waiting" and follow_seat_count(tx.games, room):
         tx.send(room.id, step)  # As a step of its own, whose refusal does not undo that.
         return
     else:

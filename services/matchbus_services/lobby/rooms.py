@@ -27,7 +27,7 @@ from matchbus_services.lobby.messages import (
     Unqueue,
 )
 from matchbus_services.lobby.numbering import add_room
-from matchbus_services.lobby.seats import add_new_seats, fit_seats, seat_bot, seat_player
+from matchbus_services.lobby.seats import fit_seats, follow_seat_count, seat_bot, seat_player
 from matchbus_services.lobby.transaction import Transaction
 from matchbus_services.rate_limits import RateLimit
 
@@ -123,7 +123,7 @@ def admit(tx: Transaction, step: Admit) -> None:
         raise Refused("party_queued", "That room's players are waiting for a match together.")
     if isinstance(request, JoinRoom) and not room.is_world:
         matches.check_waiting(room)
-        add_new_seats(tx.games, room)
+        follow_seat_count(tx.games, room)
     check_entry(tx, room, member)
     sitting = isinstance(request, JoinRoom) and request.sit
     if not sitting and (room.is_world or not isinstance(request, JoinRoom)):

@@ -79,11 +79,11 @@ def _smallest_team(room: Room) -> int | None:
     return min(range(room.seating.teams), key=taken.count, default=None)
 
 
-def add_new_seats(games: Games, room: Room) -> bool:
-    """Those that a deploy has added, since the match may need them. Returns whether it did."""
+def follow_seat_count(games: Games, room: Room) -> bool:
+    """Add or remove free seats, as a deploy has. Returns whether it did."""
     try:
         seating = games.plan(room.game, room.options).seating
-        if seating.most <= room.seating.most:
+        if seating.most == room.seating.most:
             return False
         fit_seats(fitted := replace(room, seats=list(room.seats)), seating)
     except Refused:

@@ -18,8 +18,10 @@ def consider(tx: Transaction, offer: Offer) -> None:
         if room is None or room.queue != queue or not room.is_world:
             raise Refused("match_over")
         if _is_outdated(tx, room, offer.ticket):
-            room.queue = None
-            raise Refused("match_over")
+            # It is offered again once its seats change, as this lobby may be the outdated one.
+            tx.send(queue, OpenSeats(room=room.id, queue=queue, free=0))
+            tx.send(queue, OfferAnswered(ticket=offer.ticket.id, room=room.id))
+            return
         for each in offer.party:
             rooms.check_entry(tx, room, each.member)
             if any(_must_not_meet(each.member, other) for other in _playing(room)):
@@ -33,8 +35,15 @@ def consider(tx: Transaction, offer: Offer) -> None:
 
 def _is_outdated(tx: Transaction, room: Room, ticket: TicketRef) -> bool:
     """Whether a release has changed the mode since its queue formed this world."""
-    known = ticket.queue in tx.games.queues
-    return known and not tx.games.fits_mode(room.game, ticket.mode, room.options, room.seating)
+    if ticket.queue not in tx.games.queues:  # Only the other release's lobbies can tell.
+        return False
+    if tx.games.declared_options(room.game, ticket.mode) != room.declared_options:
+        return True
+    try:
+        options = tx.games.find(room.game).surviving_options(room.options)
+        return tx.games.plan(room.game, options).seating != room.seating
+    except Refused as refusal:
+        return refusal.code != "game_error"  # A game that hangs says nothing of the world.
 
 
 def _playing(room: Room) -> list[Member]:

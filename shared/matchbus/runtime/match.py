@@ -232,9 +232,10 @@ class Match(MatchTable):
 
         The refusal shows in the digest, even if no event would have.
         """
-        if not self._migration_finished and any(
-            changed_structs(message, msgspec.json.decode(body))
-        ):
+        # A match of revision 0 may have no digest, and would then go on without the input.
+        if self._migration_finished or self.migrated_from == self.rules.version or not self._strict:
+            return
+        if any(changed_structs(message, msgspec.json.decode(body))):
             raise Refused("bad_command", "It has a field of an earlier version.")
 
     def note_presence(self, time: int, seat: int, presence: Presence) -> None:

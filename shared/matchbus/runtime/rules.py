@@ -64,7 +64,7 @@ class Rules:
         require_callable_with(game.left, "state", "table", "seat")
 
         state_type, self.options_type = _type_arguments(game_class)
-        self.option_names = getattr(self.options_type, "__struct_encode_fields__", ())
+        self.option_names = self.options_type.__struct_encode_fields__
         self.choice_names = game.choices.__struct_encode_fields__
         restores = game_class.restore is not Game.restore
         saved_type = _parameter_type(game.restore, 0) if restores else state_type
@@ -95,7 +95,8 @@ class Rules:
 
     @property
     def presentation(self) -> Presentation:
-        return self.game.sync_rate, self.game.observers, self.game.observer_delay
+        game = self.game
+        return int(game.sync_rate), bool(game.observers), float(game.observer_delay)
 
     def can_run(self, version: int) -> bool:
         """Whether a match that was saved under `version` can go on under these rules."""
@@ -196,12 +197,16 @@ def _with_range(complaint: str, kind: type[Options]) -> str:
 
 
 def _type_arguments(game_class: type[AnyGame]) -> tuple[Any, type[Options]]:
+    given: dict[object, Any] = {}  # For the type variables of generic base classes.
     for ancestor in game_class.__mro__:
         for base in vars(ancestor).get("__orig_bases__", ()):
+            arguments = [given.get(a, a) if isinstance(a, TypeVar) else a for a in get_args(base)]
             if get_origin(base) is Game:
-                state_type, options_type = get_args(base)
+                state_type, options_type = arguments
                 unnamed = options_type is Any or isinstance(options_type, TypeVar)
                 return state_type, Options if unnamed else options_type
+            variables = getattr(get_origin(base), "__parameters__", ())
+            given.update(zip(variables, arguments, strict=False))
     raise TypeError(f"{game_class.__name__} must name its state's type, as in Game[Board]")
 
 

@@ -41,6 +41,8 @@ def _read_stored(what: str, stored: bytes, kind: type[T]) -> T:
     try:
         return msgspec.json.decode(stored, type=kind)
     except msgspec.ValidationError as error:
+        if stored == b"null":  # It has none, which no rollback would change.
+            raise
         raise SetupMisfit(f"the {what} that the match began with does not fit: {error}") from None
 
 

@@ -81,7 +81,7 @@ def run_step(rules: Rules, step: Step) -> Stepped:
     try:
         return _run_step(rules, step)
     except Exception as error:
-        if isinstance(error, SetupMisfit):
+        if step.checkpoint and isinstance(error, SetupMisfit):
             raise CannotWake(str(error)) from error
         if not (step.command and isinstance(error, Refused)):
             _keep_if_outdated(rules, step.setup)

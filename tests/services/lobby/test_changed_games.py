@@ -76,6 +76,13 @@ def test_a_refused_start_shows_the_seat_that_the_game_now_needs(model):
     assert [master.ask(each) for each in (SetBot(3, "plain"), StartMatch())] == [None, None]
 
 
+def test_a_rollback_takes_that_seat_away_again(model):
+    master = arrange(model, seated(fewest=3, most=3))
+    for seats, refusal in ((4, "not_enough_players"), (3, None)):
+        install(model, seated(fewest=seats, most=seats))
+        assert (master.ask(StartMatch()), len(master.room.seats)) == (refusal, seats)
+
+
 def test_a_room_that_starts_when_full_waits_for_the_new_seat(model):
     install(model, seated(fewest=2, most=2, starts_when_full=True))
     master, *others = [model.connect() for _ in range(3)]
