@@ -168,8 +168,8 @@ class Games:
 
     def declared_options(self, game: str, mode: str) -> bytes:
         """A mode's, as JSON that is the same in every process, and has no drawn default."""
-        declared = dict(self.find(game).game.modes[mode])
-        return msgspec.json.encode(msgspec.to_builtins(declared, str_keys=True, order="sorted"))
+        declared = _plain(dict(self.find(game).game.modes[mode]), "bad_options")
+        return msgspec.json.encode(_sorted(declared))
 
     def choices(self, game: str, given: Mapping[str, Any]) -> dict[str, Any]:
         """Checked, with defaults filled in. Raises Refused."""
@@ -221,6 +221,13 @@ def _schema_of(*kinds: Any) -> dict[str, Any]:
         return msgspec.json.schema(Union[kinds])  # noqa: UP007
     except TypeError:
         return {}
+
+
+def _sorted(plain: Any) -> Any:
+    """Lists too, since any may have been a set."""
+    if isinstance(plain, dict):
+        return {key: _sorted(plain[key]) for key in sorted(plain)}
+    return sorted(map(_sorted, plain), key=repr) if isinstance(plain, list) else plain
 
 
 def _plain(value: object, code: str) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """A release that renames an option or a choice of a match that is under way."""
 
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import pytest
 from msgspec import defstruct, field
@@ -110,11 +110,22 @@ def test_a_generic_base_class_passes_its_types_on():
     class Base(Relay, Game[state, options]):
         pass
 
-    class Derived(Base[Track, Course]):
+    class Mixin(Generic[state]):
+        pass
+
+    class Derived(Base[Track, Course], Mixin[int]):
         pass
 
     play = Playtest(Derived, options={"goal": 5})
     assert (play.state, play.match.options) == (Track(), Course(5))
+
+
+def test_options_of_another_kind_are_named_at_load():
+    class Loose(Relay, Game[Track, dict]):
+        pass
+
+    with pytest.raises(TypeError, match="subclass of Options, not <class 'dict'>"):
+        rules(Loose)
 
 
 def test_a_game_need_not_name_its_options_type():

@@ -231,7 +231,7 @@ class Room(Document, kw_only=True):
     queue: str | None = None
     """That fills the seats of its drop-in match."""
     declared_options: bytes = b""
-    """Of that queue's mode, when it formed the room."""
+    """Of that queue's mode, when it formed the room. Empty if they are not known."""
     arrivals: dict[int, Arrival] = {}
     empty_until: int = 0
     news_due: int = 0

@@ -37,7 +37,7 @@ def _is_outdated(tx: Transaction, room: Room, ticket: TicketRef) -> bool:
     """Whether a release has changed the mode since its queue formed this world."""
     if ticket.queue not in tx.games.queues:  # Only the other release's lobbies can tell.
         return False
-    if tx.games.declared_options(room.game, ticket.mode) != room.declared_options:
+    if room.declared_options not in (b"", tx.games.declared_options(room.game, ticket.mode)):
         return True
     try:
         options = tx.games.find(room.game).surviving_options(room.options)

@@ -177,10 +177,10 @@ def _profile_rules(game: AnyGame) -> ProfileRules | None:
 def _read(given: Mapping[str, Any], kind: type[OptionsT], code: str) -> OptionsT:
     try:
         try:
-            return msgspec.convert(given, kind)
+            return msgspec.convert(given, kind, str_keys=True)
         except msgspec.ValidationError:
             whole = with_integers(msgspec.json.encode(dict(given)))
-            return msgspec.convert(msgspec.json.decode(whole), kind)
+            return msgspec.convert(msgspec.json.decode(whole), kind, str_keys=True)
     except msgspec.ValidationError as error:
         raise Refused(code, _with_range(str(error), kind)) from None
 
@@ -201,13 +201,20 @@ def _type_arguments(game_class: type[AnyGame]) -> tuple[Any, type[Options]]:
     for ancestor in game_class.__mro__:
         for base in vars(ancestor).get("__orig_bases__", ()):
             arguments = [given.get(a, a) if isinstance(a, TypeVar) else a for a in get_args(base)]
-            if get_origin(base) is Game:
-                state_type, options_type = arguments
-                unnamed = options_type is Any or isinstance(options_type, TypeVar)
-                return state_type, Options if unnamed else options_type
-            variables = getattr(get_origin(base), "__parameters__", ())
-            given.update(zip(variables, arguments, strict=False))
+            origin: Any = get_origin(base)
+            if origin is Game:
+                return arguments[0], _options_type(arguments[1])
+            if origin and issubclass(origin, Game):
+                given.update(zip(origin.__parameters__, arguments, strict=False))
     raise TypeError(f"{game_class.__name__} must name its state's type, as in Game[Board]")
+
+
+def _options_type(named: Any) -> Any:
+    if named is Any or isinstance(named, TypeVar):
+        return Options
+    if not (isinstance(named, type) and issubclass(named, msgspec.Struct)):
+        raise TypeError(f"a game's options must be a subclass of Options, not {named!r}")
+    return named
 
 
 def _parameter_type(method: Callable[..., object], position: int) -> Any:

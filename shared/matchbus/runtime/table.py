@@ -132,7 +132,7 @@ class MatchTable(Table[Any]):
         return _read_stored("map", self.setup.map, kind)
 
     def choices(self, seat: int, kind: type[ChoicesT]) -> ChoicesT:
-        return msgspec.convert(known_fields(self.seats[seat].choices, kind), kind)
+        return msgspec.convert(known_fields(self.seats[seat].choices, kind), kind, str_keys=True)
 
     def loadout(self, seat: int, kind: type[LoadoutT]) -> LoadoutT:
         return _read_stored("loadout", self.roster[seat].loadout or b"null", kind)

@@ -78,8 +78,10 @@ def test_a_lobby_that_lacks_the_mode_lets_the_offer_through(model):
         (release(size=1), release()),
         [release(seed=field(default_factory=itertools.count().__next__))] * 2,
         [release({"levels": each}, levels=(frozenset[int], ())) for each in ({7, 15}, {15, 7})],
+        [release({"levels": {1, None}}, levels=(frozenset[int | None], ()))] * 2,
+        [release({"odds": {1: 2}}, odds=(dict[int, int], {}))] * 2,
     ],
-    ids=["an option added", "an option dropped", "a default that is drawn", "a set"],
+    ids=["added", "dropped", "drawn", "a set", "a set with no order", "numbers as keys"],
 )
 def test_it_goes_on_filling_one_that_still_fits(model, earlier, later):
     old, new = queue_across(model, earlier, later)
