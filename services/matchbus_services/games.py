@@ -93,9 +93,16 @@ class Games:
 
     def plan(self, game: str, given: Mapping[str, Any]) -> RoomPlan:
         """Raises Refused if the options make no playable room."""
-        plain = self._read(game, self.find(game).read_options, given, "bad_options")
+        plain = self._options(game, given)
         seating = self._seating(game, msgspec.json.encode(plain))
         return RoomPlan(plain, seating, msgspec.json.encode(self._chosen_map(game, plain)))
+
+    def seating(self, game: str, given: Mapping[str, Any]) -> Seating:
+        """That of `plan`, without the cost of encoding the map. Raises Refused."""
+        return self._seating(game, msgspec.json.encode(self._options(game, given)))
+
+    def _options(self, game: str, given: Mapping[str, Any]) -> dict[str, Any]:
+        return self._read(game, self.find(game).read_options, given, "bad_options")
 
     def _read(self, game: str, read: Reader, given: Mapping[str, Any], code: str) -> dict[str, Any]:
         """With defaults filled in. New input gets a time limit, as a `__post_init__` may hang."""
@@ -157,7 +164,7 @@ class Games:
         """The first mode that has just these options."""
         try:
             # A room from before the game gained an option lacks it.
-            options = self._read(game, self.find(game).read_options, options, "bad_options")
+            options = self._options(game, options)
         except Refused:
             return None
         for mode in self.rules[game].game.modes:

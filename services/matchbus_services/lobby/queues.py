@@ -40,10 +40,10 @@ def new_ticket(tx: Transaction, request: JoinQueue, own: Member, room: Room | No
     game, mode = request.game, tx.games.find_mode(request.game, request.mode)
     seating = tx.games.plan_mode(game, mode).seating
     tx.check_memory()
-    seats = [(own, _asked_seats(request, _room_seats(room, own, game)))]
+    party = [PartyMember(own, _asked_seats(request, _room_seats(room, own, game)))]
     if room:
-        seats += [(each, _room_seats(room, each, game)) for each in _others(room, own, seating)]
-    party = [PartyMember(member, held) for member, held in seats]
+        others = _others(room, own, seating)
+        party += [PartyMember(each, _room_seats(room, each, game)) for each in others]
     return QueueTicket(
         id=secrets.token_hex(8),
         game=game,

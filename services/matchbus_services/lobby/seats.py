@@ -82,19 +82,17 @@ def _smallest_team(room: Room) -> int | None:
 def follow_seat_count(games: Games, room: Room) -> bool:
     """Add or remove free seats, as a deploy has. Returns whether it did."""
     try:
-        seating = games.plan(room.game, room.options).seating
+        seating = games.seating(room.game, room.options)
         if seating.most == room.seating.most:
             return False
-        fit_seats(fitted := replace(room, seats=list(room.seats)), seating)
+        fit_seats(room, seating)
     except Refused:
         return False
-    room.seating, room.seats = fitted.seating, fitted.seats
     return True
 
 
 def fit_seats(room: Room, seating: Seating) -> None:
-    """Give the room this seating. Raises Refused if those seated do not fit it."""
-    room.seating = seating if room.auto_start else replace(seating, starts_when_full=False)
+    """Give the room this seating. Raises Refused, with nothing changed, if it does not fit."""
     check_clients(seating, room.members.values())
     check_accounts(seating, (member.player for member in room.seated()))
     seated = [seat for seat in room.seats if seat]
@@ -102,6 +100,7 @@ def fit_seats(room: Room, seating: Seating) -> None:
         raise Refused("too_many_players", f"Those options allow only {seating.most} players.")
     if any(len(room.seats_of(each.player.id)) > seating.local_seats for each in room.seated()):
         raise Refused("too_many_seats", "Someone holds more seats than those options allow.")
+    room.seating = seating if room.auto_start else replace(seating, starts_when_full=False)
     kept: list[RoomSeat | None] = list(seated) if any(room.seats[seating.most :]) else room.seats
     room.seats = [*kept, *[None] * seating.most][: seating.most]
     for number, seat in enumerate(room.seats):

@@ -41,7 +41,7 @@ def _is_outdated(tx: Transaction, room: Room, ticket: TicketRef) -> bool:
         return True
     try:
         options = tx.games.find(room.game).surviving_options(room.options)
-        return tx.games.plan(room.game, options).seating != room.seating
+        return tx.games.seating(room.game, options) != room.seating
     except Refused as refusal:
         return refusal.code != "game_error"  # A game that hangs says nothing of the world.
 
