@@ -1,5 +1,6 @@
 """The runtime's promises to games and to workers."""
 
+import re
 import sys
 from functools import wraps
 from pathlib import Path
@@ -438,6 +439,23 @@ def test_a_map_that_trips_its_game_is_skipped_like_a_bad_one(tmp_path):
     assert loaded.maps == {"a.txt": "a"}
     (problem,) = loaded.problems
     assert "binary.txt: `read_map` raised UnicodeDecodeError" in problem
+
+
+@pytest.mark.parametrize(
+    ("returned", "problem"),
+    [
+        (None, "returned None"),
+        ({"start": object()}, "returned what JSON cannot hold: .*object"),
+        ({(0, 1): "wall"}, "returned what JSON cannot hold: .*keys"),
+        (["\ud800"], "returned what JSON cannot hold: .*surrogate"),
+    ],
+)
+def test_a_map_that_no_room_could_use_is_skipped(tmp_path, monkeypatch, returned, problem):
+    monkeypatch.setattr(Clockwork, "read_map", lambda self, content: returned)
+    (tmp_path / "a.txt").write_text("a")
+    loaded = load_maps(RULES, tmp_path)
+    assert not loaded.maps
+    assert re.search(f"a.txt: `read_map` {problem}", *loaded.problems)
 
 
 def test_a_playtest_is_set_up_as_a_room_would_be():

@@ -6,6 +6,8 @@ from importlib.resources.abc import Traversable
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from matchbus.api.errors import BadMap
 from matchbus.runtime.rules import Rules
 
@@ -37,12 +39,19 @@ def read_map(rules: Rules, file: Traversable) -> Any:
     if len(content) > MAX_MAP_BYTES:
         raise BadMap(f"larger than {MAX_MAP_BYTES // 1024} kB")
     try:
-        return rules.game.read_map(content)
+        plain = rules.game.read_map(content)
     except BadMap:
         raise
     except Exception as error:
         # A running lobby reads each new file, and one that trips a game must not end it.
         raise BadMap(f"`read_map` raised {type(error).__name__}: {error}") from error
+    if plain is None:
+        raise BadMap("`read_map` returned None")
+    try:
+        msgspec.json.encode(plain)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise BadMap(f"`read_map` returned what JSON cannot hold: {error}") from None
+    return plain
 
 
 def load_maps(
