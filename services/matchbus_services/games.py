@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, lru_cache
 from importlib.resources.abc import Traversable
@@ -98,7 +97,7 @@ class Games:
         return RoomPlan(plain, seating, msgspec.json.encode(self._chosen_map(game, plain)))
 
     def seating(self, game: str, given: Mapping[str, Any]) -> Seating:
-        """That of `plan`, without the cost of encoding the map. Raises Refused."""
+        """The seating that `plan` gives, without the cost of encoding the map. Raises Refused."""
         return self._seating(game, msgspec.json.encode(self._options(game, given)))
 
     def _options(self, game: str, given: Mapping[str, Any]) -> dict[str, Any]:
@@ -162,21 +161,32 @@ class Games:
 
     def mode_of(self, game: str, options: Mapping[str, Any]) -> str | None:
         """The first mode that has just these options."""
+        modes = self.rules[game].game.modes if game in self.rules else ()
+        return next((mode for mode in modes if self.is_mode(game, mode, options)), None)
+
+    def is_mode(self, game: str, mode: str, options: Mapping[str, Any]) -> bool:
+        """Whether the mode has just these options, once their defaults are filled in."""
         try:
-            # A room from before the game gained an option lacks it.
-            options = self._options(game, options)
+            return self._same_options(game, options, self.plan_mode(game, mode).options)
         except Refused:
-            return None
-        for mode in self.rules[game].game.modes:
-            with suppress(Refused):
-                if self.plan_mode(game, mode).options == options:
-                    return mode
-        return None
+            return False
 
     def declared_options(self, game: str, mode: str) -> bytes:
-        """A mode's, as JSON that is the same in every process, and has no drawn default."""
-        declared = _plain(dict(self.find(game).game.modes[mode]), "bad_options")
-        return msgspec.json.encode(_sorted(declared))
+        """JSON of the options that a mode names, so with no default, which may be a drawn one."""
+        return msgspec.json.encode(dict(self.find(game).game.modes[mode]))
+
+    def still_declares(self, game: str, mode: str, declared: bytes) -> bool:
+        """Whether an earlier release's `declared_options` are this one's. Raises Refused."""
+        earlier, now = map(msgspec.json.decode, (declared, self.declared_options(game, mode)))
+        filled = self.plan_mode(game, mode).options
+        return bool(earlier.keys() == now.keys()) and self._same_options(
+            game, filled | earlier, filled | now
+        )
+
+    def _same_options(self, game: str, one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
+        """Compares them as the game reads them, since a set's JSON comes in any order."""
+        read = self.find(game).read_options
+        return read(self._options(game, one)) == read(self._options(game, other))
 
     def choices(self, game: str, given: Mapping[str, Any]) -> dict[str, Any]:
         """Checked, with defaults filled in. Raises Refused."""
@@ -228,13 +238,6 @@ def _schema_of(*kinds: Any) -> dict[str, Any]:
         return msgspec.json.schema(Union[kinds])  # noqa: UP007
     except TypeError:
         return {}
-
-
-def _sorted(plain: Any) -> Any:
-    """Lists too, since any may have been a set."""
-    if isinstance(plain, dict):
-        return {key: _sorted(plain[key]) for key in sorted(plain)}
-    return sorted(map(_sorted, plain), key=repr) if isinstance(plain, list) else plain
 
 
 def _plain(value: object, code: str) -> dict[str, Any]:

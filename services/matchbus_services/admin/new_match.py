@@ -217,7 +217,7 @@ def _rated_mode(games: Games, room: Room, asked: str | None) -> str:
     if room.seating.drop_in:
         raise Refused("cannot_be_rated", "A drop-in match is never rated.")
     mode = asked or games.mode_of(room.game, room.options)
-    if mode is None or games.plan_mode(room.game, mode).options != room.options:
+    if mode is None or not games.is_mode(room.game, mode, room.options):
         raise Refused("cannot_be_rated", "Only a match with the options of a mode is rated.")
     if why_table_is_unrated(room):
         reason = "A rated match has no bot, and accounts with one seat each on two sides."

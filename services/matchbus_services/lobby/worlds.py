@@ -37,9 +37,10 @@ def _is_outdated(tx: Transaction, room: Room, ticket: TicketRef) -> bool:
     """Whether a release has changed the mode since its queue formed this world."""
     if ticket.queue not in tx.games.queues:  # Only the other release's lobbies can tell.
         return False
-    if room.declared_options not in (b"", tx.games.declared_options(room.game, ticket.mode)):
-        return True
     try:
+        declared = room.declared_options
+        if declared and not tx.games.still_declares(room.game, ticket.mode, declared):
+            return True
         options = tx.games.find(room.game).surviving_options(room.options)
         return tx.games.seating(room.game, options) != room.seating
     except Refused as refusal:

@@ -42,13 +42,33 @@ def queue_across(model, earlier, later):
     return first.room, second.room
 
 
+def sized(size):
+    return release({"size": size}, size=(tuple[int, int], (1, 1)))
+
+
+def levelled(levels):
+    return release({"levels": levels}, levels=(frozenset[int | None], ()))
+
+
+def test_a_mode_is_known_by_its_options_in_any_order_of_a_set():
+    games = levelled({7, 15})
+    found = [games.mode_of("meadow", {"levels": each}) for each in ([7, 15], [15, 7], [7])]
+    assert found == ["default", "default", None]
+    assert sized((40, 20)).mode_of("meadow", {"size": [20, 40]}) is None
+
+
 @pytest.mark.parametrize(
-    "later",
-    [release(seating={"most": 2}, size=1), release({"size": 2}, size=1), release(size=(str, "s"))],
-    ids=["its seating", "its options", "a value withdrawn"],
+    ("earlier", "later"),
+    [
+        pytest.param(release(), release(seating={"most": 2}), id="its seating"),
+        pytest.param(release(size=1), release({"size": 2}, size=1), id="an option named"),
+        pytest.param(release({"size": 2}, size=1), release(size=1), id="one no longer named"),
+        pytest.param(release(size=1), release(size=(str, "s")), id="a value withdrawn"),
+        pytest.param(sized((40, 20)), sized((20, 40)), id="a tuple reordered"),
+    ],
 )
-def test_a_queue_stops_filling_a_world_once_its_mode_has_changed(model, later):
-    old, new = queue_across(model, release(size=1), later)
+def test_a_queue_stops_filling_a_world_once_its_mode_has_changed(model, earlier, later):
+    old, new = queue_across(model, earlier, later)
     assert (old.id != new.id, list(model.all(Vacancy))) == (True, [new.id])
 
 
@@ -77,12 +97,23 @@ def test_a_lobby_that_lacks_the_mode_lets_the_offer_through(model):
         (release(), release(size=1)),
         (release(size=1), release()),
         [release(seed=field(default_factory=itertools.count().__next__))] * 2,
-        [release({"levels": each}, levels=(frozenset[int], ())) for each in ({7, 15}, {15, 7})],
-        [release({"levels": {1, None}}, levels=(frozenset[int | None], ()))] * 2,
+        (levelled({7, 15}), levelled({15, 7})),
+        [levelled({1, None})] * 2,
+        (release({"x": 1, "y": 2}, x=0, y=0), release({"y": 2, "x": 1}, x=0, y=0)),
         [release({"odds": {1: 2}}, odds=(dict[int, int], {}))] * 2,
     ],
-    ids=["added", "dropped", "drawn", "a set", "a set with no order", "numbers as keys"],
+    ids=[
+        *("an option added", "an option dropped", "a drawn default", "a set reordered"),
+        *("a set with no order", "options reordered", "numbers as keys"),
+    ],
 )
 def test_it_goes_on_filling_one_that_still_fits(model, earlier, later):
+    old, new = queue_across(model, earlier, later)
+    assert old.id == new.id
+
+
+def test_it_goes_on_filling_one_that_was_stored_without_its_modes_options(model, monkeypatch):
+    earlier, later = sized((40, 20)), sized((40, 20))
+    monkeypatch.setattr(earlier, "declared_options", lambda game, mode: b"")
     old, new = queue_across(model, earlier, later)
     assert old.id == new.id
