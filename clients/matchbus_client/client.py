@@ -261,7 +261,7 @@ class Client(Connection):
 
     async def profile(self, game: str, kind: type[T]) -> T:
         """`kind` is the game's `profile_type`, or `dict`."""
-        return msgspec.convert((await self.profile_info(game)).profile, kind)
+        return msgspec.convert((await self.profile_info(game)).profile, kind, str_keys=True)
 
     async def profile_info(self, game: str) -> profiles.ProfileInfo:
         return await self.request(profiles.GetProfile(game), profiles.ProfileInfo)

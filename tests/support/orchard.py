@@ -15,6 +15,7 @@ class Pantry(Struct):
     apples: int = 0
     visits: list[tuple[str, bool]] = []
     """The ladder of each, and whether the player left."""
+    trees: dict[int, int] = {}
 
 
 class Kit(Options, frozen=True):

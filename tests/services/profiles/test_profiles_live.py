@@ -34,6 +34,13 @@ def set_apples(stack, client, apples):
         profiles.replace_profile(connection, client.player.id, "orchard", data, version)
 
 
+async def test_a_profile_may_have_numbers_as_keys(guests, stack):
+    (ada,) = await guests(1)
+    with stack.database.write() as connection:
+        profiles.replace_profile(connection, ada.player.id, "orchard", '{"trees": {"1": 3}}', 0)
+    assert await ada.profile("orchard", Pantry) == Pantry(trees={1: 3})
+
+
 async def test_a_deck_is_owned_private_and_paid_for(guests, stack):
     ada, bo, observer = await guests(3)
     for request, refusal in [
