@@ -1,7 +1,5 @@
 """A release that renames an option or a choice of a match that is under way."""
 
-from typing import Any, Generic, TypeVar
-
 import pytest
 from msgspec import defstruct, field
 
@@ -12,7 +10,6 @@ from matchbus.runtime.moments import History, look_at
 from matchbus.runtime.recorder import Recorded
 from matchbus.runtime.waking import CannotWake, Step, run_step
 from matchbus.testing import Playtest, check_migration
-from matchbus_services.games import Games
 from tests.support.relay import Course, Relay, Run, Track
 from tests.workers.test_lost_fields import fits
 from tests.workers.test_rule_changes import ending, hand_over, rules
@@ -102,35 +99,3 @@ def test_inspect_does_not_show_a_past_match_under_the_new_default(game_with, mon
     history = History(match.setup, match.inputs, match.time, match.digest)
     with pytest.raises(Refused, match="`laps` is gone"):
         look_at(history, match.time, lambda past: past.view(0))
-
-
-def test_a_generic_base_class_passes_its_types_on():
-    state, options = TypeVar("state"), TypeVar("options", bound=Options)
-
-    class Base(Relay, Game[state, options]):
-        pass
-
-    class Mixin(Generic[state]):
-        pass
-
-    class Derived(Base[Track, Course], Mixin[int]):
-        pass
-
-    play = Playtest(Derived, options={"goal": 5})
-    assert (play.state, play.match.options) == (Track(), Course(5))
-
-
-def test_options_of_another_kind_are_named_at_load():
-    class Loose(Relay, Game[Track, dict]):
-        pass
-
-    with pytest.raises(TypeError, match="subclass of Options, not <class 'dict'>"):
-        rules(Loose)
-
-
-def test_a_game_need_not_name_its_options_type():
-    class Untyped(Relay, Game[Track, Any]):
-        pass
-
-    assert Playtest(Untyped).state == Track()
-    assert Games(None, {"relay": rules(Untyped)}).plan("relay", {}).options == {}

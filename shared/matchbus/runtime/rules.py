@@ -197,15 +197,18 @@ def _with_range(complaint: str, kind: type[Options]) -> str:
 
 
 def _type_arguments(game_class: type[AnyGame]) -> tuple[Any, type[Options]]:
-    given: dict[object, Any] = {}  # For the type variables of generic base classes.
+    given: dict[type, dict[object, Any]] = {}  # Each generic base class's type variables.
     for ancestor in game_class.__mro__:
         for base in vars(ancestor).get("__orig_bases__", ()):
-            arguments = [given.get(a, a) if isinstance(a, TypeVar) else a for a in get_args(base)]
             origin: Any = get_origin(base)
+            if not (origin and issubclass(origin, Game)):
+                continue
+            if ancestor in given and base.__parameters__:
+                base = base[tuple(given[ancestor].get(each, each) for each in base.__parameters__)]
+            arguments = get_args(base)
             if origin is Game:
                 return arguments[0], _options_type(arguments[1])
-            if origin and issubclass(origin, Game):
-                given.update(zip(origin.__parameters__, arguments, strict=False))
+            given.setdefault(origin, dict(zip(origin.__parameters__, arguments, strict=False)))
     raise TypeError(f"{game_class.__name__} must name its state's type, as in Game[Board]")
 
 
