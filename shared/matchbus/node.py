@@ -144,13 +144,18 @@ def run_role(role: Role, settings: Settings, serve: Serve) -> None:
 
     configure_logs(settings, role)
     # Otherwise a rollout would go on, and replace every process that can still run its matches.
+    require_games()
+    with suppress(KeyboardInterrupt):
+        uvloop.run(main())
+
+
+def require_games() -> None:
+    """Raises CannotStart if an installed game does not load."""
     if broken := broken_games():
         raise CannotStart(
             f"The game {', '.join(broken)} did not load; the error is above. "
             "Correct it or uninstall it."
         )
-    with suppress(KeyboardInterrupt):
-        uvloop.run(main())
 
 
 async def _cancel_other_tasks() -> None:

@@ -29,6 +29,7 @@ from matchbus_services.storage import tables
 from matchbus_services.storage.accounts import add_account
 from matchbus_services.upgrade.lobby import upgrade_lobby
 from matchbus_services.upgrade.run import upgrade
+from tests.cli.test_up import FREE_PORTS
 from tests.faults import stored_data
 from tests.faults.crowd import STYLES
 from tests.faults.games import GAMES
@@ -357,6 +358,28 @@ async def test_an_upgrade_changes_nothing_while_a_process_runs_or_the_database_i
     with open_database(url := new_database(tmp_path)) as database, database.write() as connection:
         add_account(connection, "Ada", "")
     assert "accounts, bans or results already" in await refused(url)
+
+
+@pytest.mark.parametrize("command", ["upgrade", "up"])
+def test_an_upgrade_changes_nothing_if_a_game_does_not_load(tmp_path, command):
+    with Stack(games={"typo": "no_such_module:Typo"}, **NO_ROLES) as stack:
+        fill(stack.redis, ACCOUNTS["commands"])
+        flags = [f"--data-dir={tmp_path}", *FREE_PORTS] if command == "up" else []
+        done = stack.run(command, *flags, timeout=60)
+        assert (done.returncode, done.stdout, stack.redis.get(keys.FORMAT)) == (1, "", b"1")
+    assert "no_such_module" in done.stderr and "typo did not load" in done.stderr
+
+
+def test_a_room_that_format_1_could_not_read_does_not_stop_the_upgrade():
+    stored = next(each[2] for each in ACCOUNTS["commands"] if b":room:" in each[1])
+    room = msgspec.msgpack.decode(stored) | {"id": "odd", "members": {"guest:gone": []}}
+    room["seating"]["starts_when_full"] = 5
+    with Stack(games=GAMES, **NO_ROLES) as stack:
+        fill(stack.redis, [*ACCOUNTS["commands"], ("SET", keys.home("room:odd"), encode(room))])
+        sound = len(stack.redis.keys(keys.home("room:*"))) - 1
+        done = stack.run("upgrade", timeout=60)
+        assert (done.returncode, stack.redis.hlen(keys.rooms(keys.HOME))) == (0, sound)
+    assert re.search("unreadable room dropped.*starts_when_full.*odd", done.stderr)
 
 
 async def test_a_newer_format_is_refused(bare):

@@ -26,6 +26,7 @@ from matchbus.bus.messages import (
     to_shard,
 )
 from matchbus.bus.queries import HASH_LENGTH
+from matchbus.logs import log
 from matchbus.model import Player
 from matchbus_services.lobby.documents import (
     Claim,
@@ -82,7 +83,7 @@ async def upgrade_lobby(bus: Bus) -> None:
 
 async def _read(bus: Bus, kind: str, ids: list[str]) -> Old:
     values = await bus.shared().pipeline([("GET", keys.home(f"{kind}:{id}")) for id in ids])
-    return dict(zip(ids, map(msgspec.msgpack.decode, values), strict=True))
+    return {id: msgspec.msgpack.decode(raw) for id, raw in zip(ids, values, strict=True) if raw}
 
 
 async def _write(bus: Bus, documents: Iterable[tuple[int, Document]]) -> None:
@@ -114,7 +115,12 @@ def _rooms(rooms: Old, visits: Old, now: int) -> Iterator[tuple[int, Document]]:
             match["post_rate"] = match["tick_rate"]
             if stored["phase"] == "starting":
                 match["shard"] = ""  # Until `MatchPlaced` names it.
-        room = msgspec.convert(stored | left_out, Room)
+        try:
+            room = msgspec.convert(stored | left_out, Room)
+        except msgspec.ValidationError as error:
+            # Format 1 stored a game's values unchecked, and then could not read the room either.
+            log.warning("unreadable room dropped", room=id, game=stored["game"], error=str(error))
+            continue
         room.removals = [Removal(player, None, 0) for player in stored["kicked"]]
         for arrival, player in enumerate(stored["members"], 1):
             visit = visits[player]

@@ -12,7 +12,7 @@ from matchbus.bus.connection import Bus, Command, RedisConnection
 from matchbus.bus.messages import FORMAT_VERSION, UPGRADING
 from matchbus.bus.registry import LEASE_SECONDS, survey
 from matchbus.model import is_outside
-from matchbus.node import CannotStart
+from matchbus.node import CannotStart, require_games
 from matchbus.settings import Settings
 from matchbus_services.jobs.posting import ResultFormats
 from matchbus_services.queries.guests import store_token
@@ -46,6 +46,8 @@ async def upgrade(bus: Bus, settings: Settings, formats: ResultFormats) -> bool:
         return False
     if stored not in (1, UPGRADING):
         raise CannotStart(f"This Redis holds format {stored}, which is newer than this release.")
+    if stored == 1:  # Or the old release could no longer start, and neither could this one.
+        require_games()
     await _require_stopped(redis)
     # Every replay moves. The jobs role applies its own limits afterwards.
     settings = dataclasses.replace(settings, replay_days=3650, replay_megabytes=2**30)
