@@ -236,7 +236,7 @@ def _schema_of(*kinds: Any) -> dict[str, Any]:
     """Of their union. It is empty if there are none, or JSON Schema cannot describe one."""
     try:
         return msgspec.json.schema(Union[kinds])  # noqa: UP007
-    except TypeError:
+    except Exception:  # This evaluates annotations, which may name what only a type checker sees.
         return {}
 
 

@@ -1,11 +1,11 @@
 """The types that a game names for its state, options and choices."""
 
-from typing import Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
 import msgspec
 import pytest
 
-from matchbus import Game, Options, Seat
+from matchbus import Game, Message, Options, Refused, Seat
 from matchbus.runtime.rules import Rules
 from matchbus.testing import Playtest
 from matchbus_services.games import Games
@@ -55,6 +55,39 @@ def test_choices_may_have_numbers_as_keys(count):
 
     match = Playtest(Dealt, [Seat(name="Ada", choices={"cards": {"1": count}})] * 2).match
     assert match.choices(0, Deck) == Deck({1: 2})
+
+
+ValueT = TypeVar("ValueT")
+
+
+class Handicap(Course, Generic[ValueT]):
+    lead: ValueT | None = None
+    laps: Annotated[int, msgspec.Meta(ge=1, le=9)] = 1
+
+
+@pytest.mark.parametrize("kind", [Handicap[int], Annotated[Handicap[int], msgspec.Meta(title="H")]])
+def test_options_may_be_generic_or_annotated(kind):
+    class Uneven(Relay, Game[Track, kind]):
+        pass
+
+    assert Playtest(Uneven, options={"lead": 3}).match.options == Handicap(lead=3)
+    games = Games(None, {"relay": (rules := Rules("relay", Uneven))})
+    assert games.plan("relay", {"lead": 3}).options["lead"] == 3
+    assert rules.surviving_options({"lead": 3, "gone": 1}) == {"lead": 3}
+    for given, complaint in (({"lead": "far"}, "lead"), ({"laps": 0}, "from 1 to 9")):
+        with pytest.raises(Refused, match=complaint):
+            games.plan("relay", given)
+
+
+def test_an_event_may_name_a_type_that_only_a_type_checker_sees():
+    class Split(Message):
+        times: "Sequence[int]"  # noqa: F821
+
+    class Timed(Relay):
+        events = (Split,)
+
+    (info,) = msgspec.json.decode(Games(None, {"relay": Rules("relay", Timed)}).infos)
+    assert info["commands"] and not info.get("events")
 
 
 def test_options_of_another_kind_are_named_at_load():

@@ -19,7 +19,7 @@ def types(game: str, lang: str) -> None:
     rules = games[game]
     try:
         click.echo(WRITERS[lang](rules).encode(), nl=False)
-    except TypeError as error:
+    except (NameError, TypeError) as error:
         raise click.ClickException(f"{game} has a type that cannot be written: {error}") from None
     if not rules.game.events and not rules.game.sync_rate:
         click.echo(f"{game} lists no `events` in its class, so they have no types.", err=True)

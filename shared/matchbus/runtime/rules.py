@@ -4,7 +4,7 @@ import inspect
 import math
 from collections.abc import Callable, Mapping
 from random import Random
-from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
 import msgspec
 
@@ -64,7 +64,7 @@ class Rules:
         require_callable_with(game.left, "state", "table", "seat")
 
         state_type, self.options_type = _type_arguments(game_class)
-        self.option_names = self.options_type.__struct_encode_fields__
+        self.option_names = _class_of(self.options_type).__struct_encode_fields__
         self.choice_names = game.choices.__struct_encode_fields__
         restores = game_class.restore is not Game.restore
         saved_type = _parameter_type(game.restore, 0) if restores else state_type
@@ -142,7 +142,7 @@ class Rules:
 
     def surviving_options(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """A match's options, without those that the game has dropped."""
-        return known_fields(given, self.options_type)
+        return known_fields(given, _class_of(self.options_type))
 
     def read_choices(self, given: Mapping[str, Any]) -> Options:
         """Raises Refused, naming the field, for choices the game does not offer."""
@@ -187,7 +187,7 @@ def _read(given: Mapping[str, Any], kind: type[OptionsT], code: str) -> OptionsT
 
 def _with_range(complaint: str, kind: type[Options]) -> str:
     """msgspec names only the bound that was crossed; a person wants both."""
-    for field in msgspec.structs.fields(kind):
+    for field in msgspec.structs.fields(_class_of(kind)):
         if complaint.endswith(f"`$.{field.encode_name}`"):
             bounds: Any = msgspec.inspect.type_info(field.type)
             bounds = getattr(bounds, "type", bounds)
@@ -215,9 +215,16 @@ def _type_arguments(game_class: type[AnyGame]) -> tuple[Any, type[Options]]:
 def _options_type(named: Any) -> Any:
     if named is Any or isinstance(named, TypeVar):
         return Options
-    if not (isinstance(named, type) and issubclass(named, msgspec.Struct)):
+    if not (isinstance(kind := _class_of(named), type) and issubclass(kind, msgspec.Struct)):
         raise TypeError(f"a game's options must be a subclass of Options, not {named!r}")
     return named
+
+
+def _class_of(annotation: Any) -> Any:
+    """`Goal` for `Goal[int]`, and for `Annotated[Goal, ...]`."""
+    if get_origin(annotation) is Annotated:
+        annotation = get_args(annotation)[0]
+    return get_origin(annotation) or annotation
 
 
 def _parameter_type(method: Callable[..., object], position: int) -> Any:
