@@ -10,7 +10,7 @@ resources:
   - redis.yaml
   - postgres.yaml
 images:
-  - {name: matchbus, newName: registry.example.com/matchbus, newTag: 0.1.0}
+  - {name: matchbus, newName: registry.example.com/matchbus, newTag: 0.2.0}
 configMapGenerator:
   - name: settings
     behavior: merge
