@@ -167,7 +167,8 @@ class Games:
     def is_mode(self, game: str, mode: str, options: Mapping[str, Any]) -> bool:
         """Whether the mode has just these options, once their defaults are filled in."""
         try:
-            return self._same_options(game, options, self.plan_mode(game, mode).options)
+            filled = self._options(game, options)
+            return self._same_options(game, filled, self.plan_mode(game, mode).options)
         except Refused:
             return False
 
@@ -177,15 +178,18 @@ class Games:
 
     def still_declares(self, game: str, mode: str, declared: bytes) -> bool:
         """Whether an earlier release's `declared_options` are this one's. Raises Refused."""
-        earlier, now = map(msgspec.json.decode, (declared, self.declared_options(game, mode)))
-        filled = self.plan_mode(game, mode).options
-        return bool(earlier.keys() == now.keys()) and self._same_options(
-            game, filled | earlier, filled | now
-        )
+        earlier = msgspec.json.decode(declared)
+        now = msgspec.json.decode(self.declared_options(game, mode))
+        if earlier.keys() != now.keys():
+            return False
+        filled = self.plan_mode(game, mode).options  # So that both get the same drawn defaults.
+        return self._same_options(game, filled | earlier, filled | now)
 
     def _same_options(self, game: str, one: Mapping[str, Any], other: Mapping[str, Any]) -> bool:
-        """Compares them as the game reads them, since a set's JSON comes in any order."""
-        read = self.find(game).read_options
+        """A set's JSON comes in any order, so those that differ are compared as the game's type."""
+        if one == other:
+            return True
+        read = self.find(game).read_options  # It has no time limit, so `_options` goes first.
         return read(self._options(game, one)) == read(self._options(game, other))
 
     def choices(self, game: str, given: Mapping[str, Any]) -> dict[str, Any]:

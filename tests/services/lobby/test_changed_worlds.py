@@ -3,7 +3,7 @@
 import itertools
 
 import pytest
-from msgspec import defstruct, field
+from msgspec import Struct, defstruct, field
 from msgspec.structs import replace
 
 from matchbus import Game
@@ -110,6 +110,15 @@ def test_a_lobby_that_lacks_the_mode_lets_the_offer_through(model):
 def test_it_goes_on_filling_one_that_still_fits(model, earlier, later):
     old, new = queue_across(model, earlier, later)
     assert old.id == new.id
+
+
+def test_a_mode_whose_options_never_compare_equal_is_still_itself(model):
+    class Incomparable(Struct, frozen=True, eq=False):
+        width: int = 1
+
+    games = release({"size": {"width": 2}}, size=(Incomparable, Incomparable()))
+    old, new = queue_across(model, games, games)
+    assert (old.id, games.mode_of("meadow", old.options)) == (new.id, "default")
 
 
 def test_it_goes_on_filling_one_that_was_stored_without_its_modes_options(model, monkeypatch):
