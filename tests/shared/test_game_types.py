@@ -26,13 +26,34 @@ class Chat(Game[StateT, Any]):
     pass
 
 
-@pytest.mark.parametrize("mixin", [Mixin[int], Chat[Any]])
-def test_a_generic_base_class_passes_its_types_on(mixin):
-    class Derived(Base[Track, Course], mixin):
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("mixin", [Mixin[int], Chat[Any], Chat])
+def test_a_generic_base_class_passes_its_types_on(mixin, order):
+    class Derived(*(Base[Track, Course], mixin)[::order]):
         pass
 
     play = Playtest(Derived, options={"goal": 5})
     assert (play.state, play.match.options) == (Track(), Course(5))
+
+
+def test_two_base_classes_may_share_a_generic_one():
+    class Loose(Base[Any, Any]):
+        pass
+
+    class Typed(Base[Track, Course]):
+        pass
+
+    class Both(Loose, Typed):
+        pass
+
+    assert Playtest(Both, options={"goal": 5}).state == Track()
+
+
+def test_an_open_type_variable_stands_for_its_bound():
+    class Open(Relay, Game[Track, TypeVar("CourseT", bound=Course)]):
+        pass
+
+    assert Playtest(Open, options={"goal": 5}).match.options == Course(5)
 
 
 def test_a_type_variable_inside_another_type_is_filled_in():

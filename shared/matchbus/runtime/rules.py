@@ -2,7 +2,7 @@
 
 import inspect
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from random import Random
 from typing import Annotated, Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
@@ -197,7 +197,16 @@ def _with_range(complaint: str, kind: type[Options]) -> str:
 
 
 def _type_arguments(game_class: type[AnyGame]) -> tuple[Any, type[Options]]:
-    given: dict[type, dict[object, Any]] = {}  # Each generic base class's type variables.
+    if not (found := list(_game_arguments(game_class))):
+        raise TypeError(f"{game_class.__name__} must name its state's type, as in Game[Board]")
+    # A generic mixin may come first, and leave the types to another base class.
+    state, options = next((pair for pair in found if not isinstance(pair[0], TypeVar)), found[0])
+    return state, _options_type(options)
+
+
+def _game_arguments(game_class: type[AnyGame]) -> Iterator[tuple[Any, ...]]:
+    """Those of each `Game[...]` among its bases, with type variables filled in where given."""
+    given: dict[type, dict[object, Any]] = {}
     for ancestor in game_class.__mro__:
         for base in vars(ancestor).get("__orig_bases__", ()):
             origin: Any = get_origin(base)
@@ -205,15 +214,17 @@ def _type_arguments(game_class: type[AnyGame]) -> tuple[Any, type[Options]]:
                 continue
             if ancestor in given and base.__parameters__:
                 base = base[tuple(given[ancestor].get(each, each) for each in base.__parameters__)]
-            arguments = get_args(base)
             if origin is Game:
-                return arguments[0], _options_type(arguments[1])
-            given.setdefault(origin, dict(zip(origin.__parameters__, arguments, strict=False)))
-    raise TypeError(f"{game_class.__name__} must name its state's type, as in Game[Board]")
+                yield get_args(base)
+            pairs = zip(origin.__parameters__, get_args(base), strict=False)
+            named = {variable: kind for variable, kind in pairs if kind is not Any}
+            given[origin] = named | given.get(origin, {})
 
 
 def _options_type(named: Any) -> Any:
-    if named is Any or isinstance(named, TypeVar):
+    if isinstance(named, TypeVar):
+        named = named.__bound__ or Any
+    if named is Any:
         return Options
     if not (isinstance(kind := _class_of(named), type) and issubclass(kind, msgspec.Struct)):
         raise TypeError(f"a game's options must be a subclass of Options, not {named!r}")
