@@ -46,7 +46,7 @@ async def upgrade(bus: Bus, settings: Settings, formats: ResultFormats) -> bool:
         return False
     if stored not in (1, UPGRADING):
         raise CannotStart(f"This Redis holds format {stored}, which is newer than this release.")
-    if stored == 1:  # Or the old release could no longer start, and neither could this one.
+    if stored == 1:  # Check before any data moves, as the old release cannot start afterwards.
         require_games()
     await _require_stopped(redis)
     # Every replay moves. The jobs role applies its own limits afterwards.
