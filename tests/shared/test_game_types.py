@@ -46,7 +46,18 @@ def test_two_base_classes_may_share_a_generic_one():
     class Both(Loose, Typed):
         pass
 
-    assert Playtest(Both, options={"goal": 5}).state == Track()
+    assert Playtest(Both, options={"goal": 5}).match.options == Course(5)
+
+
+def test_a_mixin_may_name_the_options_and_leave_the_state_open():
+    class Timed(Game[StateT, Course]):
+        pass
+
+    class Mixed(Timed, Relay):
+        pass
+
+    play = Playtest(Mixed, options={"goal": 5})
+    assert (play.state, play.match.options) == (Track(), Course(5))
 
 
 def test_an_open_type_variable_stands_for_its_bound():

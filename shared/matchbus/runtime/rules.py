@@ -199,9 +199,13 @@ def _with_range(complaint: str, kind: type[Options]) -> str:
 def _type_arguments(game_class: type[AnyGame]) -> tuple[Any, type[Options]]:
     if not (found := list(_game_arguments(game_class))):
         raise TypeError(f"{game_class.__name__} must name its state's type, as in Game[Board]")
-    # A generic mixin may come first, and leave the types to another base class.
-    state, options = next((pair for pair in found if not isinstance(pair[0], TypeVar)), found[0])
-    return state, _options_type(options)
+    options = Options
+    for state, named in found:
+        if options is Options:
+            options = _options_type(named)
+        if not isinstance(state, TypeVar):  # A generic mixin leaves it to a later base class.
+            return state, options
+    return found[0][0], options
 
 
 def _game_arguments(game_class: type[AnyGame]) -> Iterator[tuple[Any, ...]]:
