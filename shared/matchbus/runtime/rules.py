@@ -2,9 +2,9 @@
 
 import inspect
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from random import Random
-from typing import Annotated, Any, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Any, TypeVar, Union, get_type_hints
 
 import msgspec
 
@@ -12,6 +12,7 @@ from matchbus.api.errors import Refused
 from matchbus.api.game import ROLE_ATTRIBUTE, Game
 from matchbus.api.message import Message, Options
 from matchbus.runtime.attributes import check_attributes
+from matchbus.runtime.game_types import class_of, type_arguments
 from matchbus.runtime.numbers import with_integers
 from matchbus.runtime.profiles import ProfileRules
 from matchbus.runtime.signatures import refuse_async, require_callable_with
@@ -63,8 +64,8 @@ class Rules:
         require_callable_with(game.presence, "state", "table", "seat", "here")
         require_callable_with(game.left, "state", "table", "seat")
 
-        state_type, self.options_type = _type_arguments(game_class)
-        self.option_names = _class_of(self.options_type).__struct_encode_fields__
+        state_type, self.options_type = type_arguments(game_class)
+        self.option_names = class_of(self.options_type).__struct_encode_fields__
         self.choice_names = game.choices.__struct_encode_fields__
         restores = game_class.restore is not Game.restore
         saved_type = _parameter_type(game.restore, 0) if restores else state_type
@@ -142,7 +143,7 @@ class Rules:
 
     def surviving_options(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """A match's options, without those that the game has dropped."""
-        return known_fields(given, _class_of(self.options_type))
+        return known_fields(given, class_of(self.options_type))
 
     def read_choices(self, given: Mapping[str, Any]) -> Options:
         """Raises Refused, naming the field, for choices the game does not offer."""
@@ -187,59 +188,13 @@ def _read(given: Mapping[str, Any], kind: type[OptionsT], code: str) -> OptionsT
 
 def _with_range(complaint: str, kind: type[Options]) -> str:
     """msgspec names only the bound that was crossed; a person wants both."""
-    for field in msgspec.structs.fields(_class_of(kind)):
+    for field in msgspec.structs.fields(class_of(kind)):
         if complaint.endswith(f"`$.{field.encode_name}`"):
             bounds: Any = msgspec.inspect.type_info(field.type)
             bounds = getattr(bounds, "type", bounds)
             if getattr(bounds, "ge", None) is not None and bounds.le is not None:
                 return f"{field.encode_name} must be a number from {bounds.ge} to {bounds.le}."
     return complaint
-
-
-def _type_arguments(game_class: type[AnyGame]) -> tuple[Any, type[Options]]:
-    if not (found := list(_game_arguments(game_class))):
-        raise TypeError(f"{game_class.__name__} must name its state's type, as in Game[Board]")
-    options = Options
-    for state, named in found:
-        if options is Options:
-            options = _options_type(named)
-        if not isinstance(state, TypeVar):  # A generic mixin leaves it to a later base class.
-            return state, options
-    return found[0][0], options
-
-
-def _game_arguments(game_class: type[AnyGame]) -> Iterator[tuple[Any, ...]]:
-    """Those of each `Game[...]` among its bases, with type variables filled in where given."""
-    given: dict[type, dict[object, Any]] = {}
-    for ancestor in game_class.__mro__:
-        for base in vars(ancestor).get("__orig_bases__", ()):
-            origin: Any = get_origin(base)
-            if not (origin and issubclass(origin, Game)):
-                continue
-            if ancestor in given and base.__parameters__:
-                base = base[tuple(given[ancestor].get(each, each) for each in base.__parameters__)]
-            if origin is Game:
-                yield get_args(base)
-            pairs = zip(origin.__parameters__, get_args(base), strict=False)
-            named = {variable: kind for variable, kind in pairs if kind is not Any}
-            given[origin] = named | given.get(origin, {})
-
-
-def _options_type(named: Any) -> Any:
-    if isinstance(named, TypeVar):
-        named = named.__bound__ or Any
-    if named is Any:
-        return Options
-    if not (isinstance(kind := _class_of(named), type) and issubclass(kind, msgspec.Struct)):
-        raise TypeError(f"a game's options must be a subclass of Options, not {named!r}")
-    return named
-
-
-def _class_of(annotation: Any) -> Any:
-    """`Goal` for `Goal[int]`, and for `Annotated[Goal, ...]`."""
-    if get_origin(annotation) is Annotated:
-        annotation = get_args(annotation)[0]
-    return get_origin(annotation) or annotation
 
 
 def _parameter_type(method: Callable[..., object], position: int) -> Any:
