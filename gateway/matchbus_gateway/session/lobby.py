@@ -15,10 +15,10 @@ from matchbus.bus.lobby import Answer, Identity, RoomState, Route
 from matchbus.bus.registry import Registry
 from matchbus.logs import log
 from matchbus.model import ExitCause, Player
+from matchbus.native import requests
 from matchbus.native.base import Request
 from matchbus.native.matchmaking import JoinQueue, QueueStatus
 from matchbus.native.pushes import Chat
-from matchbus.native.requests import ConfigureRoom, CreateRoom, Ping, Say
 from matchbus.runtime.records import Outcome
 from matchbus.text_filter import TextFilter
 from matchbus_gateway.session.listener import Listener
@@ -29,6 +29,9 @@ from matchbus_gateway.session.waiting import UNAVAILABLE, accepted, refusal
 from matchbus_gateway.session.window import RequestWindow
 
 RESUMES_AT_ONCE = 16
+_SEAT_CHANGES = (
+    requests.Sit | requests.Stand | requests.RoomEntry | requests.LeaveRoom | requests.SignOut
+)
 
 
 class LobbyClient:
@@ -67,6 +70,8 @@ class LobbyClient:
         """Returns after the listener's hooks for what changed. Raises Refused."""
         if self.player is not None:
             await self._filter_text(request)
+        if isinstance(request, _SEAT_CHANGES):
+            await self._match.wait_for_acks()
         running = self._latest_room.match if self._latest_room else None
         attempt = partial(self._ask, request, attachment, self._link.deadline())
         try:
@@ -102,7 +107,7 @@ class LobbyClient:
     async def catch_up(self) -> None:
         """Wait for the effects of what other processes have sent to the player's session."""
         with suppress(Refused):
-            await self.ask(Ping())
+            await self.ask(requests.Ping())
 
     def _end_unknown_to_room(self) -> tuple[str, Outcome] | None:
         room, finished = self._latest_room, self._match.finished
@@ -121,10 +126,11 @@ class LobbyClient:
         text_filter = self._link.text_filter
         try:
             match request:
-                case Say():
+                case requests.Say():
                     request.text = await text_filter.apply(request.text, "chat")
-                case CreateRoom() | ConfigureRoom() if request.settings and request.settings.name:
-                    await text_filter.check_name(request.settings.name, "room_name")
+                case requests.CreateRoom() | requests.ConfigureRoom():
+                    if request.settings and request.settings.name:
+                        await text_filter.check_name(request.settings.name, "room_name")
         except Refused as refused:
             raise refusal(refused.code, refused.reason) from None
 

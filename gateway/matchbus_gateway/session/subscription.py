@@ -19,12 +19,14 @@ from matchbus_gateway.session.audiences import Audiences, DelayedObservers, dism
 from matchbus_gateway.session.listener import Listener
 from matchbus_gateway.session.posting import ShardPoster
 from matchbus_gateway.session.snapshots import SnapshotRequests
-from matchbus_gateway.session.waiting import refusing_in_outage
+from matchbus_gateway.session.waiting import Waiter, refusing_in_outage
 
 LOADING_SECONDS = 30
 """A worker lists a shard before it has loaded it, which takes seconds while a crash is traced."""
 LAST_UPDATE_SECONDS = 1
 """How long a match's last update may trail the lobby's news of its end."""
+ACK_SECONDS = 2
+"""How long a change of seats waits for earlier commands. One may never be answered."""
 CHECKS_TO_STALL = 4
 TIME_EVERY = 16
 TIMED_SECONDS = 30
@@ -41,8 +43,8 @@ def _do_nothing() -> None:
 
 class MatchSubscription:
     __slots__ = (
-        *("_ended", "_feeds", "_last_number", "feed", "finished", "id", "listener"),
-        *("observing", "on_free", "request", "seat_mask", "seats", "unrecorded"),
+        *("_acked", "_ended", "_feeds", "_last_number", "_waiter", "feed", "finished", "id"),
+        *("listener", "observing", "on_free", "request", "seat_mask", "seats", "unrecorded"),
     )
 
     def __init__(self, feeds: "Feeds", listener: Listener) -> None:
@@ -61,7 +63,8 @@ class MatchSubscription:
         self.on_free: Callable[[], None] = _do_nothing
         """Called when the match is followed no longer, or turns out to be shown with a delay."""
         self._feeds = feeds
-        self._last_number = 0
+        self._last_number = self._acked = 0
+        self._waiter: Waiter | None = None
         self._ended: tuple[str, ...] = ()
         """A room can go back to one of these matches, whose end is not to be shown again."""
 
@@ -80,7 +83,8 @@ class MatchSubscription:
         self.request = Attach(
             room.match.id, self.id, player, generation, self.listener.resumes, self.observing
         )
-        self.feed, self._last_number = self._feeds.open(room.match, room.view.game), 0
+        self.feed = self._feeds.open(room.match, room.view.game)
+        self._last_number = self._acked = 0
         self.attach()
         return True
 
@@ -107,8 +111,7 @@ class MatchSubscription:
         """Send a command's JSON to the match that `feed` follows, and return its number."""
         feed = self.feed
         assert feed is not None
-        if number is None:
-            number = self._last_number = self._last_number + 1
+        number = self._last_number = self._last_number + 1 if number is None else number
         post = feed.poster.posts.get(feed.shard) or feed.poster.post_for(feed.shard)
         post.plays.append((feed.match, self.id, number, local, command))
         if number % TIME_EVERY == 1:
@@ -116,6 +119,19 @@ class MatchSubscription:
             if feed.timed is None or now - feed.timed[2] > TIMED_SECONDS:
                 feed.timed = (self.id, number, now)
         return number
+
+    def note_ack(self, number: int) -> None:
+        self._acked = number
+        if self._waiter:
+            self._waiter.wake()
+
+    async def wait_for_acks(self) -> None:
+        """Commands wait for a beat, so a request that goes by the lobby would overtake them."""
+        feed, last = self.feed, self._last_number
+        if feed:
+            self._waiter = Waiter()
+            await self._waiter.until(lambda: self._acked >= last or self.feed != feed, ACK_SECONDS)
+            self._waiter = None
 
     def must_end_before(self, room: RoomState) -> bool:
         """Whether `room` is past this match, whose end is then to be shown first.
@@ -145,7 +161,7 @@ class MatchSubscription:
             if outcome.aborted != LOST.aborted:  # A backend's retry may start that one again.
                 self._ended = (*self._ended, feed.match)[-ENDS_KEPT:]
                 self.unrecorded = "" if self.observing else feed.match
-            self._feeds.leave(feed, self)
+            self._leave(feed)
             self.listener.on_match_end(feed.match, outcome)
             self.on_free()
 
@@ -157,9 +173,14 @@ class MatchSubscription:
     def stop(self) -> None:
         feed, self.feed, self.request = self.feed, None, None
         if feed:
-            self._feeds.leave(feed, self)
+            self._leave(feed)
             feed.poster.post_for(feed.shard).controls.append(Detach(feed.match, self.id))
             self.on_free()
+
+    def _leave(self, feed: "Feed") -> None:
+        self._feeds.leave(feed, self)
+        if self._waiter:
+            self._waiter.wake()
 
 
 class Feed:
@@ -256,6 +277,9 @@ class Feed:
             elif self._audiences or self._delayed:
                 self._resync(update)
             self._seq, self._checks_unowned, self._stalled_at = update.seq, 0, math.inf
+            for connection, number in update.acks.items():
+                if subscription := self.subscriptions.get(connection):
+                    subscription.note_ack(number)
             if self.timed is not None and update.acks.get(self.timed[0], 0) >= self.timed[1]:
                 metrics.COMMAND_LATENCY.labels(self.game).observe(time.monotonic() - self.timed[2])
                 self.timed = None
@@ -280,6 +304,7 @@ class Feed:
 
     def _welcome(self, to: MatchSubscription, snapshot: SeatSnapshot, update: MatchUpdate) -> None:
         self._snapshots.asked_at.pop(to.id, None)
+        to.note_ack(snapshot.acked)
         if not snapshot.delay:
             self.stop_delaying(to)
             self._audiences.welcome(to, snapshot, update)

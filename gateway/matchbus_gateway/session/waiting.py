@@ -59,7 +59,7 @@ async def retrying(connection: ClientConnection, call: Callable[[], Awaitable[No
 
 
 class Waiter:
-    """Lets a connection's request wait, for as long as a call may, until the protocol is ready."""
+    """Lets a connection's request wait for a condition, by default for as long as a call may."""
 
     _woken: asyncio.Future[None] | None = None
 
@@ -67,8 +67,8 @@ class Waiter:
         if self._woken and not self._woken.done():
             self._woken.set_result(None)
 
-    async def until(self, ready: Callable[[], bool]) -> None:
-        deadline = time.monotonic() + REQUEST_SECONDS
+    async def until(self, ready: Callable[[], bool], seconds: float = REQUEST_SECONDS) -> None:
+        deadline = time.monotonic() + seconds
         while not ready() and (left := deadline - time.monotonic()) > 0:
             self._woken = asyncio.get_running_loop().create_future()
             await asyncio.wait((self._woken,), timeout=left)
