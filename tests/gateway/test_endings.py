@@ -235,7 +235,23 @@ async def test_a_delayed_observer_who_was_away_is_shown_no_event_after_the_gap(r
     bob.read()
     for _ in range(3):
         bob.protocol.match.feed._delayed._show_oldest()
-    assert bob.types() == ["snapshot", "snapshot", "update"]
+    assert bob.types() == ["snapshot", "update"]
+
+
+@pytest.mark.parametrize("meanwhile", ["left", "sat"])
+async def test_a_delayed_observer_gets_no_snapshot_with_the_acks_of_an_earlier_stay(rig, meanwhile):
+    await rig.native(ADA, room(match=MATCH))
+    bob = await rig.native(BOB, watching := room(match=MATCH, others=[BOB]))
+    rig.show(update(0, snapshots={bob.id: SeatSnapshot([], 5, [], b"0", delay=600)}))
+    if meanwhile == "left":
+        await rig.notify(lobby.RoomExit(bob.id, "r1", "left"), lobby.RoomEntered(bob.id, watching))
+    else:
+        rig.snapshot(bob, acked=5)
+    rig.show(update(0, snapshots={bob.id: SeatSnapshot([], 7, [], b"0", delay=600)}))
+    bob.read()
+    for _ in range(2):
+        bob.protocol.match.feed._delayed._show_oldest()
+    assert [each["acked"] for each in bob.messages()] == [7]
 
 
 @pytest.mark.parametrize("rematches", [[NEXT], [NEXT, THIRD]])

@@ -64,20 +64,22 @@ class DelayedObservers:
         self.audiences = Audiences()
         self._seconds = 0.0
         self._held: deque[tuple[MatchUpdate, bool]] = deque()
-        self._skipped = False
-        """Whether an update has passed, with no one to hold it for, since the last one held."""
+        self._shown = 0
+        self._first: dict[int, int] = {}
+        """The number of each follower's first update. Snapshots before it are from other stays."""
 
     def add(self, follower: Follower, seconds: float) -> None:
         """A deploy may change the delay. It never shrinks here, so updates stay in order."""
         self.followers[follower.id], self._seconds = follower, max(self._seconds, seconds)
+        self._first.setdefault(follower.id, self._shown + len(self._held) + 1)
 
     def remove(self, follower: Follower) -> None:
         self.followers.pop(follower.id, None)
+        self._first.pop(follower.id, None)
         self.audiences.remove(follower)
 
     def hold(self, update: MatchUpdate, *, follows_last: bool) -> None:
-        follows_last, self._skipped = follows_last and not self._skipped, not self.followers
-        if self._skipped:
+        if not self.followers:
             return
         if patches := update.patches:
             # Most are the players', and would be kept for nothing.
@@ -88,6 +90,7 @@ class DelayedObservers:
 
     def _show_oldest(self) -> None:
         update, follows_last = self._held.popleft()
+        self._shown += 1
         try:
             self._show(update, follows_last=follows_last)
         except Exception:
@@ -99,11 +102,8 @@ class DelayedObservers:
         for present, audience in self.audiences.items():
             present(audience, update)
         for connection, snapshot in (update.snapshots or {}).items():
-            if follower := self.followers.get(connection):
-                if snapshot.delay:
-                    self.audiences.welcome(follower, snapshot, update)
-                else:  # They had a seat for a while, and saw this at the time.
-                    self.audiences.remove(follower)
+            if connection in self.followers and self._shown >= self._first[connection]:
+                self.audiences.welcome(self.followers[connection], snapshot, update)
         if update.outcome:
             for follower in list(self.followers.values()):
                 self.audiences.end(follower, update, update.outcome)
