@@ -109,6 +109,34 @@ def test_the_checks_have_players_come_and_go():
         check_secrets(Meadow, newcomers, player=picker)
 
 
+def other_names(baskets, viewer):
+    return [f"secret of {name}" for seat, name in baskets.names.items() if seat != viewer]
+
+
+def test_a_secret_in_a_refusal_of_a_newcomer_is_found():
+    class Blunt(Meadow):
+        def joined(self, baskets, table, seat):
+            raise Refused("closed", f"Ask for the secret of {baskets.names[0]}.")
+
+    with pytest.raises(AssertionError, match="reached an observer in a refusal"):
+        Playtest(Blunt, secrets=other_names).join()
+
+
+@pytest.mark.parametrize("whose", [0, 1])
+def test_a_leaver_may_be_told_only_their_own_secret(whose):
+    class Parting(Meadow):
+        def left(self, baskets, table, seat):
+            table.emit(Noted(seat, f"secret of {baskets.names[whose]}"), to=seat)
+            super().left(baskets, table, seat)
+
+    play = Playtest(Parting, 2, secrets=other_names)
+    if whose == 1:
+        assert play.leave(1) == [Noted(1, "secret of Player 1"), Noted(1, "left")]
+    else:
+        with pytest.raises(AssertionError, match="reached seat 1 in an event"):
+            play.leave(1)
+
+
 def test_a_bot_that_stood_in_for_a_player_goes_when_they_leave():
     play = Playtest(Autopilot, 2)
     play.drop(1)

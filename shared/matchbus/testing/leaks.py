@@ -31,10 +31,9 @@ def values_in(data: Any) -> Iterator[Any]:
 
 
 def assert_no_leak(
-    viewer: int | None, hidden: list[object], shown: list[tuple[str, bytes]]
+    viewer: int | None, secrets: list[object], shown: list[tuple[str, bytes]]
 ) -> None:
-    """A secret is found as a value at any depth and, if it is a string, as a word of a text."""
-    secrets = msgspec.json.decode(msgspec.json.encode(hidden))
+    """A secret, as plain data, is found as a value at any depth, or as a word of a text."""
     if not secrets:
         return
     for where, json in shown:

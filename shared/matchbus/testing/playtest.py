@@ -212,7 +212,11 @@ class Playtest(Generic[StateT]):
         choices = msgspec.to_builtins(match.rules.read_choices(who.choices))
         (seat,), team = find_seats(match.setup.seating, match.roster, 1, number=seat, team=who.team)
         who = self._profiles.fill_in(who, profile, request)
-        match.join(match.time, seat, msgspec.structs.replace(who, team=team, choices=choices))
+        try:
+            match.join(match.time, seat, msgspec.structs.replace(who, team=team, choices=choices))
+        except Refused as refusal:
+            assert_no_leak(None, self._hidden_from(None), [_as_shown(refusal)])
+            raise
         self._profiles.keep(seat, profile)
         self._joined_at[seat], self._presence[seat] = match.event_count, "here"
         self._check_secrets()
@@ -232,7 +236,12 @@ class Playtest(Generic[StateT]):
             self._profiles.reward(self.match, [seat])
         elif not self.outcome:
             self._profiles.quitters.append(seat)
-        return self._note(seat, "left")
+        hidden, first = self._hidden_from(seat), self.match.event_count
+        events = self._note(seat, "left")
+        if self.match.seats[seat].vacant:  # The game can no longer be asked for its secrets.
+            private = [at for at in self._sent_to(seat, first) if at in self.match.audiences]
+            assert_no_leak(seat, hidden, [("an event", self.match.events[at]) for at in private])
+        return events
 
     def play_bots(self) -> list[Message]:
         """Make one move for each bot that the game has asked for. Raises Refused for a bad one."""
@@ -328,13 +337,19 @@ class Playtest(Generic[StateT]):
         indexes = range(first, self.match.event_count)
         return [at for at in indexes if at not in audiences or audiences[at] & mask]
 
+    def _hidden_from(self, viewer: int | None) -> list[object]:
+        """As plain data, which later changes of the state do not reach."""
+        hidden = list(self._secrets(self.match.state, viewer)) if self._secrets else []
+        plain: list[object] = msgspec.json.decode(msgspec.json.encode(hidden))
+        return plain
+
     def _check_secrets(self, sender: int | None = None, refusal: Refused | None = None) -> None:
         if self._secrets is None:
             return
         match = self.match
         game = match.rules.game
         for viewer in [*self._taken(), None] if game.observers else self._taken():
-            hidden = list(self._secrets(match.state, viewer))
+            hidden = self._hidden_from(viewer)
             self.secrets_checked += len(hidden)
             shown = [
                 ("an event", match.events[at]) for at in self._sent_to(viewer, self._checked_events)
@@ -343,9 +358,13 @@ class Playtest(Generic[StateT]):
                 shown.append(("a patch", self._patched.next(match, viewer)))
             shown.append(("its view", match.view(viewer)))
             if refusal and viewer == sender:
-                shown.append(("a refusal", msgspec.json.encode([refusal.code, refusal.reason])))
+                shown.append(_as_shown(refusal))
             assert_no_leak(viewer, hidden, shown)
         self._checked_events = match.event_count
+
+
+def _as_shown(refusal: Refused) -> tuple[str, bytes]:
+    return "a refusal", msgspec.json.encode([refusal.code, refusal.reason])
 
 
 def sample_matches(
