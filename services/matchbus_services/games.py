@@ -17,6 +17,7 @@ from matchbus.runtime.catalog import installed_games
 from matchbus.runtime.correspondence import check_correspondence
 from matchbus.runtime.maps import load_maps, map_files, read_map
 from matchbus.runtime.rules import Rules
+from matchbus.runtime.seats import without_spare_seats
 from matchbus_services import time_limit
 
 CACHED_SEATINGS = 256
@@ -142,7 +143,7 @@ class Games:
         if not 0 <= seating.teams <= MAX_SEATS:
             raise Refused("bad_options", f"A match has {MAX_SEATS} teams at most.")
         check_correspondence(rules, seating)
-        return seating
+        return without_spare_seats(seating)
 
     def find_mode(self, game: str, mode: str | None) -> str:
         """With no mode, the game's first. Raises Refused."""

@@ -1,10 +1,19 @@
-"""Checks a seat against what the installed game offers."""
+"""The seats that the installed game offers, and checks of a seat against them."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from msgspec.structs import replace
+
 from matchbus.api.errors import Refused
+from matchbus.api.seating import Seating
 from matchbus.runtime.rules import Rules, known_fields
+
+
+def without_spare_seats(seating: Seating) -> Seating:
+    """No match can use seats that do not divide among the teams, so no room offers them."""
+    most = seating.most - seating.most % (seating.teams or 1)
+    return replace(seating, most=most) if most >= seating.fewest else seating
 
 
 def check_bot(rules: Rules, level: str) -> None:

@@ -15,6 +15,7 @@ from matchbus.runtime.match import Match
 from matchbus.runtime.records import Checkpoint, Setup
 from matchbus.runtime.rules import Rules
 from matchbus.runtime.sample import read_sample
+from matchbus.runtime.seats import without_spare_seats
 
 
 def set_up(
@@ -28,7 +29,7 @@ def set_up(
         chosen_map = loaded.maps.get(plain.get("map"))
         if chosen_map is None:
             raise Refused("no_such_map", " ".join(["There is no such map.", *loaded.problems]))
-    seating = rules.game.seating(options, chosen_map)
+    seating = without_spare_seats(rules.game.seating(options, chosen_map))
     check_correspondence(rules, seating)
     if seats is None or isinstance(seats, int):
         count = seating.fewest if seats is None else seats
