@@ -48,7 +48,7 @@ export interface Seat {
 export interface Context {
   /** Always current, so read it when drawing. */
   readonly seats: Seat[];
-  /** The seats played here. There are none for an observer or in a replay. */
+  /** The seats played here. An observer has none, and a replay has the seat that it shows, if any. */
   readonly mine: number[];
   readonly options: Values;
   readonly replay: boolean;

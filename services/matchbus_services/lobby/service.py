@@ -43,6 +43,7 @@ class Lobby:
         self._runners = [PartitionRunner(node, tag, self._facts, turn) for tag in node.bus.tags]
         self._placer = Placer([], node.bus.tags)
         self._gateways: list[Process] = []
+        self._open_since = 0
         self._elsewhere: Counter[str] = Counter()
         """What the other replicas hold."""
         self._queues_elsewhere: set[str] = set()
@@ -72,6 +73,8 @@ class Lobby:
             steady = steady and not node.registry.after_outage
             for runner in self._runners:
                 runner.steady = steady
+            if not (steady and self._gateways):
+                self._open_since = node.registry.now()
             dropping = False
             try:
                 if self._placer.draining:
@@ -129,6 +132,7 @@ class Lobby:
             running_matches=lambda: self._elsewhere["matches"] + self._count("matches"),
             open_rooms=lambda: self._elsewhere["rooms"] + self._count("rooms"),
             gateways=self._gateways,
+            open_since=self._open_since,
             queues_elsewhere=self._queues_elsewhere,
             memory_short=self._memory.short,
         )

@@ -45,6 +45,8 @@ class Facts:
     """In both, what other replicas hold is as old as their last heartbeat."""
     gateways: Sequence[Process] = ()
     """Those that take new players."""
+    open_since: int = 0
+    """Since when players have been able to reach this lobby without a break."""
     queues_elsewhere: Container[str] = ()
     """Those that the other replicas' games have, which in a deploy may be more."""
     memory_short: bool = False

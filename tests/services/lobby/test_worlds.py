@@ -2,6 +2,7 @@
 
 from collections import Counter
 from copy import deepcopy
+from dataclasses import replace
 
 import pytest
 
@@ -211,6 +212,36 @@ def test_an_empty_world_waits_as_long_as_its_game_says(model, seconds, lasts):
     model.end_matches()
     model.settle()
     assert model.all(Room) == {}
+
+
+@pytest.mark.parametrize(("seconds", "more"), [(60, 60), (3600, 600)])
+@pytest.mark.parametrize("outage", [0.9, 5])
+def test_players_have_time_to_return_to_an_empty_world_after_an_outage(
+    model, seconds, more, outage
+):
+    founder, _ = world(model, options={"empty_seconds": seconds})
+    founder.ask(LeaveRoom())
+    model.now += int(outage * seconds * 1000)
+    model.facts = replace(model.facts, open_since=model.now)
+    model.wait(more - 1)
+    assert model.worlds()
+    model.wait(2)
+    assert not model.worlds()
+
+
+def test_a_seat_that_no_team_can_use_is_not_offered(model):
+    founder, room = world(model, options={"seats": 5, "teams": 2})
+    assert [model.connect().ask(JoinRoom(room)) for _ in range(3)] == [None] * 3
+    assert (len(founder.room.seats), model.all(Room)[room].open_seats) == (4, 0)
+
+
+def test_a_queue_s_bots_fill_only_the_seats_that_teams_can_use(model):
+    class Odd(TendedMeadow):
+        modes = {"default": {"seats": 5, "teams": 2}}
+
+    model.host(Games(None, {"tended": Rules("tended", Odd)}))
+    model.queue(player := model.connect(), game="tended")
+    assert [seat.team for seat in player.room.seats] == [0, 1, 0, 1]
 
 
 def test_a_backend_s_world_outlasts_a_player_who_never_comes(model):
