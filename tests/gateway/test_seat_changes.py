@@ -61,6 +61,21 @@ async def test_a_player_can_leave_a_match_that_does_not_answer(rig, ada, monkeyp
     assert b"leave_room" in ask.request
 
 
+async def test_a_repeated_command_does_not_shorten_the_wait(rig, ada):
+    rig.show(update(0, acks={ada.id: 1}))
+    await ada.send(type="play", n=1, command={})
+    await ada.send(type="stand")
+    assert rig.sent() == []
+
+
+async def test_a_late_snapshot_of_an_earlier_stay_brings_no_wait(rig):
+    ada = await rig.native(ADA, room(match=MATCH))
+    for acked in (5, 0):
+        rig.snapshot(ada, acked=acked)
+    await ada.send(type="stand")
+    assert len(rig.sent()) == 1
+
+
 async def test_chat_does_not_wait(rig, ada):
     await ada.send(type="say", text="Hello")
     assert len(rig.sent()) == 1

@@ -43,8 +43,8 @@ def _do_nothing() -> None:
 
 class MatchSubscription:
     __slots__ = (
-        *("_acked", "_ended", "_feeds", "_last_number", "_waiter", "feed", "finished", "id"),
-        *("listener", "observing", "on_free", "request", "seat_mask", "seats", "unrecorded"),
+        *("_acked", "_ended", "_feeds", "_last_number", "_sent", "_waiter", "feed", "finished"),
+        *("id", "listener", "observing", "on_free", "request", "seat_mask", "seats", "unrecorded"),
     )
 
     def __init__(self, feeds: "Feeds", listener: Listener) -> None:
@@ -63,7 +63,7 @@ class MatchSubscription:
         self.on_free: Callable[[], None] = _do_nothing
         """Called when the match is followed no longer, or turns out to be shown with a delay."""
         self._feeds = feeds
-        self._last_number = self._acked = 0
+        self._last_number = self._sent = self._acked = 0
         self._waiter: Waiter | None = None
         self._ended: tuple[str, ...] = ()
         """A room can go back to one of these matches, whose end is not to be shown again."""
@@ -84,7 +84,7 @@ class MatchSubscription:
             room.match.id, self.id, player, generation, self.listener.resumes, self.observing
         )
         self.feed = self._feeds.open(room.match, room.view.game)
-        self._last_number = self._acked = 0
+        self._last_number = self._sent = self._acked = 0
         self.attach()
         return True
 
@@ -111,7 +111,10 @@ class MatchSubscription:
         """Send a command's JSON to the match that `feed` follows, and return its number."""
         feed = self.feed
         assert feed is not None
-        number = self._last_number = self._last_number + 1 if number is None else number
+        if number is None:
+            number = self._last_number = self._last_number + 1
+        if number > self._sent:
+            self._sent = number
         post = feed.poster.posts.get(feed.shard) or feed.poster.post_for(feed.shard)
         post.plays.append((feed.match, self.id, number, local, command))
         if number % TIME_EVERY == 1:
@@ -127,7 +130,7 @@ class MatchSubscription:
 
     async def wait_for_acks(self) -> None:
         """Commands wait for a beat, so a request that goes by the lobby would overtake them."""
-        feed, last = self.feed, self._last_number
+        feed, last = self.feed, self._sent
         if feed:
             self._waiter = Waiter()
             await self._waiter.until(lambda: self._acked >= last or self.feed != feed, ACK_SECONDS)
