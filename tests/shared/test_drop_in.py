@@ -4,7 +4,7 @@ import pytest
 
 from matchbus import Refused, Seat, Seating, Ticket
 from matchbus.testing import Playtest, check_determinism, check_secrets
-from tests.support.meadow import Autopilot, Close, Meadow, Noted, Pick, TendedMeadow
+from tests.support.meadow import Autopilot, Close, Meadow, Noted, Pick, TendedMeadow, WalledMeadow
 from tests.support.tally import Tally
 
 
@@ -135,6 +135,22 @@ def test_a_leaver_may_be_told_only_their_own_secret(whose):
     else:
         with pytest.raises(AssertionError, match="reached seat 1 in an event"):
             play.leave(1)
+
+
+def test_a_leaver_may_be_told_what_their_leaving_makes_public():
+    class Parting(Meadow):
+        def left(self, baskets, table, seat):
+            super().left(baskets, table, seat)
+            table.emit(Noted(seat, "answer"), to=seat)
+
+    play = Playtest(Parting, 2, secrets=lambda baskets, _: ["answer"] * (len(baskets.names) - 1))
+    assert play.leave(1)[-1] == Noted(1, "answer")
+
+
+def test_no_one_asks_for_an_observer_s_secrets_in_a_game_that_has_none():
+    play = Playtest(WalledMeadow, secrets=lambda baskets, viewer: [baskets.names[viewer] * 2])
+    with pytest.raises(Refused, match="no_wolves"):
+        play.join("Wolf")
 
 
 def test_a_bot_that_stood_in_for_a_player_goes_when_they_leave():

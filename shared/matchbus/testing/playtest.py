@@ -215,7 +215,7 @@ class Playtest(Generic[StateT]):
         try:
             match.join(match.time, seat, msgspec.structs.replace(who, team=team, choices=choices))
         except Refused as refusal:
-            assert_no_leak(None, self._hidden_from(None), [_as_shown(refusal)])
+            assert_no_leak(None, self._hidden_from_anyone(), [_as_shown(refusal)])
             raise
         self._profiles.keep(seat, profile)
         self._joined_at[seat], self._presence[seat] = match.event_count, "here"
@@ -238,7 +238,8 @@ class Playtest(Generic[StateT]):
             self._profiles.quitters.append(seat)
         hidden, first = self._hidden_from(seat), self.match.event_count
         events = self._note(seat, "left")
-        if self.match.seats[seat].vacant:  # The game can no longer be asked for its secrets.
+        if hidden and self.match.seats[seat].vacant:  # `secrets` cannot be asked about it now.
+            hidden = [secret for secret in self._hidden_from_anyone() if secret in hidden]
             private = [at for at in self._sent_to(seat, first) if at in self.match.audiences]
             assert_no_leak(seat, hidden, [("an event", self.match.events[at]) for at in private])
         return events
@@ -343,12 +344,18 @@ class Playtest(Generic[StateT]):
         plain: list[object] = msgspec.json.decode(msgspec.json.encode(hidden))
         return plain
 
+    def _hidden_from_anyone(self) -> list[object]:
+        return [secret for viewer in self._viewers() for secret in self._hidden_from(viewer)]
+
+    def _viewers(self) -> Sequence[int | None]:
+        return [*self._taken(), None] if self.match.rules.game.observers else self._taken()
+
     def _check_secrets(self, sender: int | None = None, refusal: Refused | None = None) -> None:
         if self._secrets is None:
             return
         match = self.match
         game = match.rules.game
-        for viewer in [*self._taken(), None] if game.observers else self._taken():
+        for viewer in self._viewers():
             hidden = self._hidden_from(viewer)
             self.secrets_checked += len(hidden)
             shown = [
