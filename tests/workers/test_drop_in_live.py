@@ -1,8 +1,12 @@
 """A world over real sockets, through the death of its worker and of its lobby."""
 
+import asyncio
+import time
+
 import pytest
 
 from matchbus import Refused
+from matchbus.bus.registry import SETTLING_SECONDS
 from tests.support.meadow import GAMES, Baskets, Close, Pick
 from tests.support.stack import Stack, eventually
 
@@ -13,6 +17,20 @@ async def history_of(client, length):
         return found if len(found) == length else None
 
     return await eventually(recorded, "the history")
+
+
+async def test_an_empty_world_waits_again_after_an_outage_of_redis(guest):
+    with Stack(games=GAMES, redis_options=("--appendfsync", "always"), jobs=0) as stack:
+        ada = await guest(stack.gateway.ws_url, "Ada")
+        room = await ada.create_room("meadow", {"empty_seconds": 3}, start=True)
+        await ada.next_match()
+        await ada.leave_room()
+        stack.redis_process.kill()
+        await asyncio.sleep(3)  # The outage outlasts the world's wait.
+        back = time.monotonic()
+        stack.start_redis()
+        await eventually(lambda: stack.room(room.id) is None, "the world's end")
+        assert time.monotonic() - back > SETTLING_SECONDS + 2
 
 
 async def test_players_come_and_go_while_servers_die(guest):

@@ -30,8 +30,8 @@ class PartitionRunner:
         """A process's runners share `turn`."""
         self.tag = tag
         self.store = PartitionStore(node.bus, tag, node.id)
-        self.steady = False
-        """Timers wait while it is not, since players need a moment to return after an outage."""
+        self.settled = False
+        """Whether the process's start is a while ago."""
         self.busy = False
         self.on_pending: Callable[[PendingLoadouts], None] = lambda _: None
         """Called after the commit, for each attempt."""
@@ -43,6 +43,12 @@ class PartitionRunner:
         self._unwanted: set[int] = set()
         self._wait: asyncio.Timeout | None = None
         self._stale = self._careful = False
+
+    @property
+    def steady(self) -> bool:
+        """Timers wait while it is not, since players need a moment to return after an outage."""
+        # Asked each time, as this runner may be back in Redis before the heartbeat is.
+        return self.settled and not self._node.registry.after_outage
 
     def assign(self, wanted: set[int], unwanted: set[int]) -> None:
         """Partitions to claim, and to let go. One that is in neither is kept if it is held."""

@@ -69,11 +69,11 @@ class Lobby:
             self._assign()
             if node.draining.is_set() and not (self._replicas and any(self._partitions())):
                 break
-            steady = time.monotonic() - self._started > SETTLING_SECONDS
-            steady = steady and not node.registry.after_outage
+            settled = time.monotonic() - self._started > SETTLING_SECONDS
             for runner in self._runners:
-                runner.steady = steady
-            if not (steady and self._gateways):
+                runner.settled = settled
+            steady = settled and not node.registry.after_outage
+            if not (steady and self._gateways and self._placer.workers):
                 self._open_since = node.registry.now()
             dropping = False
             try:
@@ -124,15 +124,16 @@ class Lobby:
     async def _facts(self) -> Facts:
         if not self._placer.workers:
             await self._beat()  # A gateway that says it is ready may have seen a worker.
+        now = self._node.registry.now()
         return Facts(
             settings=self._node.settings,
             games=self._games,
-            now=self._node.registry.now(),
+            now=now,
             placer=self._placer,
             running_matches=lambda: self._elsewhere["matches"] + self._count("matches"),
             open_rooms=lambda: self._elsewhere["rooms"] + self._count("rooms"),
             gateways=self._gateways,
-            open_since=self._open_since,
+            open_since=now if self._node.registry.after_outage else self._open_since,
             queues_elsewhere=self._queues_elsewhere,
             memory_short=self._memory.short,
         )

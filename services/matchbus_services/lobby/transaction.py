@@ -46,7 +46,7 @@ class Facts:
     gateways: Sequence[Process] = ()
     """Those that take new players."""
     open_since: int = 0
-    """Since when players have been able to reach this lobby without a break."""
+    """Since when this lobby has had Redis, a gateway and a worker without a break."""
     queues_elsewhere: Container[str] = ()
     """Those that the other replicas' games have, which in a deploy may be more."""
     memory_short: bool = False
