@@ -76,6 +76,17 @@ async def test_a_late_snapshot_of_an_earlier_stay_brings_no_wait(rig):
     assert len(rig.sent()) == 1
 
 
+async def test_the_wait_follows_numbers_that_go_back_after_redis_lost_writes(rig, ada):
+    rig.show(update(0, acks={ada.id: 2}))
+    rig.snapshot(ada, acked=0)
+    await ada.send(type="play", n=1, command={})
+    await ada.send(type="stand")
+    assert rig.sent() == []
+    rig.show(update(0, acks={ada.id: 1}))
+    await settle()
+    assert len(rig.sent()) == 1
+
+
 async def test_chat_does_not_wait(rig, ada):
     await ada.send(type="say", text="Hello")
     assert len(rig.sent()) == 1

@@ -124,6 +124,8 @@ class MatchSubscription:
         return number
 
     def note_ack(self, number: int) -> None:
+        if number < self._acked:  # The client will number its commands from here again.
+            self._sent = number
         self._acked = number
         if self._waiter:
             self._waiter.wake()
