@@ -122,9 +122,10 @@ def test_a_secret_in_a_refusal_of_a_newcomer_is_found():
         Playtest(Blunt, secrets=other_names).join()
 
 
+@pytest.mark.parametrize("game", [Meadow, WalledMeadow])
 @pytest.mark.parametrize("whose", [0, 1])
-def test_a_leaver_may_be_told_only_their_own_secret(whose):
-    class Parting(Meadow):
+def test_a_leaver_may_be_told_only_their_own_secret(game, whose):
+    class Parting(game):
         def left(self, baskets, table, seat):
             table.emit(Noted(seat, f"secret of {baskets.names[whose]}"), to=seat)
             super().left(baskets, table, seat)

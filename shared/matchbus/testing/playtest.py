@@ -215,7 +215,8 @@ class Playtest(Generic[StateT]):
         try:
             match.join(match.time, seat, msgspec.structs.replace(who, team=team, choices=choices))
         except Refused as refusal:
-            assert_no_leak(None, self._hidden_from_anyone(), [_as_shown(refusal)])
+            for viewer in [None] if match.rules.game.observers else self._taken():
+                assert_no_leak(None, self._hidden_from(viewer), [_as_shown(refusal)])
             raise
         self._profiles.keep(seat, profile)
         self._joined_at[seat], self._presence[seat] = match.event_count, "here"
@@ -236,10 +237,14 @@ class Playtest(Generic[StateT]):
             self._profiles.reward(self.match, [seat])
         elif not self.outcome:
             self._profiles.quitters.append(seat)
-        hidden, first = self._hidden_from(seat), self.match.event_count
+        before = {viewer: self._hidden_from(viewer) for viewer in self._viewers()}
+        first = self.match.event_count
         events = self._note(seat, "left")
-        if hidden and self.match.seats[seat].vacant:  # `secrets` cannot be asked about it now.
-            hidden = [secret for secret in self._hidden_from_anyone() if secret in hidden]
+        if self.match.seats[seat].vacant:  # `secrets` cannot be asked about it now.
+            hidden = before[seat]
+            for viewer in self._viewers():
+                still = self._hidden_from(viewer)
+                hidden = [each for each in hidden if each in still or each not in before[viewer]]
             private = [at for at in self._sent_to(seat, first) if at in self.match.audiences]
             assert_no_leak(seat, hidden, [("an event", self.match.events[at]) for at in private])
         return events
@@ -343,9 +348,6 @@ class Playtest(Generic[StateT]):
         hidden = list(self._secrets(self.match.state, viewer)) if self._secrets else []
         plain: list[object] = msgspec.json.decode(msgspec.json.encode(hidden))
         return plain
-
-    def _hidden_from_anyone(self) -> list[object]:
-        return [secret for viewer in self._viewers() for secret in self._hidden_from(viewer)]
 
     def _viewers(self) -> Sequence[int | None]:
         return [*self._taken(), None] if self.match.rules.game.observers else self._taken()
