@@ -44,6 +44,7 @@ class Lobby:
         self._placer = Placer([], node.bus.tags)
         self._gateways: list[Process] = []
         self._open_since = 0
+        """0 while players cannot enter a match."""
         self._elsewhere: Counter[str] = Counter()
         """What the other replicas hold."""
         self._queues_elsewhere: set[str] = set()
@@ -73,8 +74,8 @@ class Lobby:
             for runner in self._runners:
                 runner.settled = settled
             steady = settled and not node.registry.after_outage
-            if not (steady and self._gateways and self._placer.workers):
-                self._open_since = node.registry.now()
+            is_open = steady and self._gateways and self._placer.workers
+            self._open_since = (self._open_since or node.registry.now()) if is_open else 0
             dropping = False
             try:
                 if self._placer.draining:
@@ -133,7 +134,7 @@ class Lobby:
             running_matches=lambda: self._elsewhere["matches"] + self._count("matches"),
             open_rooms=lambda: self._elsewhere["rooms"] + self._count("rooms"),
             gateways=self._gateways,
-            open_since=now if self._node.registry.after_outage else self._open_since,
+            open_since=now if self._node.registry.after_outage else self._open_since or now,
             queues_elsewhere=self._queues_elsewhere,
             memory_short=self._memory.short,
         )
