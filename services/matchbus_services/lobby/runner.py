@@ -25,30 +25,28 @@ BUSY_BATCH_SECONDS = 0.02
 
 class PartitionRunner:
     def __init__(
-        self, node: Node, tag: str, facts: Callable[[], Awaitable[Facts]], turn: asyncio.Lock
+        self,
+        node: Node,
+        tag: str,
+        facts: Callable[[], Awaitable[Facts]],
+        steady: Callable[[], bool],
+        turn: asyncio.Lock,
     ) -> None:
-        """A process's runners share `turn`."""
+        """Timers wait unless `steady()`. A process's runners share `turn`."""
         self.tag = tag
         self.store = PartitionStore(node.bus, tag, node.id)
-        self.settled = False
-        """Whether the process's start is a while ago."""
         self.busy = False
         self.on_pending: Callable[[PendingLoadouts], None] = lambda _: None
         """Called after the commit, for each attempt."""
         self.on_fenced: Callable[[], None] = lambda: None
         self._node = node
         self._facts = facts
+        self._steady = steady
         self._turn = turn
         self._wanted: set[int] = set()
         self._unwanted: set[int] = set()
         self._wait: asyncio.Timeout | None = None
         self._stale = self._careful = False
-
-    @property
-    def steady(self) -> bool:
-        """Timers wait while it is not, since players need a moment to return after an outage."""
-        # Asked each time, as this runner may be back in Redis before the heartbeat is.
-        return self.settled and not self._node.registry.after_outage
 
     def assign(self, wanted: set[int], unwanted: set[int]) -> None:
         """Partitions to claim, and to let go. One that is in neither is kept if it is held."""
@@ -100,7 +98,7 @@ class PartitionRunner:
         began = time.monotonic()
         facts = replace(await self._facts(), careful=self._careful)
         inbox = list(store.take(read))
-        for number, partition in store.partitions.items() if self.steady else ():
+        for number, partition in store.partitions.items() if self._steady() else ():
             inbox += ((number, due) for due in partition.take_due(facts.now))
         effects = rules.apply(store.partitions, inbox, facts)
         if (read or inbox) and not await store.commit(effects, facts.now):
@@ -144,7 +142,9 @@ class PartitionRunner:
         partitions = self.store.partitions
         due = min((partition.next_due for partition in partitions.values()), default=0)
         ms = (
-            min(block_ms(BLOCK_MS), due - self._node.registry.now()) if self.steady else UNSTEADY_MS
+            min(block_ms(BLOCK_MS), due - self._node.registry.now())
+            if self._steady()
+            else UNSTEADY_MS
         )
         try:
             async with asyncio.timeout(None) as self._wait:

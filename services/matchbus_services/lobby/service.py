@@ -40,7 +40,9 @@ class Lobby:
         self._games = games
         self._memory = memory
         turn = asyncio.Lock()
-        self._runners = [PartitionRunner(node, tag, self._facts, turn) for tag in node.bus.tags]
+        self._runners = [
+            PartitionRunner(node, tag, self._facts, self._steady, turn) for tag in node.bus.tags
+        ]
         self._placer = Placer([], node.bus.tags)
         self._gateways: list[Process] = []
         self._open_since = 0
@@ -70,10 +72,7 @@ class Lobby:
             self._assign()
             if node.draining.is_set() and not (self._replicas and any(self._partitions())):
                 break
-            settled = time.monotonic() - self._started > SETTLING_SECONDS
-            for runner in self._runners:
-                runner.settled = settled
-            steady = settled and not node.registry.after_outage
+            steady = self._steady()
             is_open = steady and self._gateways and self._placer.workers
             self._open_since = (self._open_since or node.registry.now()) if is_open else 0
             dropping = False
@@ -87,6 +86,14 @@ class Lobby:
             await self._rest(SURGE_BEAT_SECONDS if surging or dropping else HEARTBEAT_SECONDS)
         while any(runner.busy for runner in self._runners):
             await asyncio.sleep(0.01)
+
+    def _steady(self) -> bool:
+        """Whether players have had a moment to return after a start or an outage.
+
+        It is not kept from the last heartbeat, since a runner may be back in Redis before the next.
+        """
+        settled = time.monotonic() - self._started > SETTLING_SECONDS
+        return settled and not self._node.registry.after_outage
 
     async def _rest(self, seconds: float) -> None:
         """A runner that has been fenced needs a heartbeat to know what to claim again."""
@@ -134,7 +141,7 @@ class Lobby:
             running_matches=lambda: self._elsewhere["matches"] + self._count("matches"),
             open_rooms=lambda: self._elsewhere["rooms"] + self._count("rooms"),
             gateways=self._gateways,
-            open_since=now if self._node.registry.after_outage else self._open_since or now,
+            open_since=self._open_since if self._open_since and self._steady() else now,
             queues_elsewhere=self._queues_elsewhere,
             memory_short=self._memory.short,
         )

@@ -114,7 +114,7 @@ async def runner(bus):
 
     registry = SimpleNamespace(now=lambda: FACTS.now, age=lambda entry: 0)
     node = SimpleNamespace(bus=bus, id="a", registry=registry)
-    made = PartitionRunner(node, HOME_TAG, facts, asyncio.Lock())
+    made = PartitionRunner(node, HOME_TAG, facts, lambda: False, asyncio.Lock())
     made.assign({0}, set())
     task = asyncio.create_task(made.run())
     await eventually(lambda: made.store.partitions)
