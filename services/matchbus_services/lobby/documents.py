@@ -113,6 +113,11 @@ class PlayerSession(Document, kw_only=True):
     def room(self) -> str | None:
         return self.claim.room if self.claim else None
 
+    @property
+    def can_be_led(self) -> bool:
+        """Clients without a token speak protocols that enter a room only by asking."""
+        return bool(self.token)
+
     def as_member(self) -> Member:
         return Member(
             player=self.player,
@@ -145,11 +150,20 @@ class RecentRestrictions(Document, kw_only=True):
     order: Restrict
 
 
+class Reservation(Struct, frozen=True, array_like=True):
+    until: int
+    invitation: bytes
+
+
 class Reservations(Document, kw_only=True):
     """The seats that wait for a player, under the player's id."""
 
-    rooms: dict[str, int] = {}
-    """Until when each holds the seat, oldest first."""
+    seats: dict[str, Reservation] = {}
+    """By room, oldest first."""
+
+    def waiting(self, session: PlayerSession, now: int) -> dict[str, Reservation]:
+        seats = self.seats.items()
+        return {room: seat for room, seat in seats if seat.until > now and room != session.room}
 
 
 class Receipt(Document, kw_only=True):

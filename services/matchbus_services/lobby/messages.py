@@ -108,6 +108,12 @@ class Reserve(LobbyMessage, kw_only=True):
     """For a player who is busy elsewhere."""
 
 
+class RoundEnded(LobbyMessage, kw_only=True):
+    """The match of the player's reserved room is over, so a seat that waits may take them."""
+
+    player: str
+
+
 # To a room
 
 
@@ -130,8 +136,10 @@ class OpenReserved(LobbyMessage, kw_only=True):
 class Vacate(LobbyMessage, kw_only=True):
     """A reserved seat waits for this member."""
 
+    player: str
     claim: Claim
-    otherwise: Tell
+    invitation: bytes
+    """For one whom the room does not give up."""
 
 
 class Admit(LobbyMessage, kw_only=True):

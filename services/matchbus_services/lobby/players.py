@@ -24,6 +24,7 @@ from matchbus_services.lobby.documents import (
     Member,
     PlayerSession,
     RecentRestrictions,
+    Reservations,
 )
 from matchbus_services.lobby.messages import (
     AccountMade,
@@ -104,12 +105,22 @@ def _connect(
     session.began = call.began[0] if call.began else session.began
     signed_in = SignedIn(call.route.connection, session.identity, session.generation)
     caller = Caller(session.id, call.route, call.number)
-    if session.claim:
+    if session.claim or claim_reserved_seat(tx, session):
         # The room sends it, so that the sign-in, the room and the answer arrive in that order.
         tell_room(tx, session, caller, show=True, signed_in=signed_in)
     else:
         tx.notify(call.route, signed_in)
         tx.answer(caller)
+
+
+def claim_reserved_seat(tx: Transaction, session: PlayerSession) -> bool:
+    """The oldest that waits, if the player is free. The caller tells its room."""
+    held = tx.get(Reservations, session.id)
+    if held and session.route and session.can_be_led and not (session.claim or session.ticket):
+        for room in held.waiting(session, tx.now):
+            session.claim = Claim(room, tx.next_serial())
+            return True
+    return False
 
 
 def tell_replaced(tx: Transaction, route: Route) -> None:

@@ -4,17 +4,25 @@ The match starts at once. Each player is a member of its room from the start, as
 claim, and their session claims the seat as soon as it is connected and in no other room.
 """
 
+from collections.abc import Iterable
 from typing import Final
 
 import msgspec
 from msgspec.structs import replace
 
 from matchbus import Refused
+from matchbus.bus.lobby import Pushed
 from matchbus.model import Player
 from matchbus.native.pushes import Invitation
 from matchbus_services.lobby import matches, players, rooms
-from matchbus_services.lobby.documents import Claim, PlayerSession, Receipt, Reservations, Room
-from matchbus_services.lobby.messages import OpenReserved, Reserve, Tell, Vacate
+from matchbus_services.lobby.documents import (
+    PlayerSession,
+    Receipt,
+    Reservation,
+    Reservations,
+    Room,
+)
+from matchbus_services.lobby.messages import OpenReserved, Reserve, RoundEnded, Tell, Vacate
 from matchbus_services.lobby.numbering import add_room
 from matchbus_services.lobby.shards import free_places
 from matchbus_services.lobby.transaction import Transaction
@@ -58,44 +66,56 @@ def open_reserved(tx: Transaction, order: OpenReserved) -> None:
 
 def reserve(tx: Transaction, order: Reserve) -> None:
     held = tx.get(Reservations, order.player) or tx.add(Reservations(id=order.player))
-    held.rooms = dict([*held.rooms.items(), (order.room, order.until)][-MAX_RESERVATIONS:])
-    held.due = max(held.rooms.values())
-    session = tx.get(PlayerSession, order.player)
-    if session is None or not _can_be_led(session):
-        return
-    invitation = Tell(player=session.id, push=order.invitation, attachment=b"")
-    if session.ticket:
-        tx.send(session.id, invitation)
-    elif session.claim and session.room != order.room:
-        tx.send(session.claim.room, Vacate(claim=session.claim, otherwise=invitation))
-    take_if_free(tx, session)
+    seat = Reservation(order.until, order.invitation)
+    held.seats = dict([*held.seats.items(), (order.room, seat)][-MAX_RESERVATIONS:])
+    held.due = max(each.until for each in held.seats.values())
+    if session := tx.get(PlayerSession, order.player):
+        if order.room in held.waiting(session, tx.now):
+            _invite(tx, session, [seat])
+        settle(tx, session, session)  # The step's end skips a partition that had no reservations.
 
 
-def vacate(tx: Transaction, order: Vacate) -> None:
-    """The room of a tournament's last round gives its players up for the next."""
-    player = order.otherwise.player
-    stay = rooms.find_stay(tx, order.claim, player)
-    if stay and stay[0].reserved and not stay[0].match:
-        rooms.release(tx, stay[0], player, "left")
-    elif stay:
-        tx.send(player, order.otherwise)
+def end_round(tx: Transaction, room: Room) -> None:
+    """Only the sessions know whose next seat is waiting. A crowd of observers is not asked."""
+    for member in room.seated() if room.is_crowded else room.members.values():
+        if member.route:
+            tx.send(member.player.id, RoundEnded(player=member.player.id))
 
 
-def take_if_free(tx: Transaction, session: PlayerSession) -> None:
+def round_ended(tx: Transaction, news: RoundEnded) -> None:
+    if (held := tx.get(Reservations, news.player)) and (session := tx.get(PlayerSession, held.id)):
+        _invite(tx, session, held.waiting(session, tx.now).values())
+
+
+def settle(tx: Transaction, before: PlayerSession | None, session: PlayerSession) -> None:
     """End a step that has touched the session."""
     held = tx.get(Reservations, session.id)
     if held is None:
         return
-    held.rooms = {id: at for id, at in held.rooms.items() if at > tx.now and id != session.room}
-    free = session.route and not (session.claim or session.ticket)
-    if held.rooms and free and _can_be_led(session):
-        session.claim = Claim(next(iter(held.rooms)), tx.next_serial())
-        del held.rooms[session.claim.room]
+    if taken := players.claim_reserved_seat(tx, session):
         players.tell_room(tx, session, show=True)
-    if not held.rooms:
+    held.seats = held.waiting(session, tx.now)
+    is_new_connection = session.route and not (before and before.route == session.route)
+    if taken or is_new_connection:
+        _invite(tx, session, held.seats.values())
+    if not held.seats:
         tx.delete(held)
 
 
-def _can_be_led(session: PlayerSession) -> bool:
-    """Clients without a token speak protocols that enter a room only by asking."""
-    return bool(session.token)
+def _invite(tx: Transaction, session: PlayerSession, seats: Iterable[Reservation]) -> None:
+    """A player who is busy elsewhere. Their room may give them up instead."""
+    for seat in seats if session.can_be_led else ():
+        if session.ticket:
+            tx.send(session.id, Tell(player=session.id, push=seat.invitation, attachment=b""))
+        elif claim := session.claim:
+            tx.send(claim.room, Vacate(player=session.id, claim=claim, invitation=seat.invitation))
+
+
+def vacate(tx: Transaction, order: Vacate) -> None:
+    """The room of a tournament's last round gives its players up for the next."""
+    if stay := rooms.find_stay(tx, order.claim, order.player):
+        room, member = stay
+        if room.reserved and not room.match:
+            rooms.release(tx, room, order.player, "left")
+        elif route := member.route:  # From here, it cannot overtake a sign-in that the room sent.
+            tx.notify(route, Pushed(route.connection, order.invitation, b""))

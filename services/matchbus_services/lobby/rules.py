@@ -87,6 +87,7 @@ _HANDLERS: dict[type, Handler] = {
     messages.OpenRoom: rooms.open_room,
     messages.OpenReserved: reservations.open_reserved,
     messages.Reserve: reservations.reserve,
+    messages.RoundEnded: reservations.round_ended,
     messages.Vacate: reservations.vacate,
     messages.Admit: rooms.admit,
     messages.MemberChanged: rooms.member_changed,
@@ -145,14 +146,16 @@ def _step(tx: Transaction, message: object) -> Transaction:
     try:
         _HANDLERS[type(message)](tx, message)
         if partition.documents[Reservations]:
-            for _, session in tx.touched(PlayerSession):
+            for earlier, session in tx.touched(PlayerSession):
                 if session:
-                    reservations.take_if_free(tx, session)
+                    reservations.settle(tx, earlier, session)
         for before, room in tx.touched(Room):
             if room and room.seating.drop_in:
                 worlds.settle(tx, before, room)
             if room:
                 room_news.publish(tx, before, room)
+            if before and before.match and room and room.reserved and not room.match:
+                reservations.end_round(tx, room)
         if facts.careful:
             encode((tx.effects, tx.closing, [after for _, after in tx.touched(Document)]))
         return tx

@@ -199,16 +199,16 @@ class Model:
         self.now += 1
         return connection
 
-    def reserve(self, players, game="race"):
+    def reserve(self, players, game="race", id="reserved"):
         """Do the API's work, with a hold of one second. Returns the room's id."""
         members = {each.id: Member(player=each, route=None, generation=0) for each in players}
         request = CreateRoom(game, settings=RoomSettings(seat_hold_seconds=1), sit=False)
         tx = Transaction(Partition(0), self.facts)
-        room = rooms.draft(tx, "reserved", members[players[0].id], request)
+        room = rooms.draft(tx, id, members[players[0].id], request)
         room.members, room.reserved = members, True
         for player in players:
             seat_player(tx.games, room, player)
-        self.post(room.id, OpenReserved(room=room, match="m", attempt="", deadline=self.now))
+        self.post(room.id, OpenReserved(room=room, match=f"m-{id}", attempt="", deadline=self.now))
         self.settle()
         return room.id
 
