@@ -58,9 +58,9 @@ async def require(admin: Admin, id: str) -> None:
         await find(admin, id)
 
 
-async def search(admin: Admin, name: str, subject: str) -> list[Player]:
+async def search(admin: Admin, name: str, subject: str | None) -> list[Player]:
     """The accounts of `subject`, or else the account `name`, and online names that start so."""
-    if subject:
+    if subject is not None:
         return await admin.database.read(accounts.players_of_subject, subject)
     account = await admin.database.read(accounts.find_account, name)
     online = [each.player for each in await Directory(admin.bus).find_players(name)]

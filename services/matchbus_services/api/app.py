@@ -10,6 +10,7 @@ from litestar.connection import ASGIConnection
 from litestar.datastructures import ResponseHeader
 from litestar.di import Provide
 from litestar.exceptions import HTTPException, NotAuthorizedException, ValidationException
+from litestar.handlers import BaseRouteHandler
 from litestar.static_files import create_static_files_router
 
 from matchbus import Refused
@@ -83,7 +84,7 @@ def make_app(node: Node, web: Traversable, fetch: FetchCheckpoint) -> Litestar:
             Router(
                 "/v1",
                 route_handlers=routes,
-                guards=[require_key],
+                guards=[require_key, _refuse_unknown_parameters],
                 middleware=[timed],
                 dependencies=dependencies,
             ),
@@ -95,6 +96,15 @@ def make_app(node: Node, web: Traversable, fetch: FetchCheckpoint) -> Litestar:
         response_headers=[ResponseHeader(name=name, value=v) for name, v in _HEADERS.items()],
         openapi_config=openapi.CONFIG,
     )
+
+
+async def _refuse_unknown_parameters(
+    connection: ASGIConnection[Any, Any, Any, Any], route: BaseRouteHandler
+) -> None:
+    """A misspelt filter would otherwise be answered with a list that it had not filtered."""
+    for name in connection.query_params:
+        if name not in route.parsed_fn_signature.parameters:
+            raise ValidationException(f"`{name[:64]}`: There is no such parameter.")
 
 
 def _problem(_: Request[Any, Any, Any], error: Exception) -> Response[Problem]:

@@ -7,14 +7,16 @@ from matchbus.model import Player, queue_name
 from matchbus.native.account import Export
 from matchbus.native.matchmaking import PastMatch, Standing
 from matchbus_services.admin import players
-from matchbus_services.api.types import AdminArg, GamesArg, Key, Limit, Offset, Text
+from matchbus_services.api.types import AdminArg, Filter, GamesArg, Key, Limit, Offset
 from matchbus_services.storage import ratings, results
 
 
 @get("/players")
-async def find_players(admin: AdminArg, name: Text = "", subject: Text = "") -> list[Player]:
+async def find_players(
+    admin: AdminArg, name: Filter = None, subject: Filter = None
+) -> list[Player]:
     """The accounts of a token's `subject`. Or the account `name`, and those online who begin so."""
-    return await players.search(admin, name, subject)
+    return await players.search(admin, name or "", subject)
 
 
 @get("/players/{player:str}")

@@ -20,7 +20,7 @@ _PRINTABLE = r"^[!-~]+(?![\s\S])"
 _NO_NUL = r"^[^\x00]*$"
 
 Key = Annotated[str, Parameter(min_length=1, max_length=128, pattern=_PRINTABLE)]
-Text = Annotated[str, Parameter(max_length=255, pattern=_NO_NUL)]
+Filter = Annotated[str | None, Parameter(max_length=255, pattern=_NO_NUL)]
 Offset = Annotated[int, Parameter(ge=0, le=1_000_000)]
 Limit = Annotated[int, Parameter(ge=1, le=100)]
 Cursor = Annotated[int, Parameter(ge=0, le=2**53)]

@@ -215,3 +215,12 @@ async def test_a_guest_who_joined_a_world_and_went_is_deleted_from_its_replay(
     (file := tmp_path / "replay").write_bytes(pack(replay))
     verified = await asyncio.to_thread(stack.run, "replay", "verify", file)
     assert verified.returncode == 0, verified.stderr
+
+
+async def test_a_mistaken_search_is_not_answered_with_other_players(api, account):
+    ann = await account()
+    assert ann.player.id in [
+        each["id"] for each in await api.read("/players?name=" + ann.player.name)
+    ]
+    assert await api.read("/players?subject=") == []
+    assert "`sub`" in (await api.call("GET", "/players?sub=ann", status=(400,)))["reason"]
