@@ -29,9 +29,11 @@ class PlayerRow(msgspec.Struct):
 @server_flags
 def end_match(match: str, reason: str, redis_url: str, database_url: str, data_dir: Path) -> None:
     """End a running match, unrated. `matchbus status` lists the ids."""
-    if operate(redis_url, data_dir, lambda bus: live.end(bus, match, reason)):
-        record(database_url, data_dir, "end_match", match, reason=reason)
-    else:
+
+    async def audit(action: str, subject: str, **details: object) -> None:
+        record(database_url, data_dir, action, subject, **details)
+
+    if not operate(redis_url, data_dir, lambda bus: live.end(bus, match, reason, audit)):
         try:
             database_url = find_database(database_url, data_dir)
         except click.ClickException:

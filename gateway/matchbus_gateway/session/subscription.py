@@ -6,11 +6,10 @@ import time
 from collections.abc import Callable, Sequence
 
 from matchbus import metrics
-from matchbus.bus import keys
 from matchbus.bus.connection import REDIS_ERRORS
+from matchbus.bus.directory import Directory
 from matchbus.bus.lobby import MatchAddress, RoomState
 from matchbus.bus.messages import LOST, Attach, Detach, MatchUpdate, SeatSnapshot
-from matchbus.bus.tolerant import decode_one
 from matchbus.model import seats_held
 from matchbus.node import Node
 from matchbus.runtime.records import Outcome
@@ -33,8 +32,6 @@ TIMED_SECONDS = 30
 """Then a timed command is taken to be lost. Giving up sooner would time only the quick ones."""
 ENDS_KEPT = 4
 """Enough for the matches that can pass in the last writes that Redis may lose."""
-
-_decode_ending = decode_one(MatchUpdate, "updates")
 
 
 def _do_nothing() -> None:
@@ -380,7 +377,7 @@ class Feeds:
         await asyncio.sleep(patience)
         while feed.subscriptions and not feed.ending:
             try:
-                stored = await self._read_ending(feed.shard, feed.match)
+                stored = await Directory(self._node.bus).ending(feed.shard, feed.match)
             except REDIS_ERRORS as error:
                 await self._node.bus.back_off(error)
             else:
@@ -391,9 +388,4 @@ class Feeds:
     async def ending_of(self, match: MatchAddress) -> MatchUpdate | None:
         """None if the match is running, or its ending is no longer kept. Raises Refused."""
         with refusing_in_outage():
-            return await self._read_ending(match.shard, match.id)
-
-    async def _read_ending(self, shard: str, match: str) -> MatchUpdate | None:
-        redis = self._node.bus.shared(keys.shard_tag(shard))
-        stored = await redis.call("GET", keys.ending(shard, match))
-        return _decode_ending(stored) if stored else None
+            return await Directory(self._node.bus).ending(match.shard, match.id)

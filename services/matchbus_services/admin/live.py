@@ -3,7 +3,9 @@
 import asyncio
 import hashlib
 import secrets
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any, Literal, cast
 
 import msgspec
@@ -11,7 +13,7 @@ from sqlalchemy import Connection
 
 from matchbus import Refused
 from matchbus.bus import keys
-from matchbus.bus.connection import BLOCK_MS, Bus
+from matchbus.bus.connection import BLOCK_MS, REDIS_ERRORS, Bus
 from matchbus.bus.directory import Directory
 from matchbus.bus.lobby import MatchAddress, RoomState
 from matchbus.bus.messages import (
@@ -37,6 +39,7 @@ from matchbus_services.storage import correspondence
 TIMEOUT_SECONDS = 15
 ROOMS_PER_PAGE = 100
 NOT_RUNNING = "No match with that id is running."
+HAS_ENDED = "No match with that id is running: it has ended."
 END_REASON = "An operator ended this match."
 
 FetchCheckpoint = Callable[[Bus, str, str], Awaitable[Checkpoint | None]]
@@ -44,6 +47,10 @@ FetchCheckpoint = Callable[[Bus, str, str], Awaitable[Checkpoint | None]]
 
 _decode_room = msgspec.msgpack.Decoder(RoomState).decode
 _decode_updates = decode_each(MatchUpdate, "updates")
+
+
+class NoAnswer(Refused):
+    """What was waited for may still happen."""
 
 
 class LiveMatches(msgspec.Struct):
@@ -72,7 +79,7 @@ async def wait_while(is_pending: Callable[[], Awaitable[bool]], reason: str) -> 
     waited, pause = 0.0, 0.002
     while await is_pending():
         if waited > TIMEOUT_SECONDS:
-            raise Refused("timeout", reason)
+            raise NoAnswer("timeout", reason)
         await asyncio.sleep(pause)
         waited, pause = waited + pause, min(2 * pause, 0.05)
 
@@ -91,7 +98,7 @@ async def find_running(bus: Bus, match: str) -> MatchAddress:
     """Raises Refused."""
     address = await find_match(bus, match)
     if address == "ended":
-        raise Refused("match_over", "No match with that id is running: it has ended.")
+        raise Refused("match_over", HAS_ENDED)
     if address is None:
         raise Refused("no_such_match", NOT_RUNNING)
     return address
@@ -108,17 +115,33 @@ async def find_room(bus: Bus, id: str) -> RoomView | None:
     return next((room.view for room in (await Directory(bus).rooms([id])).values()), None)
 
 
-async def end(bus: Bus, id: str, reason: str) -> bool:
-    """False if no worker has the match. It needs only Redis, so the caller writes the audit log."""
-    if await Directory(bus).match(id) is None:
+@asynccontextmanager
+async def _audited(record: Callable[..., Awaitable[None]]) -> AsyncIterator[None]:
+    """An order to a worker. One that is not answered may still be carried out."""
+    try:
+        yield
+    except (NoAnswer, *REDIS_ERRORS):
+        await record(confirmed=False)
+        raise
+    await record()
+
+
+async def end(bus: Bus, id: str, reason: str, record: Callable[..., Awaitable[None]]) -> bool:
+    """False if no worker has the match. `record` is `Admin.record`, but may have no database."""
+    directory = Directory(bus)
+    if await directory.match(id) is None:
         return False
-    match = await find_running(bus, id)
-    await _post(bus, match, "", Abort(match.id, "ended_by_operator", reason))
+    match, order = await find_running(bus, id), Abort(id, "ended_by_operator", reason)
 
     async def is_running() -> bool:
-        return await Directory(bus).match(match.id) == match
+        return await directory.match(id) == match
 
-    await wait_while(is_running, "The match will end once a worker and a lobby take the order.")
+    async with _audited(partial(record, "end_match", id, reason=reason)):
+        await _post(bus, match, "", order)
+        await wait_while(is_running, "The match will end once a worker and a lobby take the order.")
+        ending = await directory.ending(match.shard, id)
+        if ending and ending.outcome and ending.outcome.aborted != order.code:
+            raise Refused("match_over", HAS_ENDED)
     return True
 
 
@@ -126,8 +149,12 @@ async def end_correspondence(admin: Admin, id: str, reason: str) -> None:
     """End a correspondence match. Raises Refused if none of that id is running."""
 
     def order(connection: Connection) -> None:
-        if not (id.isalnum() and correspondence.order_end(connection, id, reason)):
+        match = correspondence.find_match(connection, id, lock=True) if id.isalnum() else None
+        if match is None:
             raise Refused("no_such_match", NOT_RUNNING)
+        if match.outcome or match.ending:
+            raise Refused("match_over", HAS_ENDED)
+        correspondence.order_end(connection, match, reason)
 
     await admin.change("end_match", id, order, reason=reason)
 
@@ -138,14 +165,15 @@ async def signal(admin: Admin, match: MatchAddress, key: str, message: dict[str,
     if len(body) > MAX_MESSAGE_BYTES:
         raise Refused("too_long", f"A signal is {MAX_MESSAGE_BYTES} bytes at most.")
     short_key = hashlib.sha256(key.encode()).digest()[:12]
-    answer = await _ask(admin.bus, match, Signal(match.id, short_key, body))
-    if answer.outcome:
-        raise Refused("match_over", "The match is over.")
-    if answer.rejections:
-        (rejection,) = answer.rejections[0]
-        kind = Refused if rejection.code in ("key_reused", "match_over") else InvalidField
-        raise kind(rejection.code, rejection.reason)
-    await admin.record("signal", match.id, key=key, type=message.get("type"))
+    record = partial(admin.record, "signal", match.id, key=key, type=message.get("type"))
+    async with _audited(record):
+        answer = await _ask(admin.bus, match, Signal(match.id, short_key, body))
+        if answer.outcome:
+            raise Refused("match_over", "The match is over.")
+        if answer.rejections:
+            (rejection,) = answer.rejections[0]
+            kind = Refused if rejection.code in ("key_reused", "match_over") else InvalidField
+            raise kind(rejection.code, rejection.reason)
 
 
 async def _post(bus: Bus, match: MatchAddress, reply_to: str, control: Control) -> None:
@@ -168,7 +196,7 @@ async def _ask(bus: Bus, match: MatchAddress, control: Control) -> MatchUpdate:
                 cursor = entry_id
                 if updates := _decode_updates(raw):
                     return cast(MatchUpdate, updates[0])
-        raise Refused("timeout", "The match's worker has not answered. Ask again.")
+        raise NoAnswer("timeout", "The match's worker has not answered. Ask again.")
     finally:
         await reader.close()
         await redis.call("UNLINK", stream)

@@ -129,9 +129,7 @@ async def send_signal(
 async def end_match(admin: AdminArg, key: Key, data: JSONBody[EndMatch | None] = None) -> None:
     """End a running match, unrated."""
     match, reason = await _match_id(admin, key), (data or EndMatch()).reason
-    if await live.end(admin.bus, match, reason):
-        await admin.record("end_match", match, reason=reason)
-    else:
+    if not await live.end(admin.bus, match, reason, admin.record):
         await live.end_correspondence(admin, match, reason)
 
 

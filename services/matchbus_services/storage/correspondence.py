@@ -95,13 +95,10 @@ def unseat(connection: Connection, match: str, left: Collection[str]) -> None:
     connection.execute(own.values(seated=False))
 
 
-def order_end(connection: Connection, id: str, reason: str) -> bool:
-    """It takes no more moves, and ends at its next wake. False if no such match is running."""
-    match = find_match(connection, id, lock=True)
-    if match is None or match.outcome:
-        return False
+def order_end(connection: Connection, match: StoredMatch, reason: str) -> None:
+    """It takes no more moves, and ends at its next wake. Needs the match's lock."""
     match.ending = Outcome(aborted="ended_by_operator", reason=reason)
-    return replace_match(connection, match, now_ms())
+    replace_match(connection, match, now_ms())
 
 
 def erase_player(connection: Connection, player: str) -> None:

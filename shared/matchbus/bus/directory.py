@@ -11,7 +11,8 @@ import msgspec
 from matchbus.bus import keys
 from matchbus.bus.connection import Bus, RedisConnection
 from matchbus.bus.lobby import MatchAddress, RoomState
-from matchbus.bus.messages import ShardEntry
+from matchbus.bus.messages import MatchUpdate, ShardEntry
+from matchbus.bus.tolerant import decode_one
 from matchbus.model import OnlinePlayer, Player
 from matchbus.names import search_key
 
@@ -31,6 +32,7 @@ class Totals(NamedTuple):
 
 
 _decode_room = msgspec.msgpack.Decoder(RoomState).decode
+_decode_ending = decode_one(MatchUpdate, "updates")
 _decode_entry = msgspec.msgpack.Decoder(OnlineEntry).decode
 _decode_shard = msgspec.msgpack.Decoder(ShardEntry).decode
 
@@ -121,6 +123,12 @@ class Directory:
             return False
         redis = self._bus.shared(keys.shard_tag(match.shard))
         return bool(await redis.call("EXISTS", keys.ending(match.shard, match.id)))
+
+    async def ending(self, shard: str, match: str) -> MatchUpdate | None:
+        """None if the match is running, or its ending is no longer kept."""
+        redis = self._bus.shared(keys.shard_tag(shard))
+        stored = await redis.call("GET", keys.ending(shard, match))
+        return _decode_ending(stored) if stored else None
 
     async def _entries(self, tag: str, numbers: list[int]) -> list[OnlineEntry]:
         if not numbers:

@@ -2,13 +2,17 @@
 
 import asyncio
 import signal
+from types import SimpleNamespace
 
 import pytest
 from msgspec.structs import replace
 
+from matchbus import Refused
 from matchbus.bus import keys
+from matchbus.bus.connection import Bus
 from matchbus.bus.messages import encode
 from matchbus.native.pushes import Invitation
+from matchbus_services.admin import live
 from matchbus_services.storage import match_keys, tables
 from tests.support.sleeping import load
 from tests.support.stack import PATIENCE, eventually
@@ -119,3 +123,41 @@ async def test_a_match_that_only_the_lobby_has_is_not_called_unknown(stack, api,
     early = replace(stack.room(made["room"]).match, id="early")
     stack.redis.set(keys.match_address(keys.HOME, early.id), encode(early), ex=PATIENCE)
     await api.call("GET", f"/matches/{early.id}/state", status=(503,))
+
+
+async def test_an_end_that_comes_after_the_last_move_is_refused(stack, api, account, key):
+    ann, (lobby,) = await account(), stack.all("lobby")
+    made = await api.create(key, [ann.player], options={"goal": 1})
+    match = await ann.next_match()
+    lobby.signal(signal.SIGSTOP)
+    try:
+        await match.play(Add())
+        ending = asyncio.create_task(api.call("POST", f"/matches/{key}/end", status=(409,)))
+        await until_read(stack, keys.match_address(keys.HOME, made["match"]), times=3)
+    finally:
+        lobby.signal(signal.SIGCONT)
+    assert (await ending)["code"] == "match_over"
+    assert (await api.read("/audit?limit=1"))[0]["action"] == "create_match"
+
+
+async def test_an_order_that_no_worker_answers_is_audited(stack, api, account, key, monkeypatch):
+    ann, bus, entries = await account(), Bus(stack.redis_url), []
+    await api.create(key, [ann.player], game="derby")
+    match = await ann.next_match()
+
+    async def record(action, subject, **details):
+        entries.append((action, subject, details["confirmed"]))
+
+    admin, address = SimpleNamespace(bus=bus, record=record), await live.find_running(bus, match.id)
+    stack.all("worker")[0].kill()
+    monkeypatch.setattr(live, "TIMEOUT_SECONDS", 1)
+    try:
+        with pytest.raises(Refused, match="timeout"):
+            await live.signal(admin, address, "gust", {"type": "tailwind", "amount": 1})
+        with pytest.raises(Refused, match="timeout"):
+            await live.end(bus, match.id, "Rain.", record)
+    finally:
+        await stack.add("worker")
+        await bus.close()
+    assert entries == [("signal", match.id, False), ("end_match", match.id, False)]
+    assert (await match.result()).reason == "Rain."

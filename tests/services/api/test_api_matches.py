@@ -64,6 +64,18 @@ async def test_the_next_round_takes_players_from_the_last(api, account, guest, s
         assert not (await result_of(api, made["match"]))["rated"]
 
 
+async def test_a_round_that_is_made_early_takes_its_players_after_they_see_the_last_end(
+    api, account, key
+):
+    ann = await account()
+    await api.create(f"{key}-first", [ann.player], options={"goal": 1})
+    first, made = await ann.next_match(), await api.create(key, [ann.player])
+    await ann.receive(Invitation)
+    await first.play(Add())
+    assert (await first.result()).ranks == [1]
+    assert (await ann.next_match()).id == made["match"]
+
+
 async def test_a_seat_waits_for_its_player_and_no_one_else(api, account, key):
     offline, busy, leaver, stranger = [await account() for _ in range(4)]
     players = [offline.player, busy.player, leaver.player]
@@ -129,14 +141,17 @@ async def test_a_loadout_that_hangs_leaves_the_database_to_other_requests(
     stack.expect_errors("loadout failed")  # On a slow machine, one may reach its limit.
     ann, gate = await account(), tmp_path / "gate"
     await ann.set_loadout("derby", {"gate": str(gate)})
+
+    async def order():
+        answer = {"code": "unavailable"}
+        while answer.get("code") == "unavailable":  # A process may be slow to start.
+            answer = await api.create(key, [ann.player], (200, 422, 503), game="derby")
+
     with closed(gate) as stopped:
-        orders = [
-            asyncio.create_task(api.create(key, [ann.player], (200, 422, 503), game="derby"))
-            for _ in range(2 * THREADS)
-        ]
+        orders = [asyncio.create_task(order()) for _ in range(2 * THREADS)]
         await eventually(lambda: stopped() >= 2, "the hangs")
         await api.read(f"/players/{ann.player.id}")
-        assert not any(order.done() for order in orders)
+        assert not any(each.done() for each in orders)
     await asyncio.gather(*orders)
 
 
@@ -209,5 +224,7 @@ async def test_a_correspondence_match_is_made_and_read(api, account, key):
     assert (await api.read(f"/matches/{match.id}"))["correspondence"]["turn"] == [0]
     assert (await api.read(f"/matches/{key}/state"))["state"]["counts"] == [0, 0]
     await api.call("PUT", f"/matches/{key}/signals/any", {}, (409,))
-    await api.call("POST", f"/matches/{key}/end")
-    assert (await result_of(api, key))["outcome"]["aborted"] == "ended_by_operator"
+    await api.call("POST", f"/matches/{key}/end", {"reason": "Rain."})
+    assert (await api.call("POST", f"/matches/{key}/end", status=(409,)))["code"] == "match_over"
+    outcome = (await result_of(api, key))["outcome"]
+    assert (outcome["aborted"], outcome["reason"]) == ("ended_by_operator", "Rain.")

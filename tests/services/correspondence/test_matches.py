@@ -328,7 +328,7 @@ async def test_an_opponent_can_be_reported_and_leaving_does_not_undo_an_operator
     first, _ = await begin(ada, bob)
     await ada.report(bob.player.id, "Stalling.", match=first.id)
     with stack.database.write() as connection:
-        assert storage.order_end(connection, first.id, "Void.")
+        storage.order_end(connection, storage.find_match(connection, first.id, lock=True), "Void.")
     await first.leave()
     [past] = await bob.history()
     assert (past.outcome.aborted, past.rated) == ("ended_by_operator", False)
