@@ -19,7 +19,7 @@ from matchbus.native.profiles import GetLoadout
 from matchbus.native.requests import ListGames
 from matchbus.runtime.catalog import installed_games
 from matchbus_gateway.net.connection import ClientConnection
-from matchbus_gateway.session.waiting import UNAVAILABLE, accepted, refusal
+from matchbus_gateway.session.waiting import TIMEOUT, UNAVAILABLE, accepted, refusal
 
 GAMES_CACHE_SECONDS = 1
 RESEND_SECONDS = 3.5
@@ -65,20 +65,26 @@ class QueryClient:
         self, query: Query, answer: asyncio.Future[QueryAnswer]
     ) -> QueryAnswer:
         """Pub/sub loses a message with its connection, or with the process that was to answer."""
-        while not answer.done():
-            await self._publish(query)
+        in_doubt = False  # `unavailable` promises that the request has had no effect.
+        while await self._publish(query):
             await asyncio.wait((answer,), timeout=RESEND_SECONDS if query.repeatable else None)
-        return answer.result()
+            if not answer.done():
+                in_doubt = query.late_effect
+            elif in_doubt and answer.result().code == "unavailable":
+                break
+            else:
+                return answer.result()
+        raise refusal(*(TIMEOUT if in_doubt else UNAVAILABLE))
 
-    async def _publish(self, query: Query) -> None:
+    async def _publish(self, query: Query) -> bool:
         try:
             for process in sorted(self.registry.alive(query.role), key=_preference):
                 channel = keys.process_channel(process.id)
                 if await self._bus.shared().call("PUBLISH", channel, encode(query)):
-                    return
+                    return True
         except REDIS_ERRORS as error:
             await self._bus.back_off(error)
-        raise refusal(*UNAVAILABLE)
+        return False
 
     def receive(self, payload: bytes) -> None:
         answer = _decode_answer(payload)

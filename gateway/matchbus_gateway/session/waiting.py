@@ -15,6 +15,7 @@ from matchbus_gateway.net.connection import ClientConnection
 AnswerT = TypeVar("AnswerT", Answer, QueryAnswer)
 
 UNAVAILABLE = ("unavailable", "The server is not available. Try again shortly.")
+TIMEOUT = ("timeout", "The server did not answer in time.")
 RETRY_SECONDS = 15
 
 
@@ -39,7 +40,7 @@ async def accepted(pending: Awaitable[AnswerT]) -> AnswerT:
         async with asyncio.timeout(REQUEST_SECONDS + 2):
             answer = await pending
     except TimeoutError:
-        raise refusal("timeout", "The server did not answer in time.") from None
+        raise refusal(*TIMEOUT) from None
     if answer.code is not None:
         raise refusal(answer.code, answer.reason)
     return answer

@@ -40,6 +40,8 @@ class Query(Tagged, kw_only=True):
     """A match that the player has seen end, whose result the answer should include."""
     repeatable: ClassVar[bool] = False
     """Whether it may be sent again when no answer comes."""
+    late_effect: ClassVar[bool] = False
+    """Whether a copy that got no answer may yet change something."""
     role: ClassVar[Role] = "lobby"
     """That answers it."""
 
@@ -115,6 +117,7 @@ class CorrespondenceQuery(Query, kw_only=True):
     """Answered with a result."""
 
     repeatable = True
+    late_effect = True
     role = "jobs"
     player: Player
     request: bytes
