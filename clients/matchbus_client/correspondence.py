@@ -87,23 +87,29 @@ class CorrespondenceMatch:
     async def next_turn(self) -> bool:
         """Wait until it is this player's turn. False if the match has ended instead."""
         while True:
-            reconnections = self._connection.reconnections
+            reconnections, earlier = self._connection.reconnections, self._updates()
             await self.refresh()
             if self.is_my_turn or self.outcome:
                 return self.is_my_turn
-            await self._wait_for_news(reconnections)
+            await self._wait_for_news(reconnections, earlier)
 
     async def _refresh_after_move(self) -> None:
         with suppress(Disconnected, Refused):  # Either would pass for the move's own failure.
             await self.refresh()
 
-    async def _wait_for_news(self, reconnections: int) -> None:
+    def _updates(self) -> list[native.CorrespondenceSummary]:
+        updates = (push for push in self._unread if isinstance(push, native.CorrespondenceUpdate))
+        return [push.summary for push in updates if push.summary.match == self.id]
+
+    async def _wait_for_news(
+        self, reconnections: int, earlier: list[native.CorrespondenceSummary]
+    ) -> None:
+        """A push from before the last look is no news, even if a restore has put revisions back."""
+
         def has_news() -> bool:
             return self._connection.reconnections != reconnections or any(
-                isinstance(push, native.CorrespondenceUpdate)
-                and push.summary.match == self.id
-                and push.summary.revision > self.summary.revision
-                for push in self._unread
+                each.revision > self.summary.revision and each not in earlier
+                for each in self._updates()
             )
 
         with suppress(TimeoutError):
