@@ -15,7 +15,7 @@ from matchbus.logs import game_log, log
 from matchbus.node import Node
 from matchbus.runtime.catalog import installed_games
 from matchbus.runtime.correspondence import suits_correspondence
-from matchbus.runtime.records import ABANDONED, GAME_ERROR, MAX_BOT_FAILURES, Outcome
+from matchbus.runtime.records import GAME_ERROR, MAX_BOT_FAILURES, Outcome
 from matchbus.runtime.waking import Step, Stepped, Think
 from matchbus_services.correspondence.child import Declined, Failed, Thought, Unreadable
 from matchbus_services.correspondence.pool import GameProcesses
@@ -27,7 +27,7 @@ from matchbus_services.locks import Busy, KeyedLocks
 from matchbus_services.storage import correspondence as storage
 from matchbus_services.storage import posts
 from matchbus_services.storage.database import DatabaseUnavailable, now_ms
-from matchbus_services.storage.stored_match import IDLE_MS, StoredMatch
+from matchbus_services.storage.stored_match import IDLE, IDLE_MS, StoredMatch
 from matchbus_services.storage.threads import DatabaseThreads
 
 MAX_CONFLICTS: Final = 8
@@ -52,7 +52,7 @@ class Changed(NamedTuple):
 def pass_time(match: StoredMatch, now: int) -> Step | Outcome | None:
     if match.outcome:
         return None
-    return match.ending or (ABANDONED if now >= match.moved_at + IDLE_MS else match.step(now))
+    return match.ending or (IDLE if now >= match.moved_at + IDLE_MS else match.step(now))
 
 
 class Matches:

@@ -26,6 +26,9 @@ from matchbus_services.storage.database import DAY_MS
 
 IDLE_MS: Final = 90 * DAY_MS
 """A match in which no player has moved for this long is given up."""
+IDLE: Final = Outcome(
+    aborted=ABANDONED.aborted, reason=f"No one has moved for {IDLE_MS // DAY_MS} days."
+)
 LISTED_AFTER_END_MS: Final = 7 * DAY_MS
 BOT_RETRY_MS: Final = 10_000
 SEAT_BYTES: Final = 512 * 1024

@@ -192,7 +192,8 @@ async def test_clocks_run_by_the_wall_clock_with_no_one_looking(stack, pair, web
     age(stack, slow.id, IDLE_MS)
     age(stack, quick.id, LISTED_AFTER_END_MS)
     await begin(ada, bob)  # It has the timers looked at now.
-    assert (await eventually(lambda: load(stack, slow.id).outcome)).aborted == "abandoned"
+    outcome = await eventually(lambda: load(stack, slow.id).outcome)
+    assert (outcome.aborted, outcome.reason) == ("abandoned", "No one has moved for 90 days.")
     await eventually(lambda: load(stack, quick.id) is None)
 
 
