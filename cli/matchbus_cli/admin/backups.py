@@ -17,6 +17,7 @@ from matchbus import Refused
 from matchbus_services.storage import backups, ratings
 from matchbus_services.storage.database import Database, count
 from matchbus_services.storage.locks import lock_everything
+from matchbus_services.storage.rollback import rolling_back
 from matchbus_services.upgrade.records import OldKey, finish_records, load_records
 
 HEADER = b'{"matchbus_backup":2}\n'
@@ -66,9 +67,9 @@ def restore(database: Database, source: BinaryIO, replace: bool) -> int:
                 "This server has accounts, bans or results of its own. "
                 "--replace deletes them first.",
             )
-        backups.delete_data(connection)
         try:
-            with gzip.open(source) as lines:
+            with rolling_back(connection), gzip.open(source) as lines:
+                backups.delete_data(connection)
                 records = _load(connection, lines)
         except (OSError, EOFError, ValueError, zlib.error) as error:
             raise Refused(

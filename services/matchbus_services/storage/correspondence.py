@@ -80,6 +80,13 @@ def replace_match(connection: Connection, match: StoredMatch, now: int) -> bool:
     return connection.execute(_CHANGE, values).rowcount == 1
 
 
+def skip_revisions(connection: Connection, id: str, last: int, now: int) -> None:
+    """Store it unchanged, as the revision after `last`."""
+    if match := find_match(connection, id, lock=True):
+        read, match.revision = match.revision, last + 1
+        connection.execute(_CHANGE, row_of(match, now) | {"id": id, "read": read})
+
+
 def set_due(connection: Connection, match: StoredMatch, due_at: int) -> None:
     connection.execute(_CHANGE, {"id": match.id, "read": match.revision, "due_at": due_at})
 

@@ -128,9 +128,20 @@ def anonymise(
     if rows:
         connection.execute(_REWRITE, rows)
         count(connection, "replay_bytes", growth)
+    _drop_all_renderings(connection, seats)
+
+
+def delete_replays(connection: Connection, matches: Collection[str]) -> None:
+    """Needs `lock_results`."""
+    count(connection, "replay_bytes", -sum(sizes_of(connection, matches).values()))
+    connection.execute(_DROP[replays], {"matches": padded(matches)})
+    _drop_all_renderings(connection, matches)
+
+
+def _drop_all_renderings(connection: Connection, matches: Collection[str]) -> None:
     lock_renderings(connection)
     for table in (rendered_replays, replay_pages):
-        connection.execute(_DROP[table], {"matches": padded(seats)})
+        connection.execute(_DROP[table], {"matches": padded(matches)})
 
 
 def newest_matches(connection: Connection, limit: int) -> Sequence[str]:

@@ -1,13 +1,18 @@
 """Correspondence matches through games that hang or die, and through deploys."""
 
 import asyncio
+import io
+import signal
+from types import NoneType
 
 import msgspec
 import psutil
 import pytest
 
+from matchbus.native.correspondence import LeaveCorrespondence
 from matchbus.native.replays import GetReplay, ReplayInfo
 from matchbus.runtime.replay import pack, unpack
+from matchbus_cli.admin.backups import back_up, restore
 from matchbus_services.correspondence.matches import BOT_PROCESSES, STEP_PROCESSES
 from matchbus_services.correspondence.service import WAKES_AT_ONCE
 from matchbus_services.storage import correspondence as storage
@@ -35,6 +40,48 @@ async def test_a_match_that_hangs_holds_up_no_other_however_many_ask_for_it(
         await eventually(lambda: all(map(stack.redis.keys, counts)), "the requests")
         await asyncio.wait_for(healthy.play(Count()), 10)
     assert [match.view(View).counts for match in await looks] == [[0, 0]] * len(crowd)
+
+
+async def test_a_request_that_a_paused_process_has_is_not_said_to_have_no_effect(stack, pair):
+    (match, _), (jobs,) = await begin(*pair), stack.all("jobs")
+    jobs.signal(signal.SIGSTOP)
+    try:
+        assert await refusal(pair[0].request(LeaveCorrespondence(match.id), NoneType)) == "timeout"
+    finally:
+        jobs.signal(signal.SIGCONT)
+    await eventually(lambda: load(stack, match.id).quitters, "the resignation")
+    await asyncio.to_thread(stack.wait_until_registered, jobs)
+
+
+async def test_a_match_that_a_restore_takes_back_shows_nothing_of_its_undone_end(stack, pair):
+    first, second = await begin(*pair, goal=2)
+    back_up(stack.database, backup := io.BytesIO())
+    for each in (first, second, first):
+        await each.play(Count())
+    assert stored_replay(stack.database, first.id)
+    last = first.summary.revision
+    restore(stack.database, io.BytesIO(backup.getvalue()), replace=True)
+    assert await refusal(pair[1].request(GetReplay(first.id), ReplayInfo)) == "match_running"
+    waiting = asyncio.create_task(second.next_turn())
+    await first.refresh()
+    assert (first.view(View).counts, first.summary.revision) == ([0, 0], last + 1)
+    await first.play(Count())
+    assert await waiting
+
+
+async def test_a_client_waits_calmly_though_revisions_have_gone_back(stack, pair, monkeypatch):
+    first, second = await begin(*pair)
+    earlier, looks, refresh = load(stack, first.id), [], second.refresh
+    for each in (first, second):
+        await each.play(Count())
+    with stack.database.write() as connection:  # As a restore into a new database does.
+        storage.delete_match(connection, earlier)
+        storage.add_match(connection, earlier, now_ms())
+    monkeypatch.setattr(second, "refresh", lambda: looks.append(1) or refresh())
+    waiting = asyncio.create_task(second.next_turn())
+    for _ in range(10):
+        await first.refresh()
+    assert (len(looks), waiting.cancel()) == (1, True)
 
 
 async def test_many_matches_that_hang_hold_up_no_other_s_moves_or_clock(stack, pair, tmp_path):

@@ -17,9 +17,12 @@ from matchbus_services.storage import (
     backups,
     contacts,
     correspondence,
+    match_keys,
     mutes,
     personal_data,
+    posts,
     profiles,
+    replays,
     reports,
     tables,
 )
@@ -85,6 +88,32 @@ def test_players_whom_a_restore_brings_back_get_the_results_of_their_sleeping_ma
     restore(database, io.BytesIO(backup.getvalue()), replace=True)
     record(database, Settings(), {}, [match, ended([earlier], ago=120_000)])
     assert [len(history(database, one)) for one in (*both, earlier)] == [1, 1, 0]
+
+
+def test_a_restore_undoes_all_that_was_kept_of_the_matches_that_have_ended_since(database):
+    kept, undone, live = (ended([player(), player()]) for _ in range(3))
+    with database.write() as connection:
+        for key, match in enumerate(each.start.match for each in (kept, undone, live)):
+            match_keys.take_key(connection, str(key), "")
+            own = tables.match_keys.update().where(tables.match_keys.c.key == str(key))
+            connection.execute(own.values(match=match))
+            posts.add_posts(connection, {posts.Attempt(match, "webhook", 0): b"{}"})
+    record(database, Settings(), {}, [kept])
+    back_up(database, backup := io.BytesIO())
+    record(database, Settings(), {}, [undone])
+    with database.write() as connection:
+        for each in (kept, undone):
+            replays.save_rendered(connection, Settings(), each.start.match, b"{}", [b""])
+    restore(database, io.BytesIO(backup.getvalue()), replace=True)
+
+    def matches_in(*some):
+        return [{row.match for row in rows_of(database, table)} for table in some]
+
+    own, running = {kept.start.match}, {live.start.match}
+    assert matches_in(tables.replays, tables.rendered_replays, tables.replay_pages) == [own] * 3
+    assert matches_in(tables.match_keys, tables.posts) == [own | running] * 2
+    (replay,) = rows_of(database, tables.replays)
+    assert ("replay_bytes", replay.size) in rows_of(database, tables.counters)
 
 
 @pytest.fixture
