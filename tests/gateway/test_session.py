@@ -211,3 +211,13 @@ async def test_a_text_filter_that_fails_is_counted_among_the_refusals(rig, monke
     peer, before = await rig.native(), count()
     await peer.send(type="say", id=2, text="hello")
     assert (peer.messages()[0]["code"], count() - before) == ("unavailable", 1)
+
+
+@pytest.mark.parametrize("sender", ["", "guest:9"])
+async def test_the_lobby_is_asked_again_for_news_that_overtook_the_sign_in(rig, sender):
+    peer = Peer(rig, NativeWebSocket)
+    await peer.send(type="sign_in_guest", name=ADA.name)
+    await rig.answer_query(identity=IDENTITY)
+    await rig.notify(lobby.Pushed(peer.id, b"{}", b"", sender))
+    await rig.answer(lobby.SignedIn(peer.id, IDENTITY, 5))
+    assert kinds(rig.sent()) == ([] if sender else [lobby.Rejoin])  # Chat is never sent again.

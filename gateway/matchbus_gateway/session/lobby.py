@@ -38,8 +38,8 @@ class LobbyClient:
     """One connection's player and room, as the lobby last told them."""
 
     __slots__ = (
-        *("_answer", "_calls", "_latest_room", "_link", "_match", "_news", "_queue"),
-        *("_stay", "generation", "identity", "listener", "player_id", "room"),
+        *("_answer", "_calls", "_latest_room", "_link", "_match", "_missed", "_news"),
+        *("_queue", "_stay", "generation", "identity", "listener", "player_id", "room"),
     )
 
     def __init__(self, link: "LobbyLink", listener: Listener, match: MatchSubscription) -> None:
@@ -56,6 +56,8 @@ class LobbyClient:
         self._latest_room: RoomState | None = None
         self._queue: QueueStatus | None = None
         self._calls = self._stay = 0
+        self._missed = False
+        """News has overtaken the sign-in, as it can from another of the lobby's partitions."""
         self._answer: asyncio.Future[Answer] | None = None
 
     @property
@@ -155,6 +157,9 @@ class LobbyClient:
         match notice:
             case Answer():
                 in_order(partial(self._resolve, notice))
+                if self._missed:
+                    self._missed = False
+                    self.rejoin()
             case lobby.SignedIn():
                 self.identity, self.generation = notice.identity, notice.generation
                 self.player_id = notice.identity.player.id
@@ -162,7 +167,7 @@ class LobbyClient:
             case lobby.Dismissed():
                 self.dismiss(notice.code, notice.reason)
             case _ if self.identity is None:
-                pass
+                self._missed |= not (isinstance(notice, lobby.Pushed) and notice.sender)
             case lobby.RoomEntered() if room is None or notice.stay >= self._stay:
                 # A new stay in the same room means that the exit from the last one was lost.
                 if room and (room.view.id, self._stay) != (notice.room.view.id, notice.stay):

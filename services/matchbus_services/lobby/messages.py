@@ -109,9 +109,17 @@ class Reserve(LobbyMessage, kw_only=True):
 
 
 class RoundEnded(LobbyMessage, kw_only=True):
-    """The match of the player's reserved room is over, so a seat that waits may take them."""
+    """The match of a reserved room is over. The player is in that room, or was awaited."""
 
     player: str
+    room: str
+
+
+class NotVacated(LobbyMessage, kw_only=True):
+    """The player's room has not given them up for the reserved seat in `room`."""
+
+    player: str
+    room: str
 
 
 # To a room
@@ -134,12 +142,11 @@ class OpenReserved(LobbyMessage, kw_only=True):
 
 
 class Vacate(LobbyMessage, kw_only=True):
-    """A reserved seat waits for this member."""
+    """A reserved seat in `room` waits for this member."""
 
     player: str
     claim: Claim
-    invitation: bytes
-    """For one whom the room does not give up."""
+    room: str
 
 
 class Admit(LobbyMessage, kw_only=True):

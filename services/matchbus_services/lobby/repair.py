@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from matchbus.bus.lobby import QueueChanged, Rejoin, RollCall, RoomExit, SessionLost
 from matchbus.bus.messages import LOST
-from matchbus_services.lobby import matches, players, rooms, shards, worlds
+from matchbus_services.lobby import matches, players, reservations, rooms, shards, worlds
 from matchbus_services.lobby.documents import (
     PendingRepair,
     PlayerSession,
@@ -44,6 +44,7 @@ def rejoin(tx: Transaction, belief: Rejoin) -> None:
     if belief.room and (belief.room != session.room or stay_is_lost):
         tx.notify(route, RoomExit(route.connection, belief.room, "gone"))
     players.tell_room(tx, session, show=True)
+    reservations.offer_seats(tx, session)
 
 
 def roll_call(tx: Transaction, call: RollCall) -> None:

@@ -4,7 +4,6 @@ The match starts at once. Each player is a member of its room from the start, as
 claim, and their session claims the seat as soon as it is connected and in no other room.
 """
 
-from collections.abc import Iterable
 from typing import Final
 
 import msgspec
@@ -22,7 +21,7 @@ from matchbus_services.lobby.documents import (
     Reservations,
     Room,
 )
-from matchbus_services.lobby.messages import OpenReserved, Reserve, RoundEnded, Tell, Vacate
+from matchbus_services.lobby.messages import NotVacated, OpenReserved, Reserve, RoundEnded, Vacate
 from matchbus_services.lobby.numbering import add_room
 from matchbus_services.lobby.shards import free_places
 from matchbus_services.lobby.transaction import Transaction
@@ -70,21 +69,22 @@ def reserve(tx: Transaction, order: Reserve) -> None:
     held.seats = dict([*held.seats.items(), (order.room, seat)][-MAX_RESERVATIONS:])
     held.due = max(each.until for each in held.seats.values())
     if session := tx.get(PlayerSession, order.player):
-        if order.room in held.waiting(session, tx.now):
-            _invite(tx, session, [seat])
+        offer_seats(tx, session, only=order.room)
         settle(tx, session, session)  # The step's end skips a partition that had no reservations.
 
 
 def end_round(tx: Transaction, room: Room) -> None:
     """Only the sessions know whose next seat is waiting. A crowd of observers is not asked."""
     for member in room.seated() if room.is_crowded else room.members.values():
-        if member.route:
-            tx.send(member.player.id, RoundEnded(player=member.player.id))
+        tx.send(member.player.id, RoundEnded(player=member.player.id, room=room.id))
 
 
 def round_ended(tx: Transaction, news: RoundEnded) -> None:
-    if (held := tx.get(Reservations, news.player)) and (session := tx.get(PlayerSession, held.id)):
-        _invite(tx, session, held.waiting(session, tx.now).values())
+    if held := tx.get(Reservations, news.player):
+        held.seats.pop(news.room, None)
+        session = tx.get(PlayerSession, news.player)
+        if session and session.route and session.room == news.room:
+            offer_seats(tx, session)
 
 
 def settle(tx: Transaction, before: PlayerSession | None, session: PlayerSession) -> None:
@@ -94,28 +94,44 @@ def settle(tx: Transaction, before: PlayerSession | None, session: PlayerSession
         return
     if taken := players.claim_reserved_seat(tx, session):
         players.tell_room(tx, session, show=True)
-    held.seats = held.waiting(session, tx.now)
     is_new_connection = session.route and not (before and before.route == session.route)
     if taken or is_new_connection:
-        _invite(tx, session, held.seats.values())
+        offer_seats(tx, session)
+    held.seats = held.waiting(session, tx.now)
     if not held.seats:
         tx.delete(held)
 
 
-def _invite(tx: Transaction, session: PlayerSession, seats: Iterable[Reservation]) -> None:
-    """A player who is busy elsewhere. Their room may give them up instead."""
-    for seat in seats if session.can_be_led else ():
-        if session.ticket:
-            tx.send(session.id, Tell(player=session.id, push=seat.invitation, attachment=b""))
-        elif claim := session.claim:
-            tx.send(claim.room, Vacate(player=session.id, claim=claim, invitation=seat.invitation))
+def offer_seats(tx: Transaction, session: PlayerSession, only: str | None = None) -> None:
+    """To a player who is busy elsewhere. Their room is first asked to give them up."""
+    for room, seat in _waiting(tx, session).items():
+        if only in (None, room):
+            if session.ticket:
+                _invite(tx, session, seat)
+            elif claim := session.claim:
+                tx.send(claim.room, Vacate(player=session.id, claim=claim, room=room))
 
 
 def vacate(tx: Transaction, order: Vacate) -> None:
     """The room of a tournament's last round gives its players up for the next."""
-    if stay := rooms.find_stay(tx, order.claim, order.player):
-        room, member = stay
-        if room.reserved and not room.match:
-            rooms.release(tx, room, order.player, "left")
-        elif route := member.route:  # From here, it cannot overtake a sign-in that the room sent.
-            tx.notify(route, Pushed(route.connection, order.invitation, b""))
+    stay = rooms.find_stay(tx, order.claim, order.player)
+    if stay and stay[0].reserved and not stay[0].match:
+        rooms.release(tx, stay[0], order.player, "left")
+    else:
+        tx.send(order.player, NotVacated(player=order.player, room=order.room))
+
+
+def not_vacated(tx: Transaction, news: NotVacated) -> None:
+    session = tx.get(PlayerSession, news.player)
+    if session and (seat := _waiting(tx, session).get(news.room)):
+        _invite(tx, session, seat)
+
+
+def _waiting(tx: Transaction, session: PlayerSession) -> dict[str, Reservation]:
+    held = tx.get(Reservations, session.id)
+    return held.waiting(session, tx.now) if held and session.can_be_led else {}
+
+
+def _invite(tx: Transaction, session: PlayerSession, seat: Reservation) -> None:
+    if route := session.route:
+        tx.notify(route, Pushed(route.connection, seat.invitation, b""))

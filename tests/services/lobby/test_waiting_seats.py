@@ -2,11 +2,12 @@
 
 import pytest
 
-from matchbus.bus import keys
+from matchbus.bus import keys, lobby
 from matchbus.bus.messages import Start
 from matchbus.model import Player
+from matchbus.native.matchmaking import JoinQueue
 from matchbus.native.requests import CreateRoom, JoinRoom
-from tests.services.lobby.model import Connection
+from tests.services.lobby.model import Connection, Model
 
 ADA, BO = Player("account:a", 101, "Ada"), Player("account:b", 102, "Bo")
 
@@ -16,12 +17,10 @@ def invitations(connection):
 
 
 def end_match_in(model, room):
-    model.posts = [
-        (shard, post)
-        for shard, post in model.posts
-        if isinstance(post, Start) and post.room == room
-    ]
+    starts = [each for each in model.posts if isinstance(each[1], Start)]
+    model.posts = [each for each in starts if each[1].room == room]
     model.end_matches()
+    model.posts = starts
     model.settle()
 
 
@@ -88,3 +87,33 @@ def test_a_player_with_no_next_seat_stays_after_the_round(model):
     second = model.reserve([BO, Player("account:c", 103, "Cy")], id="second")
     end_match_in(model, first)
     assert (ada.room.id, ada.room.phase, bo.room.id) == (first, "waiting", second)
+
+
+def test_the_seat_of_a_match_that_has_ended_waits_no_longer(model):
+    ada = model.connect(ADA)
+    first, second = model.reserve([ADA, BO], id="first"), model.reserve([ADA, BO], id="second")
+    end_match_in(model, second)
+    back = return_of(model, ada)
+    end_match_in(model, first)
+    assert (back.room.id, invitations(back)) == (first, [])
+
+
+def test_a_gateway_that_has_missed_news_gets_the_invitation_again(model):
+    ada = model.connect(ADA)
+    ada.ask(CreateRoom("race"))
+    room = model.reserve([ADA, BO])
+    model.post(ADA.id, lobby.Rejoin(ada.route, ADA.id, ada.generation, None, None))
+    model.settle()
+    assert invitations(ada) == [room, room]
+
+
+def test_a_player_whom_a_queue_seats_at_that_moment_is_invited(monkeypatch):
+    for seed in range(100):
+        model = Model(seed)
+        ada, other = model.connect(ADA), model.connect()
+        assert [each.ask(JoinQueue("race")) for each in (ada, other)] == [None, None]
+        with monkeypatch.context() as patch:
+            patch.setattr(model, "settle", model.pair_up)
+            room = model.reserve([ADA, BO])
+        model.settle()
+        assert invitations(ada) == [room], seed
