@@ -105,10 +105,11 @@ class CorrespondenceMatch:
         self, reconnections: int, earlier: list[native.CorrespondenceSummary]
     ) -> None:
         """A push from before the last look is no news, even if a restore has put revisions back."""
+        known = set(map(id, earlier))  # A move that is played again may give an equal summary.
 
         def has_news() -> bool:
             return self._connection.reconnections != reconnections or any(
-                each.revision > self.summary.revision and each not in earlier
+                each.revision > self.summary.revision and id(each) not in known
                 for each in self._updates()
             )
 
@@ -118,13 +119,20 @@ class CorrespondenceMatch:
 
     async def _ask(self, request: Request, result: type[T]) -> T:
         """All of these requests are safe to repeat."""
-        for _ in range(TRIES - 1):
+        tries_left, in_doubt = TRIES, False
+        while True:
+            tries_left -= 1
             try:
                 return await self._connection.request(request, result)
             except Refused as refusal:
-                if refusal.code not in ("unavailable", "timeout"):
+                if tries_left and refusal.code in ("unavailable", "timeout"):
+                    in_doubt |= refusal.code == "timeout"
+                    await asyncio.sleep(RETRY_SECONDS)
+                elif in_doubt and refusal.code == "unavailable":
+                    raise Refused("timeout", "An earlier try may still take effect.") from refusal
+                else:
                     raise
-                await asyncio.sleep(RETRY_SECONDS)
-            except Disconnected:
-                continue  # The next request waits for the connection, or fails at once.
-        return await self._connection.request(request, result)
+            except Disconnected:  # The next request waits for the connection, or fails at once.
+                in_doubt = True
+                if not tries_left:
+                    raise

@@ -66,24 +66,25 @@ class QueryClient:
     ) -> QueryAnswer:
         """Pub/sub loses a message with its connection, or with the process that was to answer."""
         in_doubt = False  # `unavailable` promises that the request has had no effect.
-        while await self._publish(query):
-            await asyncio.wait((answer,), timeout=RESEND_SECONDS if query.repeatable else None)
-            if not answer.done():
-                in_doubt = query.late_effect
-            elif in_doubt and answer.result().code == "unavailable":
-                break
-            else:
-                return answer.result()
+        try:
+            while await self._publish(query):
+                await asyncio.wait((answer,), timeout=RESEND_SECONDS if query.repeatable else None)
+                if not answer.done():
+                    in_doubt = query.late_effect
+                elif in_doubt and answer.result().code == "unavailable":
+                    break
+                else:
+                    return answer.result()
+        except REDIS_ERRORS as error:
+            in_doubt = query.late_effect  # It may be only Redis's reply that was lost.
+            await self._bus.back_off(error)
         raise refusal(*(TIMEOUT if in_doubt else UNAVAILABLE))
 
     async def _publish(self, query: Query) -> bool:
-        try:
-            for process in sorted(self.registry.alive(query.role), key=_preference):
-                channel = keys.process_channel(process.id)
-                if await self._bus.shared().call("PUBLISH", channel, encode(query)):
-                    return True
-        except REDIS_ERRORS as error:
-            await self._bus.back_off(error)
+        for process in sorted(self.registry.alive(query.role), key=_preference):
+            channel = keys.process_channel(process.id)
+            if await self._bus.shared().call("PUBLISH", channel, encode(query)):
+                return True
         return False
 
     def receive(self, payload: bytes) -> None:

@@ -80,6 +80,7 @@ class RevokeToken(Query, kw_only=True):
 class ManageAccount(Query, kw_only=True):
     """Answered with a result, or for an `AccountChange` with an identity."""
 
+    late_effect = True
     identity: Identity
     token: str
     request: bytes
@@ -91,6 +92,7 @@ class ManageAccount(Query, kw_only=True):
 class PlayerQuery(Query, kw_only=True):
     """Answered with a result."""
 
+    late_effect = True
     player: Player
     request: bytes
     """JSON of a request about the player's profiles, friends, blocks or reports."""

@@ -3,13 +3,11 @@
 import asyncio
 import io
 import signal
-from types import NoneType
 
 import msgspec
 import psutil
 import pytest
 
-from matchbus.native.correspondence import LeaveCorrespondence
 from matchbus.native.replays import GetReplay, ReplayInfo
 from matchbus.runtime.replay import pack, unpack
 from matchbus_cli.admin.backups import back_up, restore
@@ -23,7 +21,7 @@ from tests.support.database import store_replay, stored_replay
 from tests.support.gate import closed
 from tests.support.postal import GAMES, Count, View
 from tests.support.sleeping import begin, load
-from tests.support.stack import eventually, http_get
+from tests.support.stack import PATIENCE, eventually, http_get
 
 pytestmark = pytest.mark.database
 
@@ -46,7 +44,7 @@ async def test_a_request_that_a_paused_process_has_is_not_said_to_have_no_effect
     (match, _), (jobs,) = await begin(*pair), stack.all("jobs")
     jobs.signal(signal.SIGSTOP)
     try:
-        assert await refusal(pair[0].request(LeaveCorrespondence(match.id), NoneType)) == "timeout"
+        assert await refusal(match.leave()) == "timeout"
     finally:
         jobs.signal(signal.SIGCONT)
     await eventually(lambda: load(stack, match.id).quitters, "the resignation")
@@ -77,11 +75,14 @@ async def test_a_client_waits_calmly_though_revisions_have_gone_back(stack, pair
     with stack.database.write() as connection:  # As a restore into a new database does.
         storage.delete_match(connection, earlier)
         storage.add_match(connection, earlier, now_ms())
+    monkeypatch.setattr("matchbus_client.correspondence.LOOK_SECONDS", 10 * PATIENCE)
     monkeypatch.setattr(second, "refresh", lambda: looks.append(1) or refresh())
     waiting = asyncio.create_task(second.next_turn())
     for _ in range(10):
         await first.refresh()
-    assert (len(looks), waiting.cancel()) == (1, True)
+    assert len(looks) == 1
+    await first.play(Count())
+    assert await asyncio.wait_for(waiting, PATIENCE)
 
 
 async def test_many_matches_that_hang_hold_up_no_other_s_moves_or_clock(stack, pair, tmp_path):
