@@ -116,14 +116,13 @@ async def find_room(bus: Bus, id: str) -> RoomView | None:
 
 
 @asynccontextmanager
-async def _audited(record: Callable[..., Awaitable[None]]) -> AsyncIterator[None]:
-    """An order to a worker. One that is not answered may still be carried out."""
+async def auditing_silence(record: Callable[..., Awaitable[None]]) -> AsyncIterator[None]:
+    """An order that is not answered may still be carried out."""
     try:
         yield
     except (NoAnswer, *REDIS_ERRORS):
         await record(confirmed=False)
         raise
-    await record()
 
 
 async def end(bus: Bus, id: str, reason: str, record: Callable[..., Awaitable[None]]) -> bool:
@@ -136,12 +135,15 @@ async def end(bus: Bus, id: str, reason: str, record: Callable[..., Awaitable[No
     async def is_running() -> bool:
         return await directory.match(id) == match
 
-    async with _audited(partial(record, "end_match", id, reason=reason)):
+    audit = partial(record, "end_match", id, reason=reason)
+    async with auditing_silence(audit):
         await _post(bus, match, "", order)
         await wait_while(is_running, "The match will end once a worker and a lobby take the order.")
         ending = await directory.ending(match.shard, id)
-        if ending and ending.outcome and ending.outcome.aborted != order.code:
-            raise Refused("match_over", HAS_ENDED)
+    outcome = ending.outcome if ending else None
+    if outcome and (outcome.aborted, outcome.reason) != (order.code, reason):
+        raise Refused("match_over", HAS_ENDED)
+    await audit()
     return True
 
 
@@ -165,15 +167,16 @@ async def signal(admin: Admin, match: MatchAddress, key: str, message: dict[str,
     if len(body) > MAX_MESSAGE_BYTES:
         raise Refused("too_long", f"A signal is {MAX_MESSAGE_BYTES} bytes at most.")
     short_key = hashlib.sha256(key.encode()).digest()[:12]
-    record = partial(admin.record, "signal", match.id, key=key, type=message.get("type"))
-    async with _audited(record):
+    audit = partial(admin.record, "signal", match.id, key=key, type=message.get("type"))
+    async with auditing_silence(audit):
         answer = await _ask(admin.bus, match, Signal(match.id, short_key, body))
-        if answer.outcome:
-            raise Refused("match_over", "The match is over.")
-        if answer.rejections:
-            (rejection,) = answer.rejections[0]
-            kind = Refused if rejection.code in ("key_reused", "match_over") else InvalidField
-            raise kind(rejection.code, rejection.reason)
+    if answer.outcome:
+        raise Refused("match_over", "The match is over.")
+    if answer.rejections:
+        (rejection,) = answer.rejections[0]
+        kind = Refused if rejection.code in ("key_reused", "match_over") else InvalidField
+        raise kind(rejection.code, rejection.reason)
+    await audit()
 
 
 async def _post(bus: Bus, match: MatchAddress, reply_to: str, control: Control) -> None:

@@ -5,6 +5,7 @@ import hashlib
 import secrets
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Annotated, Any
 
 import msgspec
@@ -63,19 +64,21 @@ async def create(
     if taken and taken.started:
         return taken
     receipt = await _receipt(admin, taken.room, taken.match) if taken else None
+    room, details = None, {"key": key, "game": request.game, "rated": request.rated}
     if not (taken and ((receipt and not receipt.code) or await _is_stored(admin, taken.match))):
         room = await _draft(admin, games, request)
         taken = await admin.database.write(match_keys.take_key, key, digest)
         _check_same(taken, digest)
         room.id = taken.room
         await _wait_for_last_round(admin, room)
-        receipt = await _open(admin, room, taken.match, clock())
-    if receipt and receipt.correspondence:
-        await _wait_until_stored(admin, taken)
+    async with live.auditing_silence(partial(admin.record, "create_match", taken.match, **details)):
+        if room:
+            receipt = await _open(admin, room, taken.match, clock())
+        if receipt and receipt.correspondence:
+            await _wait_until_stored(admin, taken)
 
     def confirm(connection: Connection) -> None:
         if match_keys.mark_started(connection, key):
-            details = {"key": key, "game": request.game, "rated": request.rated}
             audit.add_entry(connection, admin.actor, "create_match", taken.match, details)
 
     await admin.database.write(confirm)
@@ -123,7 +126,7 @@ async def _open(admin: Admin, room: Room, match: str, now: int) -> Receipt:
                 return receipt
             if receipt.attempt == attempt:
                 raise Refused(receipt.code, receipt.reason)
-    raise Refused("timeout", NO_ANSWER)
+    raise live.NoAnswer("timeout", NO_ANSWER)
 
 
 async def _wait_until_stored(admin: Admin, taken: MatchKey) -> None:

@@ -161,3 +161,18 @@ async def test_an_order_that_no_worker_answers_is_audited(stack, api, account, k
         await bus.close()
     assert entries == [("signal", match.id, False), ("end_match", match.id, False)]
     assert (await match.result()).reason == "Rain."
+
+
+async def test_of_two_ends_that_overlap_only_one_succeeds(stack, api, account, key):
+    ann, (lobby,) = await account(), stack.all("lobby")
+    made = await api.create(key, [ann.player])
+    match, path = await ann.next_match(), f"/matches/{key}/end"
+    lobby.signal(signal.SIGSTOP)
+    try:
+        first = asyncio.create_task(api.call("POST", path, {"reason": "Rain."}))
+        assert (await match.result()).reason == "Rain."
+        second = asyncio.create_task(api.call("POST", path, {"reason": "Snow."}, (409,)))
+        await until_read(stack, keys.match_address(keys.HOME, made["match"]), times=6)
+    finally:
+        lobby.signal(signal.SIGCONT)
+    assert (await first, (await second)["code"]) == (None, "match_over")
