@@ -115,8 +115,8 @@ class RoundEnded(LobbyMessage, kw_only=True):
     room: str
 
 
-class NotVacated(LobbyMessage, kw_only=True):
-    """The player's room has not given them up for the reserved seat in `room`."""
+class InviteIfWaiting(LobbyMessage, kw_only=True):
+    """The answer to `Vacate`. One who was given up may have gone to a third room meanwhile."""
 
     player: str
     room: str

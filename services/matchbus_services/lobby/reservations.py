@@ -21,7 +21,13 @@ from matchbus_services.lobby.documents import (
     Reservations,
     Room,
 )
-from matchbus_services.lobby.messages import NotVacated, OpenReserved, Reserve, RoundEnded, Vacate
+from matchbus_services.lobby.messages import (
+    InviteIfWaiting,
+    OpenReserved,
+    Reserve,
+    RoundEnded,
+    Vacate,
+)
 from matchbus_services.lobby.numbering import add_room
 from matchbus_services.lobby.shards import free_places
 from matchbus_services.lobby.transaction import Transaction
@@ -117,11 +123,10 @@ def vacate(tx: Transaction, order: Vacate) -> None:
     stay = rooms.find_stay(tx, order.claim, order.player)
     if stay and stay[0].reserved and not stay[0].match:
         rooms.release(tx, stay[0], order.player, "left")
-    else:
-        tx.send(order.player, NotVacated(player=order.player, room=order.room))
+    tx.send(order.player, InviteIfWaiting(player=order.player, room=order.room))
 
 
-def not_vacated(tx: Transaction, news: NotVacated) -> None:
+def invite_if_waiting(tx: Transaction, news: InviteIfWaiting) -> None:
     session = tx.get(PlayerSession, news.player)
     if session and (seat := _waiting(tx, session).get(news.room)):
         _invite(tx, session, seat)

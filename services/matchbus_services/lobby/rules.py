@@ -88,7 +88,7 @@ _HANDLERS: dict[type, Handler] = {
     messages.OpenReserved: reservations.open_reserved,
     messages.Reserve: reservations.reserve,
     messages.RoundEnded: reservations.round_ended,
-    messages.NotVacated: reservations.not_vacated,
+    messages.InviteIfWaiting: reservations.invite_if_waiting,
     messages.Vacate: reservations.vacate,
     messages.Admit: rooms.admit,
     messages.MemberChanged: rooms.member_changed,

@@ -1,5 +1,7 @@
 """Seats that a backend has reserved for a player who is busy elsewhere."""
 
+from functools import partial
+
 import pytest
 
 from matchbus.bus import keys, lobby
@@ -7,6 +9,7 @@ from matchbus.bus.messages import Start
 from matchbus.model import Player
 from matchbus.native.matchmaking import JoinQueue
 from matchbus.native.requests import CreateRoom, JoinRoom
+from matchbus_services.lobby.documents import Room
 from tests.services.lobby.model import Connection, Model
 
 ADA, BO = Player("account:a", 101, "Ada"), Player("account:b", 102, "Bo")
@@ -117,3 +120,16 @@ def test_a_player_whom_a_queue_seats_at_that_moment_is_invited(monkeypatch):
             room = model.reserve([ADA, BO])
         model.settle()
         assert invitations(ada) == [room], seed
+
+
+def test_so_is_one_who_leaves_a_finished_round_for_a_room_of_their_own(monkeypatch):
+    for seed in range(100):
+        model = Model(seed)
+        ada = model.connect(ADA)
+        end_match_in(model, model.reserve([ADA, BO], id="first"))
+        with monkeypatch.context() as patch:
+            patch.setattr(model, "settle", partial(ada.post, CreateRoom("race", leave=True)))
+            room = model.reserve([ADA, BO])
+        model.settle()
+        waits = any(each.awaits(ADA.id) for each in model.all(Room).values())
+        assert room in invitations(ada) or not waits, seed
