@@ -14,6 +14,7 @@ from matchbus.bus.messages import encode
 from matchbus.native.pushes import Invitation
 from matchbus_services.admin import live
 from matchbus_services.storage import match_keys, tables
+from tests.support.backend import Backend, api_stack, api_url
 from tests.support.sleeping import load
 from tests.support.stack import PATIENCE, eventually
 from tests.support.tally import Add
@@ -66,6 +67,16 @@ async def test_a_correspondence_match_can_be_found_once_it_is_made(stack, api, a
     await until_read(stack, keys.match_address(keys.HOME, order.match), times=2)
     await stack.add("jobs")
     assert await making
+
+
+async def test_a_new_match_that_times_out_is_audited(guest, key):
+    with api_stack(matchmaker=0, jobs=0) as own:
+        ann = await guest(own.gateway.ws_url)
+        own.all("lobby")[0].kill()
+        async with Backend(api_url(own)) as api:
+            assert (await api.create(key, [ann.player], (503,)))["code"] == "timeout"
+            (entry,) = await api.read("/audit")
+    assert (entry["details"]["key"], entry["details"]["confirmed"]) == (key, False)
 
 
 async def test_a_correspondence_match_with_loadouts_is_not_taken_for_ended(api, account, key):
@@ -163,7 +174,7 @@ async def test_an_order_that_no_worker_answers_is_audited(stack, api, account, k
     assert (await match.result()).reason == "Rain."
 
 
-async def test_of_two_ends_that_overlap_only_one_succeeds(stack, api, account, key):
+async def test_an_end_whose_reason_came_second_is_refused(stack, api, account, key):
     ann, (lobby,) = await account(), stack.all("lobby")
     made = await api.create(key, [ann.player])
     match, path = await ann.next_match(), f"/matches/{key}/end"
