@@ -221,3 +221,14 @@ async def test_the_lobby_is_asked_again_for_news_that_overtook_the_sign_in(rig, 
     await rig.notify(lobby.Pushed(peer.id, b"{}", b"", sender))
     await rig.answer(lobby.SignedIn(peer.id, IDENTITY, 5))
     assert kinds(rig.sent()) == ([] if sender else [lobby.Rejoin])  # Chat is never sent again.
+
+
+@pytest.mark.parametrize(("had_redis", "code"), [(True, "timeout"), (False, "unavailable")])
+async def test_a_change_is_in_doubt_only_if_redis_may_have_passed_it_on(rig, had_redis, code):
+    peer = await rig.native()
+    rig.registry.connected, rig.node.bus.back_off = had_redis, AsyncMock()
+    rig.call = AsyncMock(side_effect=TimeoutError)
+    with pytest.raises(Refused, match=rf"\b{code}\b"):
+        await rig.services.queries.ask(
+            peer.connection, queries.PlayerQuery(player=ADA, request=b"")
+        )
