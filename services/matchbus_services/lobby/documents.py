@@ -136,6 +136,15 @@ class PlayerSession(Document, kw_only=True):
         return ("players", ("gateway", self.route.gateway)) if self.route else ()
 
 
+class PendingRecall(Document, kw_only=True):
+    """Under a matched player's id, until the room asks for them. It may not be open before that.
+
+    It has a `due` once news for the room has been held back.
+    """
+
+    claim: Claim
+
+
 class Eviction(Document, kw_only=True):
     """Kept briefly under the player's id or address, for sign-ins that were already checked."""
 

@@ -22,6 +22,7 @@ from matchbus_services.lobby.documents import (
     Claim,
     Eviction,
     Member,
+    PendingRecall,
     PlayerSession,
     RecentRestrictions,
     Reservations,
@@ -48,6 +49,8 @@ REPLACED: Final = ("replaced", "You have signed in somewhere else.")
 LINGER_MS: Final = 30_000
 """A session outside any room waits this long for a resume, which then needs no query."""
 EVICTION_MS: Final = 60_000
+RECALL_MS: Final = 10_000
+"""Longer than a lobby's failover."""
 
 
 def check_deadline(tx: Transaction, call: lobby.Call) -> None:
@@ -105,12 +108,9 @@ def _connect(
     session.began = call.began[0] if call.began else session.began
     signed_in = SignedIn(call.route.connection, session.identity, session.generation)
     caller = Caller(session.id, call.route, call.number)
-    if session.claim or claim_reserved_seat(tx, session):
-        # The room sends it, so that the sign-in, the room and the answer arrive in that order.
-        tell_room(tx, session, caller, show=True, signed_in=signed_in)
-    else:
-        tx.notify(call.route, signed_in)
-        tx.answer(caller)
+    claim_reserved_seat(tx, session)
+    # A room sends it, so that the sign-in, the room and the answer arrive in that order.
+    tell_room(tx, session, caller, show=True, signed_in=signed_in)
 
 
 def claim_reserved_seat(tx: Transaction, session: PlayerSession) -> bool:
@@ -136,18 +136,25 @@ def tell_room(
     signed_in: SignedIn | None = None,
 ) -> None:
     """Bring the room's copy of the session up to date, and then answer."""
-    if claim := session.claim:
+    claim, pending = session.claim, tx.get(PendingRecall, session.id)
+    if pending and pending.claim == claim:
+        pending.due = pending.due or tx.now + RECALL_MS
+    elif claim:
         member = session.as_member()
         news = MemberChanged(
             claim=claim, member=member, show=show, signed_in=signed_in, caller=caller
         )
         tx.send(claim.room, news)
-    else:
-        tx.answer(caller)
+        return
+    if signed_in and session.route:
+        tx.notify(session.route, signed_in)
+    tx.answer(caller)
 
 
 def leave_room(tx: Transaction, session: PlayerSession, caller: Caller | None = None) -> None:
     claim, session.claim = session.claim, None
+    if pending := tx.get(PendingRecall, session.id):
+        tx.delete(pending)
     if claim:
         tx.send(claim.room, Leave(claim=claim, player=session.id, caller=caller))
     else:
@@ -242,11 +249,19 @@ def released(tx: Transaction, news: Released) -> None:
 
 
 def recall(tx: Transaction, news: Recall) -> None:
-    session = tx.get(PlayerSession, news.player)
+    session, show = tx.get(PlayerSession, news.player), news.show
+    if (pending := tx.get(PendingRecall, news.player)) and pending.claim == news.claim:
+        tx.delete(pending)
+        show = True
     if session and session.claim == news.claim:
-        tell_room(tx, session, show=news.show)
+        tell_room(tx, session, show=show)
     else:
         tx.send(news.claim.room, Leave(claim=news.claim, player=news.player))
+
+
+def recall_overdue(tx: Transaction, pending: PendingRecall) -> None:
+    """Redis may have lost the room."""
+    recall(tx, Recall(player=pending.id, claim=pending.claim))
 
 
 def tell(tx: Transaction, news: Tell) -> None:
@@ -295,7 +310,8 @@ def ticket_ended(tx: Transaction, news: TicketEnded) -> None:
     session.ticket = None
     if news.claim:
         leave_room(tx, session)
-        session.claim = news.claim  # Its room asks for us once it is open.
+        session.claim = news.claim
+        tx.add(PendingRecall(id=session.id, claim=news.claim))
     else:
         tell_room(tx, session)
     if session.route:

@@ -31,6 +31,7 @@ from matchbus_services.lobby.documents import (
     Caller,
     Document,
     PendingLoadouts,
+    PendingRecall,
     PendingRepair,
     PlayerSession,
     QueueTicket,
@@ -48,6 +49,7 @@ RETRY_MS: Final = 5000
 
 _WHEN_DUE: dict[type, Handler] = {
     PlayerSession: players.session_due,
+    PendingRecall: players.recall_overdue,
     Room: rooms.room_due,
     QueueTicket: queues.ticket_due,
     PendingLoadouts: loadouts.try_again,
