@@ -6,14 +6,11 @@ claim, and their session claims the seat as soon as it is connected and in no ot
 
 from typing import Final
 
-import msgspec
 from msgspec.structs import replace
 
 from matchbus import Refused
 from matchbus.bus.lobby import Pushed
-from matchbus.model import Player
-from matchbus.native.pushes import Invitation
-from matchbus_services.lobby import matches, players, rooms
+from matchbus_services.lobby import holds, matches, players, rooms
 from matchbus_services.lobby.documents import (
     PlayerSession,
     Receipt,
@@ -35,8 +32,6 @@ from matchbus_services.lobby.transaction import Transaction
 RECEIPT_MS: Final = 3_600_000
 MAX_RESERVATIONS: Final = 8
 """Of one player. An older seat can still be taken with `join_room`."""
-SERVER: Final = Player("server", 0, "matchbus")
-"""The sender of the invitation to a reserved seat."""
 
 
 def open_reserved(tx: Transaction, order: OpenReserved) -> None:
@@ -64,9 +59,8 @@ def open_reserved(tx: Transaction, order: OpenReserved) -> None:
     if room.seating.correspondence:
         receipt.correspondence = True
         return  # Its players find it in their lists.
-    invitation = msgspec.json.encode(Invitation(SERVER, room.id, room.game, room.name, 0))
     for id in room.members:
-        tx.send(id, Reserve(player=id, room=room.id, until=until, invitation=invitation))
+        holds.announce_seat(tx, room, id)
 
 
 def reserve(tx: Transaction, order: Reserve) -> None:

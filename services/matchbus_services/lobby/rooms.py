@@ -14,7 +14,7 @@ from matchbus.bus.messages import Abort
 from matchbus.model import ExitCause
 from matchbus.names import check_name
 from matchbus.native.requests import CreateRoom, JoinRoom, Sit
-from matchbus_services.lobby import arrivals, correspondence, matches
+from matchbus_services.lobby import arrivals, correspondence, holds, matches
 from matchbus_services.lobby.documents import Caller, Claim, Member, Room
 from matchbus_services.lobby.messages import (
     Admit,
@@ -31,9 +31,6 @@ from matchbus_services.lobby.seats import fit_seats, follow_seat_count, seat_bot
 from matchbus_services.lobby.transaction import Transaction
 from matchbus_services.rate_limits import RateLimit
 
-WAITING_HOLD_SECONDS: Final = 30
-HOST_HOLD_SECONDS: Final = 600
-"""A phone drops its socket while its owner sends the room's link."""
 CROWD: Final = 16
 _ROOM_NEWS: Final = RateLimit(
     "room-news", 4000, "You are changing a crowded room too often. Wait a few seconds."
@@ -213,7 +210,7 @@ def _update_member(tx: Transaction, room: Room, member: Member) -> bool:
     id = member.player.id
     known = room.members[id]
     if member.route is None:
-        until = known.away_until or tx.now + int(_hold_seconds(room, member) * 1000)
+        until = known.away_until or tx.now + holds.hold_ms(room, member)
         member = replace(member, away_until=until)
         room.due = min(room.due or until, until)
     room.members[id] = member
@@ -224,14 +221,6 @@ def _update_member(tx: Transaction, room: Room, member: Member) -> bool:
     if moved:
         matches.tell_presence(tx, room, id, "here" if member.route else "away")
     return moved
-
-
-def _hold_seconds(room: Room, member: Member) -> float:
-    hold, id = room.settings.seat_hold_seconds, member.player.id
-    if hold < WAITING_HOLD_SECONDS or (room.match and room.seats_of(id)):
-        return hold
-    is_host = id == room.master and member.has_token and not (room.match or room.from_queue)
-    return HOST_HOLD_SECONDS if is_host else WAITING_HOLD_SECONDS
 
 
 def leave(tx: Transaction, news: Leave) -> None:
@@ -280,15 +269,9 @@ def close(tx: Transaction, room: Room) -> None:
 def room_due(tx: Transaction, room: Room) -> None:
     room.due = 0
     matches.give_up_if_overdue(tx, room)
-    if _only_no_shows_remain(tx, room):
+    holds.renew_after_outage(tx, room)
+    if holds.only_no_shows_remain(tx, room):
         matches.abandon(tx, room)  # Or the last of them to be released would win by forfeit.
     for id, member in list(room.members.items()):
         if 0 < member.away_until <= tx.now:
             release(tx, room, id, "gone")
-
-
-def _only_no_shows_remain(tx: Transaction, room: Room) -> bool:
-    """Never in a world, which waits for players as long as its game says."""
-    players = [each for each in room.seated() if room.seats_of(each.player.id)]
-    overdue = (room.awaits(each.player.id) and each.away_until <= tx.now for each in players)
-    return bool(players) and not room.is_world and all(overdue)

@@ -1,0 +1,60 @@
+"""How long a room keeps the place of a member who has dropped, or has not come yet."""
+
+from typing import Final
+
+import msgspec
+from msgspec.structs import replace
+
+from matchbus.model import Player
+from matchbus.native.pushes import Invitation
+from matchbus_services.lobby.documents import Member, Room
+from matchbus_services.lobby.messages import Reserve
+from matchbus_services.lobby.transaction import Transaction
+
+WAITING_HOLD_SECONDS: Final = 30
+HOST_HOLD_SECONDS: Final = 600
+"""A phone drops its socket while its owner sends the room's link."""
+RETURN_MS: Final = 120_000
+"""The longest hold after an outage. Each deploy of a lobby counts as one."""
+MIN_RENEWAL_MS: Final = 1000
+"""Or a tiny hold would keep the lobby busy for as long as an outage lasts."""
+SERVER: Final = Player("server", 0, "matchbus")
+"""The sender of the invitation to a reserved seat."""
+
+
+def hold_ms(room: Room, member: Member) -> int:
+    hold, id = room.settings.seat_hold_seconds, member.player.id
+    if hold < WAITING_HOLD_SECONDS or (room.match and room.seats_of(id)):
+        return int(hold * 1000)
+    is_host = id == room.master and member.has_token and not (room.match or room.from_queue)
+    return (HOST_HOLD_SECONDS if is_host else WAITING_HOLD_SECONDS) * 1000
+
+
+def renew_after_outage(tx: Transaction, room: Room) -> None:
+    """No one can come back while the server is down."""
+    for id, member in room.members.items():
+        if not 0 < member.away_until <= tx.now:
+            continue
+        until = tx.facts.open_since + min(hold_ms(room, member), RETURN_MS)
+        if until > tx.now and (_expects_players(room) or not room.awaits(id)):
+            room.members[id] = replace(member, away_until=max(until, tx.now + MIN_RENEWAL_MS))
+            if room.awaits(id):
+                announce_seat(tx, room, id)
+
+
+def _expects_players(room: Room) -> bool:
+    return room.match is not None and not room.seating.correspondence
+
+
+def announce_seat(tx: Transaction, room: Room, player: str) -> None:
+    """To the partition of a player for whom the seat is reserved."""
+    invitation = msgspec.json.encode(Invitation(SERVER, room.id, room.game, room.name, 0))
+    until = room.members[player].away_until
+    tx.send(player, Reserve(player=player, room=room.id, until=until, invitation=invitation))
+
+
+def only_no_shows_remain(tx: Transaction, room: Room) -> bool:
+    """Never in a world, which waits for players as long as its game says."""
+    players = [each for each in room.seated() if room.seats_of(each.player.id)]
+    overdue = (room.awaits(each.player.id) and each.away_until <= tx.now for each in players)
+    return bool(players) and not room.is_world and all(overdue)
