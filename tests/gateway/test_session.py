@@ -232,3 +232,4 @@ async def test_a_change_is_in_doubt_only_if_redis_may_have_passed_it_on(rig, had
         await rig.services.queries.ask(
             peer.connection, queries.PlayerQuery(player=ADA, request=b"")
         )
+    assert rig.call.called == had_redis

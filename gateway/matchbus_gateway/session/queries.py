@@ -65,8 +65,9 @@ class QueryClient:
         self, query: Query, answer: asyncio.Future[QueryAnswer]
     ) -> QueryAnswer:
         """Pub/sub loses a message with its connection, or with the process that was to answer."""
+        if query.late_effect and not self.registry.connected:
+            raise refusal(*UNAVAILABLE)
         in_doubt = False  # `unavailable` promises that the request has had no effect.
-        had_redis = self.registry.connected
         try:
             while await self._publish(query):
                 await asyncio.wait((answer,), timeout=RESEND_SECONDS if query.repeatable else None)
@@ -77,7 +78,7 @@ class QueryClient:
                 else:
                     return answer.result()
         except REDIS_ERRORS as error:
-            in_doubt |= query.late_effect and had_redis  # Perhaps only the reply was lost.
+            in_doubt = query.late_effect  # Perhaps only the reply was lost.
             await self._bus.back_off(error)
         raise refusal(*(TIMEOUT if in_doubt else UNAVAILABLE))
 
