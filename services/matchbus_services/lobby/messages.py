@@ -62,6 +62,7 @@ class Recall(LobbyMessage, kw_only=True):
     player: str
     claim: Claim
     show: bool = False
+    """Set when it has come by way of the player's queue."""
 
 
 class Queued(LobbyMessage, kw_only=True):
@@ -290,7 +291,7 @@ class Forward(LobbyMessage, kw_only=True):
     """Pass `step` on, behind whatever this partition has sent there."""
 
     to: str | int
-    step: OpenRoom | InRoom | Enqueue | Recall
+    step: "OpenRoom | InRoom | Enqueue | Recall | Forward"
     opener: str = ""
     """An address that this counts against. If it has asked for too much, the step is refused."""
 
