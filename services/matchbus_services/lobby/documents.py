@@ -73,6 +73,7 @@ class Member(Struct, frozen=True, kw_only=True, omit_defaults=True):
     has_token: bool = False
     queued: bool = False
     claim: int = 0
+    away_since: int = 0
     away_until: int = 0
     blocked: tuple[str, ...] = ()
 

@@ -14,10 +14,8 @@ from matchbus_services.lobby.transaction import Transaction
 WAITING_HOLD_SECONDS: Final = 30
 HOST_HOLD_SECONDS: Final = 600
 """A phone drops its socket while its owner sends the room's link."""
-RETURN_MS: Final = 120_000
-"""The longest hold after an outage. Each deploy of a lobby counts as one."""
-MIN_RENEWAL_MS: Final = 1000
-"""Or a tiny hold would keep the lobby busy for as long as an outage lasts."""
+MAX_RENEWAL_MS: Final = 120_000
+"""Other players wait it out, and each deploy of a lobby counts as an outage."""
 SERVER: Final = Player("server", 0, "matchbus")
 """The sender of the invitation to a reserved seat."""
 
@@ -32,18 +30,19 @@ def hold_ms(room: Room, member: Member) -> int:
 
 def renew_after_outage(tx: Transaction, room: Room) -> None:
     """No one can come back while the server is down."""
-    for id, member in room.members.items():
-        if not 0 < member.away_until <= tx.now:
-            continue
-        until = tx.facts.open_since + min(hold_ms(room, member), RETURN_MS)
-        if until > tx.now and (_expects_players(room) or not room.awaits(id)):
-            room.members[id] = replace(member, away_until=max(until, tx.now + MIN_RENEWAL_MS))
+    for member in overdue(tx, room):
+        id = member.player.id
+        until = tx.facts.outages.earliest_end(tx.now, min(hold_ms(room, member), MAX_RENEWAL_MS))
+        if until > tx.now and (room.match or not room.awaits(id)):
+            room.members[id] = replace(member, away_until=until)
             if room.awaits(id):
                 announce_seat(tx, room, id)
 
 
-def _expects_players(room: Room) -> bool:
-    return room.match is not None and not room.seating.correspondence
+def overdue(tx: Transaction, room: Room) -> list[Member]:
+    """In the order in which they went, since the first to be released may lose by it."""
+    members = (each for each in room.members.values() if 0 < each.away_until <= tx.now)
+    return sorted(members, key=lambda each: each.away_since)
 
 
 def announce_seat(tx: Transaction, room: Room, player: str) -> None:
@@ -56,5 +55,5 @@ def announce_seat(tx: Transaction, room: Room, player: str) -> None:
 def only_no_shows_remain(tx: Transaction, room: Room) -> bool:
     """Never in a world, which waits for players as long as its game says."""
     players = [each for each in room.seated() if room.seats_of(each.player.id)]
-    overdue = (room.awaits(each.player.id) and each.away_until <= tx.now for each in players)
-    return bool(players) and not room.is_world and all(overdue)
+    no_shows = (room.awaits(each.player.id) and each.away_until <= tx.now for each in players)
+    return bool(players) and not room.is_world and all(no_shows)

@@ -66,7 +66,7 @@ def open_reserved(tx: Transaction, order: OpenReserved) -> None:
 def reserve(tx: Transaction, order: Reserve) -> None:
     held = tx.get(Reservations, order.player) or tx.add(Reservations(id=order.player))
     seat = Reservation(order.until, order.invitation)
-    held.seats = dict([*held.seats.items(), (order.room, seat)][-MAX_RESERVATIONS:])
+    held.seats = dict(list((held.seats | {order.room: seat}).items())[-MAX_RESERVATIONS:])
     held.due = max(each.until for each in held.seats.values())
     if session := tx.get(PlayerSession, order.player):
         offer_seats(tx, session, only=order.room)

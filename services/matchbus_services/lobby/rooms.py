@@ -211,7 +211,8 @@ def _update_member(tx: Transaction, room: Room, member: Member) -> bool:
     known = room.members[id]
     if member.route is None:
         until = known.away_until or tx.now + holds.hold_ms(room, member)
-        member = replace(member, away_until=until)
+        since = known.away_since if known.away_until else tx.now
+        member = replace(member, away_since=since, away_until=until)
         room.due = min(room.due or until, until)
     room.members[id] = member
     for number in room.seats_of(id) if member.player != known.player else ():
@@ -272,6 +273,5 @@ def room_due(tx: Transaction, room: Room) -> None:
     holds.renew_after_outage(tx, room)
     if holds.only_no_shows_remain(tx, room):
         matches.abandon(tx, room)  # Or the last of them to be released would win by forfeit.
-    for id, member in list(room.members.items()):
-        if 0 < member.away_until <= tx.now:
-            release(tx, room, id, "gone")
+    for member in holds.overdue(tx, room):
+        release(tx, room, member.player.id, "gone")

@@ -19,6 +19,7 @@ from matchbus_services.games import Games
 from matchbus_services.lobby.documents import PendingLoadouts
 from matchbus_services.lobby.memory import MemoryGauge
 from matchbus_services.lobby.messages import GatewayGone
+from matchbus_services.lobby.outages import Outages
 from matchbus_services.lobby.placement import Placer
 from matchbus_services.lobby.runner import PartitionRunner
 from matchbus_services.lobby.transaction import Facts, Partition
@@ -45,8 +46,7 @@ class Lobby:
         ]
         self._placer = Placer([], node.bus.tags)
         self._gateways: list[Process] = []
-        self._open_since = 0
-        """0 while players cannot enter a match."""
+        self._outages = Outages()
         self._elsewhere: Counter[str] = Counter()
         """What the other replicas hold."""
         self._queues_elsewhere: set[str] = set()
@@ -73,8 +73,8 @@ class Lobby:
             if node.draining.is_set() and not (self._replicas and any(self._partitions())):
                 break
             steady = self._steady()
-            is_open = steady and self._gateways and self._placer.workers
-            self._open_since = (self._open_since or node.registry.now()) if is_open else 0
+            is_open = steady and bool(self._gateways and self._placer.workers)
+            self._outages.note(node.registry.now(), is_open=is_open)
             dropping = False
             try:
                 if self._placer.draining:
@@ -133,15 +133,17 @@ class Lobby:
         if not self._placer.workers:
             await self._beat()  # A gateway that says it is ready may have seen a worker.
         now = self._node.registry.now()
+        if not self._steady():
+            self._outages.note(now, is_open=False)
         return Facts(
             settings=self._node.settings,
             games=self._games,
             now=now,
             placer=self._placer,
+            outages=self._outages,
             running_matches=lambda: self._elsewhere["matches"] + self._count("matches"),
             open_rooms=lambda: self._elsewhere["rooms"] + self._count("rooms"),
             gateways=self._gateways,
-            open_since=self._open_since if self._open_since and self._steady() else now,
             queues_elsewhere=self._queues_elsewhere,
             memory_short=self._memory.short,
         )

@@ -20,6 +20,7 @@ from matchbus_services.chat_log import ChatLine
 from matchbus_services.games import Games
 from matchbus_services.lobby.documents import Caller, Document, Member, Room
 from matchbus_services.lobby.messages import Due, Released
+from matchbus_services.lobby.outages import Outages
 from matchbus_services.lobby.placement import Placer
 from matchbus_services.rate_limits import RateLimit
 
@@ -40,13 +41,12 @@ class Facts:
     now: int
     """Redis's time in ms."""
     placer: Placer
+    outages: Outages
     running_matches: Callable[[], int]
     open_rooms: Callable[[], int]
     """In both, what other replicas hold is as old as their last heartbeat."""
     gateways: Sequence[Process] = ()
     """Those that take new players."""
-    open_since: int = 0
-    """Since when this lobby has had Redis, a gateway and a worker without a break."""
     queues_elsewhere: Container[str] = ()
     """Those that the other replicas' games have, which in a deploy may be more."""
     memory_short: bool = False

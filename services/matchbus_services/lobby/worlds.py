@@ -1,7 +1,5 @@
 """The room of a drop-in match. The match decides who sits where, and the room follows."""
 
-from typing import Final
-
 from msgspec.structs import replace
 
 from matchbus import Refused
@@ -12,9 +10,6 @@ from matchbus_services.lobby import arrivals, matches, rooms
 from matchbus_services.lobby.documents import Arrival, Caller, Member, PartyMember, Room, TicketRef
 from matchbus_services.lobby.messages import Offer, OfferAnswered, OpenSeats, Recall
 from matchbus_services.lobby.transaction import Transaction
-
-RETURN_MS: Final = 600_000
-"""The most that an empty world is given after an outage. Each deploy of a lobby counts as one."""
 
 
 def consider(tx: Transaction, offer: Offer) -> None:
@@ -151,7 +146,7 @@ def settle(tx: Transaction, before: Room | None, room: Room) -> None:
 def _idle(tx: Transaction, room: Room) -> None:
     if (seconds := room.seating.empty_seconds) is not None:
         wait = int(seconds * 1000)
-        earliest = tx.facts.open_since + min(wait, RETURN_MS)
+        earliest = tx.facts.outages.earliest_end(tx.now, wait)
         room.empty_until = max(room.empty_until or tx.now + wait, earliest)
     if room.match is None or 0 < room.empty_until <= tx.now:
         rooms.close(tx, room)

@@ -20,6 +20,7 @@ from matchbus_services.games import Games
 from matchbus_services.lobby import indexes, rooms, rules
 from matchbus_services.lobby.documents import Member, QueueTicket, Room
 from matchbus_services.lobby.messages import AnyMessage, OpenReserved
+from matchbus_services.lobby.outages import Outages
 from matchbus_services.lobby.placement import Placer
 from matchbus_services.lobby.seats import seat_player
 from matchbus_services.lobby.shards import shard_partition
@@ -114,7 +115,23 @@ class Model:
         self.posts, self.finished, self.ended = [], [], []
         self.links = defaultdict(deque)
         counts = (partial(self.count, what) for what in ("matches", "rooms"))
-        self.facts = Facts(Settings(**settings), GAMES, 0, Placer([WORKER], [keys.HOME]), *counts)
+        placer = Placer([WORKER], [keys.HOME])
+        self.facts = Facts(Settings(**settings), GAMES, 0, placer, Outages(), *counts)
+        self.facts.outages.note(1, is_open=True)
+
+    def restart(self, after=0):
+        """A new lobby takes over, after so many seconds with none."""
+        self.now += int(after * 1000)
+        self.facts = replace(self.facts, outages=Outages())
+        self.facts.outages.note(self.now, is_open=True)
+
+    def be_closed(self, seconds):
+        """The lobby runs its timers, but has no gateway."""
+        self.facts.outages.note(self.now, is_open=True)
+        self.facts.outages.note(self.now, is_open=False)
+        for _ in range(int(seconds)):
+            self.wait(1)
+        self.facts.outages.note(self.now, is_open=True)
 
     def host(self, games):
         """The lobby and its one worker have these games."""
@@ -185,6 +202,14 @@ class Model:
                 self._apply(number, due)
         if settle:
             self.settle()
+
+    def repair_without(self, late):
+        """Run a repair while the messages on one link are late."""
+        self.post_to_all(lobby.RollCall("gateway-1", list(self.connections)))
+        for seconds in 0, 1:
+            self.wait(seconds, settle=False)
+            while links := [link for link in self.links if link != late]:
+                self.step(self.random.choice(links))
 
     def connect(self, player=None, address="", **identity):
         """A signed-in connection: of a new player of the kind named, or of a known one."""

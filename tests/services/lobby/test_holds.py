@@ -1,12 +1,14 @@
 """A dropped player cannot come back while the server is down."""
 
-from dataclasses import replace
-
 import pytest
 
+from matchbus.bus.messages import PresenceChange
 from matchbus.model import RoomSettings
 from matchbus.native.requests import CreateRoom, JoinRoom, StartMatch
 from matchbus_services.lobby.documents import Reservations, Room
+from matchbus_services.lobby.messages import Reserve
+from matchbus_services.lobby.reservations import MAX_RESERVATIONS
+from tests.services.lobby.model import Model
 from tests.services.lobby.test_no_shows import ABSENT
 
 
@@ -20,21 +22,10 @@ def drop_from_match(model, hold):
     return other.player
 
 
-def be_closed(model, seconds):
-    """The lobby runs its timers, but has no gateway."""
-    for _ in range(int(seconds)):
-        model.facts = replace(model.facts, open_since=model.now + 1000)
-        model.wait(1)
-
-
-def be_down(model, seconds):
-    model.now += int(seconds * 1000)
-    model.facts = replace(model.facts, open_since=model.now)
-
-
 @pytest.mark.parametrize(("hold", "more"), [(10, 10), (120, 120), (600, 120)])
-@pytest.mark.parametrize("share", [0.9, 2.5])
-@pytest.mark.parametrize("outage", [be_closed, be_down])
+@pytest.mark.parametrize(
+    ("outage", "share"), [(Model.restart, 0.9), (Model.restart, 2.5), (Model.be_closed, 2.5)]
+)
 def test_a_seat_is_held_again_after_an_outage(model, outage, share, hold, more):
     player = drop_from_match(model, hold)
     outage(model, share * hold)
@@ -44,8 +35,41 @@ def test_a_seat_is_held_again_after_an_outage(model, outage, share, hold, more):
     assert model.room_of(player) is None
 
 
+def test_a_short_outage_adds_no_more_than_it_lasted(model):
+    player = drop_from_match(model, 120)
+    model.wait(117)
+    model.be_closed(5)
+    model.wait(4)
+    assert model.room_of(player)
+    model.wait(1)
+    assert model.room_of(player) is None
+
+
+def test_a_short_outage_takes_nothing_from_the_wait_after_a_long_one(model):
+    player = drop_from_match(model, 120)
+    model.wait(100)
+    model.restart()
+    model.be_closed(1)
+    model.wait(118)
+    assert model.room_of(player)
+
+
+def test_who_dropped_first_still_leaves_first(model):
+    player = drop_from_match(model, 120)
+    master = model.room_of(player).master
+    model.wait(90)
+    next(each for each in model.connections.values() if each.player.id == master).drop()
+    model.settle()
+    model.restart(after=10)
+    model.posts.clear()
+    for _ in range(120):
+        model.wait(1)
+    left = [post.player for _, post in model.posts if isinstance(post, PresenceChange)]
+    assert left == [player.id, master]
+
+
 def test_an_outage_before_the_drop_adds_nothing(model):
-    be_down(model, 0)
+    model.restart()
     player = drop_from_match(model, 10)
     model.wait(10)
     assert model.room_of(player) is None
@@ -53,27 +77,36 @@ def test_an_outage_before_the_drop_adds_nothing(model):
 
 def test_a_room_that_holds_no_seat_holds_none_in_an_outage(model):
     player = drop_from_match(model, 0)
-    be_closed(model, 1)
+    model.be_closed(1)
     assert model.room_of(player) is None
 
 
 def test_a_tiny_hold_is_looked_at_once_a_second(model):
     player = drop_from_match(model, 0.01)
-    be_closed(model, 1)
+    model.be_closed(1)
     assert model.room_of(player).due == model.now + 1000
 
 
 def test_a_reserved_match_is_not_abandoned_in_an_outage(model):
     room = model.reserve(ABSENT)
-    be_closed(model, 5)
+    model.be_closed(5)
     assert model.all(Room)[room].match
     assert model.connect(ABSENT[0]).room.id == room
+
+
+def test_a_renewed_seat_displaces_no_other(model):
+    ids = [model.reserve(ABSENT, id=f"match-{n}") for n in range(MAX_RESERVATIONS)]
+    seat = model.all(Reservations)[ABSENT[0].id].seats[ids[-1]]
+    again = Reserve(player=ABSENT[0].id, room=ids[-1], until=seat.until, invitation=seat.invitation)
+    model.post(ABSENT[0].id, again)
+    model.settle()
+    assert list(model.all(Reservations)[ABSENT[0].id].seats) == ids
 
 
 def test_a_seat_in_a_match_that_has_ended_is_not_reserved_again(model):
     room, present = model.reserve(ABSENT), model.connect(ABSENT[0])
     model.end_matches()
     model.settle()
-    be_closed(model, 5)
+    model.be_closed(5)
     assert (present.room.id, present.room.member_count) == (room, 1)
     assert model.all(Reservations) == {}

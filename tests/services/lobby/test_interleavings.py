@@ -10,6 +10,7 @@ from matchbus.native import requests
 from matchbus.native.matchmaking import JoinQueue, LeaveQueue
 from matchbus.native.requests import CreateRoom, Invite, JoinRoom, Kick, Rematch, StartMatch
 from matchbus_services.lobby.documents import (
+    PendingRecall,
     PlayerSession,
     QueueTicket,
     Room,
@@ -73,6 +74,7 @@ def assert_nothing_is_left(model):
     for _ in range(2):
         model.wait(700)
     assert model.all(Room) == model.all(PlayerSession) == model.all(QueueTicket) == {}
+    assert model.all(PendingRecall) == {}
     assert all(not partition.counts for partition in model.partitions.values())
 
 

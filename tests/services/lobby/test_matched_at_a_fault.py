@@ -91,6 +91,34 @@ def test_a_room_that_opens_late_loses_no_one():
     assert ada.room == bo.room is not None
 
 
+def test_a_repair_that_overtakes_the_queue_s_news_takes_no_seat(model):
+    ada, bo = model.connect(), model.connect()
+    for each in ada, bo:
+        each.ask(JoinQueue("race"))
+    model.pair_up()
+    model.step()
+    model.repair_without((LINK[0], keys.partition_of(ada.player.id)))
+    assert (ada.room, bo.room.id) == (None, ROOM)
+    model.settle()
+    assert ada.room == bo.room
+    assert [seat.left for seat in ada.room.seats] == [False, False]
+
+
+def test_a_room_is_shown_when_its_own_recall_comes_first():
+    model, ada, bo, let_open = being_matched(0)
+    let_open()
+    model.repair_without(LINK[::-1])
+    assert ada.room == bo.room is not None
+
+
+def test_a_banned_player_leaves_nothing_behind_if_redis_has_lost_the_room():
+    model, ada, bo, _ = being_matched(0)
+    ban = lobby.Evict(subject=ada.player.id, code="banned", reason="", at=model.now)
+    model.post(ada.player.id, ban)
+    model.settle()
+    assert list(model.all(PendingRecall)) == [bo.player.id]
+
+
 def test_players_are_set_free_if_redis_has_lost_the_room():
     model, ada, bo, _ = being_matched(0)
     bo.drop()

@@ -2,13 +2,12 @@
 
 from collections import Counter
 from copy import deepcopy
-from dataclasses import replace
 
 import pytest
 
-from matchbus.bus import lobby
+from matchbus.bus import keys, lobby
 from matchbus.bus.messages import Abort, Finished, Post, ShardReport, Start, encode
-from matchbus.model import Player
+from matchbus.model import Player, queue_name
 from matchbus.native import requests
 from matchbus.native.matchmaking import JoinQueue, LeaveQueue
 from matchbus.native.requests import CreateRoom, JoinRoom, Kick, LeaveRoom, Observe, Sit, Stand
@@ -36,8 +35,8 @@ class WorldModel(Model):
         self.host(GAMES)
         self.shards, self.deaf, self.missed = {}, False, []
 
-    def step(self):
-        link = self.random.choice(list(self.links))
+    def step(self, link=None):
+        link = link or self.random.choice(list(self.links))
         if link[0] != "inbox":
             super().step(link)
             return
@@ -221,12 +220,35 @@ def test_players_have_time_to_return_to_an_empty_world_after_an_outage(
 ):
     founder, _ = world(model, options={"empty_seconds": seconds})
     founder.ask(LeaveRoom())
-    model.now += int(outage * seconds * 1000)
-    model.facts = replace(model.facts, open_since=model.now)
+    model.restart(after=outage * seconds)
     model.wait(more - 1)
     assert model.worlds()
     model.wait(2)
     assert not model.worlds()
+
+
+def test_short_outages_do_not_keep_an_empty_world_alive(model):
+    founder, _ = world(model, options={"empty_seconds": 60})
+    founder.ask(LeaveRoom())
+    for _ in range(2):
+        model.be_closed(4)
+        model.wait(27)
+    assert not model.worlds()
+
+
+def test_a_repair_that_overtakes_the_queue_takes_no_one_out_of_a_world(model):
+    first = model.connect()
+    model.queue(first)
+    room, queue = map(keys.partition_of, (first.room.id, queue_name("meadow", "default")))
+    for slow in "room", "player":
+        player = model.connect()
+        player.post(JoinQueue("meadow"))
+        while player.player.id not in model.all(Room)[first.room.id].members:
+            model.step()
+        own = keys.partition_of(player.player.id)
+        model.repair_without((room, queue) if slow == "room" else (queue, own))
+        model.settle()
+        assert player.room.id == first.room.id, slow
 
 
 def test_a_seat_that_no_team_can_use_is_not_offered(model):
