@@ -250,6 +250,8 @@ class Room(Document, kw_only=True):
     address: str = ""
     """The creator's, for the cap on rooms."""
     from_queue: bool = False
+    formed_by: str | None = None
+    """That queue."""
     reserved: bool = False
     """A backend made it. It counts as `from_queue` too."""
     queue: str | None = None

@@ -29,11 +29,15 @@ def hold_ms(room: Room, member: Member) -> int:
 
 
 def renew_after_outage(tx: Transaction, room: Room) -> None:
-    """No one can come back while the server is down."""
-    for member in overdue(tx, room):
-        id = member.player.id
+    """No one can come back while the server is down.
+
+    All holds are renewed together, as the room's next lobby may know of no outage.
+    """
+    for id, member in room.members.items():
+        if not member.away_until:
+            continue
         until = tx.facts.outages.earliest_end(tx.now, min(hold_ms(room, member), MAX_RENEWAL_MS))
-        if until > tx.now and (room.match or not room.awaits(id)):
+        if until > max(tx.now, member.away_until) and (room.match or not room.awaits(id)):
             room.members[id] = replace(member, away_until=until)
             if room.awaits(id):
                 announce_seat(tx, room, id)

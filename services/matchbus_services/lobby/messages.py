@@ -62,7 +62,8 @@ class Recall(LobbyMessage, kw_only=True):
     player: str
     claim: Claim
     show: bool = False
-    """Set when it has come by way of the player's queue."""
+    queue: str | None = None
+    """If the session lacks the claim, it may still be on its way from this queue."""
 
 
 class Queued(LobbyMessage, kw_only=True):

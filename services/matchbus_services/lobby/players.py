@@ -256,10 +256,10 @@ def recall(tx: Transaction, news: Recall) -> None:
         show = True
     if session and session.claim == news.claim:
         tell_room(tx, session, show=show)
-    elif session and session.ticket and not news.show:
-        # The claim may still be on its way from the room by way of the queue. Ask again behind it.
-        again = Forward(to=news.player, step=msgspec.structs.replace(news, show=True))
-        tx.send(news.claim.room, Forward(to=session.ticket.queue, step=again))
+    elif session and news.queue:
+        # Ask again along the claim's own path, so as to arrive behind it.
+        again = Forward(to=news.player, step=msgspec.structs.replace(news, queue=None))
+        tx.send(news.claim.room, Forward(to=news.queue, step=again))
     else:
         tx.send(news.claim.room, Leave(claim=news.claim, player=news.player))
 

@@ -85,6 +85,7 @@ def open_room(tx: Transaction, opening: OpenRoom) -> None:
     # The room came by way of other partitions, so news of its members may have missed it.
     recall_members(tx, room, room.members, opening.queue)
     if opening.queue:
+        room.formed_by = opening.queue
         # Its players have left their queue, so it opens even if its map has just been removed.
         with suppress(Refused):
             matches.begin(tx, room)
@@ -106,7 +107,7 @@ def recall_members(
         if queue:
             tx.send(queue, Forward(to=id, step=Recall(player=id, claim=claim, show=True)))
         elif not room.awaits(id):
-            tx.send(id, Recall(player=id, claim=claim))
+            tx.send(id, Recall(player=id, claim=claim, queue=room.formed_by))
 
 
 def admit(tx: Transaction, step: Admit) -> None:

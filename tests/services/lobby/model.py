@@ -191,9 +191,9 @@ class Model:
             elif notice.connection == connection.route.connection:
                 connection.hear(notice)
 
-    def settle(self):
-        while self.links:
-            self.step()
+    def settle(self, but=None):
+        while links := [link for link in self.links if link != but]:
+            self.step(self.random.choice(links))
 
     def wait(self, seconds, *, settle=True):
         self.now += int(seconds * 1000)
@@ -208,8 +208,7 @@ class Model:
         self.post_to_all(lobby.RollCall("gateway-1", list(self.connections)))
         for seconds in 0, 1:
             self.wait(seconds, settle=False)
-            while links := [link for link in self.links if link != late]:
-                self.step(self.random.choice(links))
+            self.settle(but=late)
 
     def connect(self, player=None, address="", **identity):
         """A signed-in connection: of a new player of the kind named, or of a known one."""

@@ -36,6 +36,8 @@ def test_a_seat_is_held_again_after_an_outage(model, outage, share, hold, more):
 
 
 def test_a_short_outage_adds_no_more_than_it_lasted(model):
+    model.restart()
+    model.wait(200)
     player = drop_from_match(model, 120)
     model.wait(117)
     model.be_closed(5)
@@ -54,15 +56,21 @@ def test_a_short_outage_takes_nothing_from_the_wait_after_a_long_one(model):
     assert model.room_of(player)
 
 
-def test_who_dropped_first_still_leaves_first(model):
+@pytest.mark.parametrize("moves_back", [False, True])
+def test_who_dropped_first_still_leaves_first(model, moves_back):
     player = drop_from_match(model, 120)
     master = model.room_of(player).master
     model.wait(90)
     next(each for each in model.connections.values() if each.player.id == master).drop()
     model.settle()
+    older_lobby = model.facts
     model.restart(after=10)
+    model.repair_without(None)
+    model.wait(20)
+    if moves_back:
+        model.facts = older_lobby
     model.posts.clear()
-    for _ in range(120):
+    for _ in range(100):
         model.wait(1)
     left = [post.player for _, post in model.posts if isinstance(post, PresenceChange)]
     assert left == [player.id, master]
@@ -79,6 +87,15 @@ def test_a_room_that_holds_no_seat_holds_none_in_an_outage(model):
     player = drop_from_match(model, 0)
     model.be_closed(1)
     assert model.room_of(player) is None
+
+
+def test_a_hold_that_ends_as_an_outage_begins_is_kept(model):
+    player = drop_from_match(model, 10)
+    model.now += 10_000
+    model.facts.outages.note(model.now, is_open=True)
+    model.facts.outages.note(model.now, is_open=False)
+    model.wait(0)
+    assert model.room_of(player)
 
 
 def test_a_tiny_hold_is_looked_at_once_a_second(model):

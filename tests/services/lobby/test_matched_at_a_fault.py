@@ -91,13 +91,16 @@ def test_a_room_that_opens_late_loses_no_one():
     assert ada.room == bo.room is not None
 
 
-def test_a_repair_that_overtakes_the_queue_s_news_takes_no_seat(model):
+@pytest.mark.parametrize("knows_ticket", [True, False])
+def test_a_repair_that_overtakes_the_queue_s_news_takes_no_seat(model, knows_ticket):
     ada, bo = model.connect(), model.connect()
-    for each in ada, bo:
-        each.ask(JoinQueue("race"))
+    late = LINK[0], keys.partition_of(ada.player.id)
+    bo.ask(JoinQueue("race"))
+    ada.post(JoinQueue("race"))
+    model.settle(but=None if knows_ticket else late)
     model.pair_up()
-    model.step()
-    model.repair_without((LINK[0], keys.partition_of(ada.player.id)))
+    model.settle(but=late)
+    model.repair_without(late)
     assert (ada.room, bo.room.id) == (None, ROOM)
     model.settle()
     assert ada.room == bo.room

@@ -236,7 +236,9 @@ def test_short_outages_do_not_keep_an_empty_world_alive(model):
     assert not model.worlds()
 
 
-def test_a_repair_that_overtakes_the_queue_takes_no_one_out_of_a_world(model):
+@pytest.mark.parametrize("seed", range(10))
+def test_a_repair_that_overtakes_the_queue_takes_no_one_out_of_a_world(model, seed):
+    model.random.seed(seed)
     first = model.connect()
     model.queue(first)
     room, queue = map(keys.partition_of, (first.room.id, queue_name("meadow", "default")))
