@@ -36,6 +36,9 @@ class Outages:
         return max((each.end + min(wait, each.length) for each in self._recent(now)), default=0)
 
     def _recent(self, now: int) -> list[_Outage]:
-        """One that goes on counts as ending now."""
-        length = min(max(now - self._last_open, MIN_RETURN_MS), MAX_RETURN_MS)
-        return self._ended if self._is_open else [*self._ended, _Outage(now, length)]
+        """One that goes on counts as ending now, and pauses the waits after earlier ones."""
+        if self._is_open:
+            return self._ended
+        closed = max(now - self._last_open, 0)
+        earlier = [_Outage(each.end + closed, each.length) for each in self._ended]
+        return [*earlier, _Outage(now, min(max(closed, MIN_RETURN_MS), MAX_RETURN_MS))]

@@ -51,9 +51,11 @@ def test_a_short_outage_takes_nothing_from_the_wait_after_a_long_one(model):
     player = drop_from_match(model, 120)
     model.wait(100)
     model.restart()
-    model.be_closed(1)
-    model.wait(118)
+    model.be_closed(60)
+    model.wait(119)
     assert model.room_of(player)
+    model.wait(1)
+    assert model.room_of(player) is None
 
 
 @pytest.mark.parametrize("moves_back", [False, True])
