@@ -75,22 +75,19 @@ class _PooledConnection(redis.connection.AbstractConnection):
     def _still_answers(self) -> bool:
         try:
             if self.is_connected and time.monotonic() - self._answered_at > TIMEOUT:
-                self.send_command("PING")
+                self.send_command("PING")  # type: ignore[no-untyped-call]
                 self.read_response(timeout=PROBE_SECONDS)
         except redis.RedisError:
             return False
         return True
 
-    def send_command(self, *command: Any, **options: Any) -> None:
-        # dramatiq's scripts do not name their keys, so following a slot that is being moved would
-        # make keys on the new primary that the old one has yet to hand over. Callers wait instead.
-        if command[0] == "ASKING":
-            raise redis.ConnectionError("The keys are moving to another primary.")
-        super().send_command(*command, **options)  # type: ignore[no-untyped-call]
-
     def read_response(self, *arguments: Any, **options: Any) -> Any:
         try:
             return super().read_response(*arguments, **options)
+        except redis.exceptions.AskError as error:
+            # dramatiq's scripts do not name their keys, so following a slot that is being moved
+            # would make keys on the new primary that the old one has yet to hand over.
+            raise redis.ConnectionError("The keys are moving to another primary.") from error
         except redis.ResponseError as error:
             if not is_demotion(error):
                 raise

@@ -11,7 +11,7 @@ import redis
 from matchbus.bus import keys
 from matchbus.bus.clients import TIMEOUT, sync_client
 from matchbus.bus.connection import REDIS_ERRORS, SLOT_MAP_SECONDS, Bus
-from tests.faults.servers import Cluster, OneAddress, Single
+from tests.faults.servers import Cluster, OneAddress, Single, TwoPrimaries
 from tests.support.proxy import redis_proxy
 from tests.support.stack import wait_for
 
@@ -124,3 +124,17 @@ async def test_after_a_failover_one_call_fails_and_the_whole_pool_follows():
         for number, connection in enumerate([pool.get_connection() for _ in range(5)]):
             connection.send_command("INCR", "{mb}:count")
             assert connection.read_response() == number + 1
+
+
+def test_a_slot_on_its_way_to_a_primary_with_none_is_waited_out():
+    with TwoPrimaries() as servers, sync_client(servers.url) as client:
+        key = f"{keys.HOME}:new"
+        (source, _), target, slot = servers.pair_of(key), servers.add_primary(), client.keyslot(key)
+        source_id, target_id = (each.call("CLUSTER", "MYID") for each in (source, target))
+        target.call("CLUSTER", "SETSLOT", slot, "IMPORTING", source_id)
+        source.call("CLUSTER", "SETSLOT", slot, "MIGRATING", target_id)
+        with pytest.raises(redis.ConnectionError, match="moving"):
+            client.incr(key)
+        for each in target, source:
+            each.call("CLUSTER", "SETSLOT", slot, "NODE", target_id)
+        assert client.incr(key) == 1
