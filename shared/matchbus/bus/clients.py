@@ -84,6 +84,8 @@ class _PooledConnection(redis.connection.AbstractConnection):
     def read_response(self, *arguments: Any, **options: Any) -> Any:
         try:
             return super().read_response(*arguments, **options)
+        except redis.exceptions.MovedError:
+            raise  # A kind of AskError, but the move is over and redis-py can follow it.
         except redis.exceptions.AskError as error:
             # dramatiq's scripts do not name their keys, so following a slot that is being moved
             # would make keys on the new primary that the old one has yet to hand over.

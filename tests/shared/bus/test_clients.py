@@ -127,7 +127,11 @@ async def test_after_a_failover_one_call_fails_and_the_whole_pool_follows():
 
 
 def test_a_slot_on_its_way_to_a_primary_with_none_is_waited_out():
-    with TwoPrimaries() as servers, sync_client(servers.url) as client:
+    with (
+        TwoPrimaries() as servers,
+        sync_client(servers.url) as client,
+        sync_client(servers.url) as idle,
+    ):
         key = f"{keys.HOME}:new"
         (source, _), target, slot = servers.pair_of(key), servers.add_primary(), client.keyslot(key)
         source_id, target_id = (each.call("CLUSTER", "MYID") for each in (source, target))
@@ -137,4 +141,4 @@ def test_a_slot_on_its_way_to_a_primary_with_none_is_waited_out():
             client.incr(key)
         for each in target, source:
             each.call("CLUSTER", "SETSLOT", slot, "NODE", target_id)
-        assert client.incr(key) == 1
+        assert (client.incr(key), idle.incr(key)) == (1, 2)
