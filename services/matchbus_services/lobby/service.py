@@ -145,6 +145,7 @@ class Lobby:
             open_rooms=lambda: self._elsewhere["rooms"] + self._count("rooms"),
             gateways=self._gateways,
             queues_elsewhere=self._queues_elsewhere,
+            after_outage=self._node.registry.after_outage,
             memory_short=self._memory.short,
         )
 

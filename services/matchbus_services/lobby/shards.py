@@ -39,7 +39,8 @@ def free_places(tx: Transaction, game: str) -> int:
     rules = tx.games.find(game)
     able = tx.facts.placer.hosts(game, rules.version)
     if not able:
-        raise Refused("no_worker", "No server is available for this game. Try again shortly.")
+        code = "unavailable" if tx.facts.after_outage else "no_worker"
+        raise Refused(code, "No server is available for this game. Try again shortly.")
     # Workers report their loads late, so the lobby counts for itself.
     reported, arriving = tx.facts.placer.reported_matches, tx.facts.placer.arriving(able)
     real_time = rules.game.tick_rate > 0

@@ -49,6 +49,8 @@ class Facts:
     """Those that take new players."""
     queues_elsewhere: Container[str] = ()
     """Those that the other replicas' games have, which in a deploy may be more."""
+    after_outage: bool = False
+    """Whether the workers may not all have found Redis again yet."""
     memory_short: bool = False
     careful: bool = False
     """Whether to check that each step's results can be encoded, after a batch's could not."""
