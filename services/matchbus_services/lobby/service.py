@@ -133,7 +133,7 @@ class Lobby:
         if not self._placer.workers:
             await self._beat()  # A gateway that says it is ready may have seen a worker.
         now = self._node.registry.now()
-        if not self._steady():
+        if after_outage := not self._steady():
             self._outages.note(now, is_open=False)
         return Facts(
             settings=self._node.settings,
@@ -145,7 +145,7 @@ class Lobby:
             open_rooms=lambda: self._elsewhere["rooms"] + self._count("rooms"),
             gateways=self._gateways,
             queues_elsewhere=self._queues_elsewhere,
-            after_outage=self._node.registry.after_outage,
+            after_outage=after_outage,
             memory_short=self._memory.short,
         )
 

@@ -50,7 +50,7 @@ class Facts:
     queues_elsewhere: Container[str] = ()
     """Those that the other replicas' games have, which in a deploy may be more."""
     after_outage: bool = False
-    """Whether the workers may not all have found Redis again yet."""
+    """Whether workers may still be finding Redis. The lobby's start counts as an outage."""
     memory_short: bool = False
     careful: bool = False
     """Whether to check that each step's results can be encoded, after a batch's could not."""
