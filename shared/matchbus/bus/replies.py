@@ -28,7 +28,7 @@ class _Batch:
         self._future = future
         self._size = size
         self._replies: list[Any] = []
-        self.done = future.done
+        self.done, self.exception = future.done, future.exception
 
     def set_result(self, reply: object) -> None:
         self._replies.append(reply)
@@ -122,6 +122,8 @@ class Replies(asyncio.Protocol):
         while self._waiters:
             if not (waiter := self._waiters.popleft()).done():
                 waiter.set_exception(kind(f"The connection {why}."))
+                if waiter.done():
+                    waiter.exception()  # Else it is logged if a signal has ended its caller.
 
     def _set_alarm(self) -> None:
         """The deadline has usually moved on by then, so it is first checked with a heartbeat."""

@@ -1,9 +1,11 @@
 import asyncio
+import gc
 
 import pytest
 from redis.exceptions import ResponseError
 
 from matchbus.bus.connection import REDIS_ERRORS, Bus
+from matchbus.bus.replies import Replies
 from tests.faults.servers import Single
 
 
@@ -65,6 +67,15 @@ async def test_a_caller_may_be_cancelled_at_any_step_of_connecting(redis):
         call.cancel()
         await asyncio.wait([call])
         assert call.cancelled(), turns
+
+
+async def test_a_caller_that_a_signal_ends_before_it_waits_logs_no_error(redis, caplog):
+    replies = Replies(await redis.bus.dial(redis.tag))
+    replies.ask(b"BLPOP none 0\r\n")
+    replies.ask_all([b"PING\r\n"] * 2)
+    replies.close()
+    gc.collect()
+    assert "never retrieved" not in caplog.text
 
 
 async def test_every_caller_hears_of_a_lost_connection(redis, servers):
