@@ -72,6 +72,7 @@ async def test_a_client_waits_calmly_though_revisions_have_gone_back(stack, pair
     earlier, looks, refresh = load(stack, first.id), [], second.refresh
     for each in (first, second):
         await each.play(Count())
+    await eventually(lambda: second.summary in second._updates())  # A late push would be news.
     with stack.database.write() as connection:  # As a restore into a new database does.
         storage.delete_match(connection, earlier)
         storage.add_match(connection, earlier, now_ms())
