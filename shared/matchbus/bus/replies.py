@@ -122,8 +122,8 @@ class Replies(asyncio.Protocol):
         while self._waiters:
             if not (waiter := self._waiters.popleft()).done():
                 waiter.set_exception(kind(f"The connection {why}."))
-                if waiter.done():
-                    waiter.exception()  # Else it is logged if a signal has ended its caller.
+                if waiter.done():  # A batch is done only after its last command.
+                    waiter.exception()  # Or asyncio logs the error if a signal ended the caller.
 
     def _set_alarm(self) -> None:
         """The deadline has usually moved on by then, so it is first checked with a heartbeat."""
