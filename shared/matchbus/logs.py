@@ -83,5 +83,3 @@ def configure_logs(settings: Settings, role: str | None) -> None:
         structlog.stdlib.ProcessorFormatter(processor=renderer, foreign_pre_chain=shared)
     )
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
-    # picows logs a client's malformed frame as our error.
-    logging.getLogger("picows").setLevel(logging.CRITICAL)

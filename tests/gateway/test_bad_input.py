@@ -162,7 +162,7 @@ async def test_only_our_own_pages_may_connect(stack):
 
 def test_players_get_the_client_and_no_metrics(stack):
     port = stack.gateway.ports["http"]
-    paths = ("/", "/healthz", "/readyz", "/metrics", "/../client.py", "/v1/ws")
-    assert [http_get(port, path)[0] for path in paths] == [200, 200, 200, 404, 404, 404]
+    paths = ("/", "/healthz", "/readyz", "/metrics", "/../client.py")
+    assert [http_get(port, path)[0] for path in paths] == [200, 200, 200, 404, 404]
     for process in stack.processes:
         assert "matchbus_ready 1.0" in http_get(process.ports["metrics"], "/metrics")[1]

@@ -12,8 +12,8 @@ from websockets.exceptions import InvalidStatus
 from matchbus.native import tcp
 from matchbus.node import CannotStart
 from matchbus.settings import Settings
-from matchbus_gateway.net.connection import WebSocketConnection
 from matchbus_gateway.net.listeners import open_listeners
+from matchbus_gateway.net.websocket import WebSocketConnection
 from matchbus_gateway.protocols.native.protocol import NativeWebSocket
 from matchbus_gateway.protocols.worms import wire
 from tests.gateway.rig import room
@@ -55,7 +55,7 @@ async def next_frame(reader):
         ("keep-alive, Upgrade", 101),
         ("upgrade,keep-alive", 101),
         ("keep-alive\r\nConnection: Upgrade", 101),
-        ("keep-alive, no-upgrade", 400),
+        ("keep-alive, no-upgrade", 426),
     ],
 )
 async def test_the_connection_header_is_a_list(stack, dial, header, status):
@@ -77,7 +77,8 @@ async def test_the_connection_header_is_a_list(stack, dial, header, status):
 )
 async def test_a_frame_that_breaks_the_rfc_closes_the_socket(stack, dial, frames, code):
     _, reader = await upgrade(dial, stack.gateway, frames + frame(FIN | TEXT, PING))
-    assert await next_frame(reader) == (0x08, code.to_bytes(2))
+    kind, payload = await next_frame(reader)
+    assert (kind, payload[:2]) == (0x08, code.to_bytes(2))
     assert await reader.read() == b""
 
 
@@ -116,11 +117,10 @@ async def test_quiet_sockets_hear_from_the_gateway_on_every_port(bare, dial):
 async def test_a_websocket_is_pinged_within_30_s_and_may_stall_for_ten(rig, in_room):
     opener = partial(rig.pool.admit, partial(NativeWebSocket, rig.services))
     connection = WebSocketConnection(opener, "")
-    connection.upgraded, transport = Mock(), Mock()
-    connection.on_ws_connected(transport)
+    connection.connection_made(transport := Mock())
     if in_room:
         connection.handler.lobby.room = room()
-    while not transport.send_ping.called:
+    while not transport.write.called:
         connection.on_second()
     pinged_at = connection.age
     while connection.open:

@@ -8,11 +8,8 @@ from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any, cast
 
-from picows import WSCloseCode, WSFrame, WSListener, WSMsgType, WSTransport
-
 from matchbus import metrics
 from matchbus.logs import log
-from matchbus.native.base import MAX_MESSAGE_BYTES
 from matchbus_gateway.net.lingering import linger
 
 MAX_UNREAD_BYTES = 4 * 1024 * 1024
@@ -31,7 +28,6 @@ _KEEPALIVE = {
     "TCP_KEEPCNT": 5,
     "TCP_USER_TIMEOUT": 15_000,
 }
-_TEXT = WSMsgType.TEXT
 
 
 class SocketHandler(ABC):
@@ -74,9 +70,7 @@ def _discard(data: bytes) -> None:
     pass
 
 
-class ClientConnection(WSListener):
-    """A TCP one is a `WSListener` too, since a class with slots cannot be joined to that later."""
-
+class ClientConnection(asyncio.Protocol):
     __slots__ = (
         *("_opener", "_spent", "_transport", "_worker", "address", "age", "finish"),
         *("handler", "id", "open", "ping_ms", "queue", "quiet_seconds", "write"),
@@ -100,7 +94,8 @@ class ClientConnection(WSListener):
         self._transport: asyncio.Transport | None = None
         self._worker: asyncio.Task[None] | None = None
 
-    def _connect(self, transport: asyncio.Transport) -> None:
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        transport = cast(asyncio.Transport, transport)
         self._transport, self.write, self.open = transport, transport.write, True
         transport.set_write_buffer_limits(MAX_UNREAD_BYTES)
         sock = transport.get_extra_info("socket")
@@ -110,7 +105,7 @@ class ClientConnection(WSListener):
                 sock.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
         self._opener(self)
 
-    def _disconnect(self) -> None:
+    def connection_lost(self, exc: Exception | None) -> None:
         self.write, self.open = _discard, False
         if self._transport is not None:
             transport, self._transport = self._transport, None
@@ -159,9 +154,13 @@ class ClientConnection(WSListener):
             metrics.DISCONNECTS.labels(metrics.code_label(code)).inc()
             self.queue = self.queue[:1]
             self.handler.on_dismiss(code, reason, retry)
-            self._close(WSCloseCode.SERVICE_RESTART if retry else WSCloseCode.OK, code)
+            self._last_write(code, retry)
+            self._close()
 
-    def _close(self, code: WSCloseCode, reason: str = "") -> None:
+    def _last_write(self, code: str, retry: bool) -> None:
+        """Only a WebSocket has a frame to close with."""
+
+    def _close(self) -> None:
         """Close once what was written has gone out."""
         if self.open and self._transport is not None:
             self.write, self.open = _discard, False
@@ -200,100 +199,11 @@ class ClientConnection(WSListener):
         self.handler.on_second()
 
 
-class TcpConnection(ClientConnection, asyncio.Protocol):
+class TcpConnection(ClientConnection):
     """Gives its handler bytes as they come. The handler charges for the messages in them."""
 
     __slots__ = ()
 
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._connect(cast(asyncio.Transport, transport))
-
     def data_received(self, data: bytes) -> None:
         if self.charge(len(data) >> 8):
             self.guard(self.handler.received, data)
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        self._disconnect()
-
-
-class WebSocketConnection(ClientConnection):
-    """Gives its handler whole messages, and checks what picows leaves unchecked of RFC 6455."""
-
-    __slots__ = ("_answers_pings", "_fragments", "_pinged_at", "_websocket", "upgraded")
-
-    def __init__(self, opener: Opener, address: str) -> None:
-        super().__init__(opener, address)
-        self.upgraded: Callable[[WSTransport], None] | None = None
-        self._pinged_at = 0.0
-        self._answers_pings = False
-        self._fragments: tuple[WSMsgType, bytes] | None = None
-
-    def on_ws_connected(self, transport: WSTransport) -> None:
-        self._websocket = transport
-        assert self.upgraded is not None
-        self.upgraded(transport)
-        self.upgraded = None  # It refers to picows's buffer, which would wait for the collector.
-        self._connect(transport.underlying_transport)
-
-    def on_ws_disconnected(self, transport: WSTransport) -> None:
-        self._disconnect()
-
-    def on_ws_frame(self, transport: WSTransport, frame: WSFrame) -> None:
-        data, kind = frame.get_payload_as_bytes(), frame.msg_type
-        spent = self._spent = self._spent + 1 + (len(data) >> 8)
-        if spent > MAX_BURST or not self.open:
-            self.charge(0)
-        elif frame.rsv1 or frame.rsv2 or frame.rsv3:
-            self._close(WSCloseCode.PROTOCOL_ERROR)
-        elif kind is _TEXT and frame.fin and self._fragments is None and data.isascii():
-            try:  # `guard`, written out because every command comes this way.
-                self.handler.received(data)
-            except Exception:
-                self._fail()
-        elif kind == WSMsgType.PING:
-            transport.send_pong(data)
-        elif kind == WSMsgType.CLOSE:
-            self._close(WSCloseCode.OK)
-        elif kind != WSMsgType.PONG:
-            self._assemble(kind, data, frame.fin)
-        elif self._pinged_at:
-            self.ping_ms = int((asyncio.get_running_loop().time() - self._pinged_at) * 1000)
-            self._pinged_at, self._answers_pings = 0.0, True
-
-    def _assemble(self, kind: WSMsgType, data: bytes, last: bool) -> None:
-        if (kind == WSMsgType.CONTINUATION) != (self._fragments is not None):
-            self._close(WSCloseCode.PROTOCOL_ERROR)
-            return
-        kind, start = self._fragments or (kind, b"")
-        data = start + data
-        self._fragments = None if last else (kind, data)
-        if len(data) > MAX_MESSAGE_BYTES:
-            self._close(WSCloseCode.MESSAGE_TOO_BIG)
-        elif last and kind is _TEXT and data.decode(errors="replace").encode() != data:
-            self._close(WSCloseCode.INVALID_TEXT)
-        elif last and (kind is _TEXT or self.handler.takes_binary):
-            self.guard(self.handler.received, data)
-
-    def ping(self, payload: bytes = b"") -> None:
-        self._pinged_at = self._pinged_at or asyncio.get_running_loop().time()
-        if self.open:
-            self._websocket.send_ping(payload)
-
-    def _close(self, code: WSCloseCode, reason: str = "") -> None:
-        """`reason` is for clients such as Godot 4, which lose a message that comes with this."""
-        if self.open:
-            self._websocket.send_close(code, reason.encode())
-        super()._close(code)
-
-    def on_second(self) -> None:
-        """Pings keep a balancer's connection open, and find a dead peer behind it."""
-        ClientConnection.on_second(self)
-        ping_after, drop_after = self.handler.patience()
-        if self.quiet_seconds < ping_after:
-            return
-        if not self._pinged_at:
-            self.quiet_seconds = ping_after
-            self.ping()
-        elif self.quiet_seconds >= drop_after and (self._answers_pings or self.handler.must_pong):
-            metrics.DISCONNECTS.labels("silent").inc()
-            self.abort()

@@ -4,14 +4,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from urllib.parse import parse_qs, urlsplit
 
-from picows import WSUpgradeRequest, WSUpgradeResponse
+from websockets.http11 import Request, Response
 
 from matchbus.logs import warn_once
 from matchbus.settings import Settings
 from matchbus_gateway.net.addresses import Proxies
-from matchbus_gateway.net.connection import Opener, WebSocketConnection
-from matchbus_gateway.net.pages import Pages, response
-from matchbus_gateway.net.upgrade import header_has
+from matchbus_gateway.net.connection import Opener
+from matchbus_gateway.net.pages import Pages
+from matchbus_gateway.net.upgrade import header, text_response
+from matchbus_gateway.net.websocket import WebSocketConnection
 
 
 @dataclass
@@ -23,49 +24,51 @@ class Router:
     pages: Pages
     is_ready: Callable[[], bool]
 
-    def respond(
-        self, peer: str, request: WSUpgradeRequest
-    ) -> WebSocketConnection | WSUpgradeResponse:
-        path, _, query = request.path.decode("latin-1").partition("?")
-        if not header_has(request, "Upgrade", "websocket"):
+    def respond(self, peer: str, request: Request) -> WebSocketConnection | Response:
+        path, _, query = request.path.partition("?")
+        if "websocket" not in header(request, "Upgrade").lower():
             return self._page(path, query, request)
         if not self._origin_allowed(request):
-            return _text(403, "Pages of that origin may not connect; see --allowed-origins.")
+            return text_response(
+                403, "Pages of that origin may not connect; see --allowed-origins."
+            )
         if "X-Forwarded-For" in request.headers and not self.proxies.trusts(peer):
             warn_once("X-Forwarded-For is ignored; behind a proxy, see --trusted-proxies")
         try:
-            hops = request.headers.getall(self.settings.forwarded_header, ())
+            hops = request.headers.get_all(self.settings.forwarded_header)
             peer = self.proxies.forwarded_client(peer, hops)
         except ValueError:
-            return _text(400, "The proxy's header holds no address; see --forwarded-header.")
+            return text_response(
+                400, "The proxy's header holds no address; see --forwarded-header."
+            )
         if path == "/v1/ws":
             protocol = "native_ws"
         elif path.startswith("/v1/"):
-            return _text(404, "The native protocol is at /v1/ws.")
+            return text_response(404, "The native protocol is at /v1/ws.")
         else:
             published = "published" in parse_qs(query).get("dialect", ())
             protocol = "blokus_published" if published else "blokus"
         if protocol not in self.openers:
-            return _text(404, "That protocol is switched off; see --disable.")
+            return text_response(404, "That protocol is switched off; see --disable.")
         return WebSocketConnection(self.openers[protocol], self.proxies.client(peer))
 
-    def _page(self, path: str, query: str, request: WSUpgradeRequest) -> WSUpgradeResponse:
+    def _page(self, path: str, query: str, request: Request) -> Response:
         if path == "/healthz":
-            return _text(200, "ok")
+            return text_response(200, "ok")
         if path == "/readyz":
-            return _text(200, "ready") if self.is_ready() else _text(503, "not ready")
-        return self.pages.respond(path, query, request) or _text(404, "Not found")
+            return (
+                text_response(200, "ready") if self.is_ready() else text_response(503, "not ready")
+            )
+        if path == "/v1/ws":
+            return text_response(400, "This is a WebSocket. A proxy must pass `Upgrade` on.")
+        return self.pages.respond(path, query, request) or text_response(404, "Not found")
 
-    def _origin_allowed(self, request: WSUpgradeRequest) -> bool:
-        origin = request.headers.get("Origin", "").lower()
+    def _origin_allowed(self, request: Request) -> bool:
+        origin = header(request, "Origin").lower()
         allowed = self.settings.allowed_origins.replace(",", " ").lower().split()
         if not origin or any(each.rstrip("/") in (origin, "*") for each in allowed):
             return True
         try:
-            return urlsplit(origin).netloc == request.headers.get("Host", "-").lower()
+            return urlsplit(origin).netloc == (header(request, "Host") or "-").lower()
         except ValueError:
             return False
-
-
-def _text(status: int, text: str) -> WSUpgradeResponse:
-    return response(status, f"{text}\n".encode(), {})

@@ -5,15 +5,15 @@ import hashlib
 import json
 import mimetypes
 from collections.abc import Mapping
-from http import HTTPStatus
 from importlib.resources.abc import Traversable
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from picows import WSUpgradeRequest, WSUpgradeResponse
+from websockets.http11 import Request, Response
 
 from matchbus.logs import log
 from matchbus_gateway.net.index_page import with_addresses
+from matchbus_gateway.net.upgrade import header, response
 
 POLICY = (
     "default-src 'self'; img-src 'self' data:; object-src 'none'; base-uri 'none'; "
@@ -29,12 +29,6 @@ FOR_GOOD = {"Cache-Control": "max-age=31536000, immutable"}
 
 # Python's own table, since the system's differs from one machine to the next.
 _types = mimetypes.MimeTypes()
-
-
-def response(status: int, body: bytes | None, headers: dict[str, str]) -> WSUpgradeResponse:
-    made: WSUpgradeResponse = WSUpgradeResponse.create_ok_response(body, headers)
-    made.status, made.headers["Connection"] = HTTPStatus(status), "close"
-    return made
 
 
 class _File(NamedTuple):
@@ -83,14 +77,14 @@ class Pages:
         file = _File(HEADERS | own, body, gzip.compress(body, 6), f"v={digest}")
         self._pages[path.removesuffix("index.html")] = self._pages[path] = file
 
-    def respond(self, path: str, query: str, request: WSUpgradeRequest) -> WSUpgradeResponse | None:
+    def respond(self, path: str, query: str, request: Request) -> Response | None:
         # Browsers leave `@` and `(` as they are, and `quote` does not.
         if not (file := self._pages.get(quote(unquote(path)))):
             return None
         # In a deploy the address may name another release's content, so ours must not be kept.
         headers = file.headers | FOR_GOOD if query == file.query else file.headers
-        if request.headers.get("If-None-Match") == headers["ETag"]:
-            return response(304, None, headers)
-        if "gzip" in request.headers.get("Accept-Encoding", ""):
+        if header(request, "If-None-Match") == headers["ETag"]:
+            return response(304, b"", headers)
+        if "gzip" in header(request, "Accept-Encoding"):
             return response(200, file.gzipped, headers | {"Content-Encoding": "gzip"})
         return response(200, file.plain, headers)
