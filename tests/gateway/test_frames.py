@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from matchbus.native.base import MAX_MESSAGE_BYTES
+from matchbus_gateway.net.connection import MAX_BURST
 from matchbus_gateway.net.websocket import WebSocketConnection
 
 CONTINUATION, TEXT, BINARY, CLOSE, PING, PONG, FIN = 0, 1, 2, 8, 9, 10, 0x80
@@ -79,12 +80,28 @@ def test_a_payload_that_looks_like_a_frame_is_not_taken_for_one():
     assert socket.received == [inner]
 
 
-def test_a_ping_is_answered_in_mid_message():
+@pytest.mark.parametrize("size", SIZES)
+def test_a_parser_is_held_only_in_mid_message(size):
+    connection, data = Socket().connection, frame(FIN | TEXT, bytes(size))
+    connection.data_received(data[:-1])
+    assert connection._parser
+    connection.data_received(data[-1:])
+    assert connection._parser is None
+
+
+async def test_a_flood_of_short_reads_is_refused():
     socket = Socket()
-    socket.connection.data_received(frame(TEXT, b"a") + frame(FIN | PING, b"now"))
+    for _ in range(MAX_BURST + 10):
+        socket.connection.data_received(frame(FIN | TEXT, b"{}"))
+    assert len(socket.received) == MAX_BURST and socket.written.endswith(b"too_fast")
+
+
+def test_a_ping_is_answered_within_the_longest_message():
+    socket, start = Socket(), bytes(MAX_MESSAGE_BYTES - 1)
+    socket.connection.data_received(frame(TEXT, start) + frame(FIN | PING, b"now"))
     assert socket.written == b"\x8a\x03now"
     socket.connection.data_received(frame(FIN | CONTINUATION, b"b"))
-    assert socket.received == [b"ab"]
+    assert socket.received == [start + b"b"]
 
 
 @pytest.mark.parametrize(
@@ -95,9 +112,11 @@ def test_a_ping_is_answered_in_mid_message():
         (frame(FIN | 3, b""), 1002),
         (frame(FIN | PING, bytes(126)), 1002),
         (frame(FIN | TEXT, b"\xff"), 1007),
+        (frame(FIN | TEXT, b"\xff") + frame(FIN | CLOSE, (1001).to_bytes(2)), 1001),
+        (frame(TEXT, bytes(MAX_MESSAGE_BYTES)) + frame(CONTINUATION, b"a"), 1009),
         (b"\x81\xff" + (1 << 40).to_bytes(8), 1009),
     ],
-    ids=["close", "unmasked", "unknown opcode", "long ping", "not UTF-8", "a huge length"],
+    ids=lambda value: str(value)[:40],
 )
 async def test_a_socket_that_closes_leaves_nothing_to_the_next(data, code):
     first, second = Socket(), Socket()

@@ -36,6 +36,10 @@ def ask(stack, dial):
         "Sec-WebSocket-Protocol: binary\r\n",
         "Sec-WebSocket-Extensions: permessage-deflate; client_max_window_bits\r\n",
         "Content-Length: 0\r\n",
+        "Upgrade: websocket\r\n",
+        "Upgrade: h2c\r\n",
+        "Connection: \r\n",
+        "Host: x\r\nOrigin: http://x\r\nOrigin: http://x\r\n",
     ],
     ids=lambda more: more[:32],
 )
@@ -54,9 +58,9 @@ async def test_a_handshake_may_come_a_byte_at_a_time(stack, dial):
     assert await reader.readline() == b"HTTP/1.1 101 Switching Protocols\r\n"
 
 
-@pytest.mark.parametrize("request_", ["GET /healthz HTTP/1.0\r\n", "GET /healthz?a HTTP/1.1\r\n"])
-async def test_a_health_check_needs_no_headers(ask, request_):
-    status, _, body = await ask(request_)
+@pytest.mark.parametrize("rest", [" HTTP/1.0", "?a=%20 HTTP/1.1", "?a=caf\xc3\xa9 HTTP/1.1"])
+async def test_a_health_check_needs_no_headers(ask, rest):
+    status, _, body = await ask(f"GET /healthz{rest}\r\n")
     assert (status, body) == (200, b"ok\n")
 
 

@@ -55,7 +55,7 @@ async def next_frame(reader):
         ("keep-alive, Upgrade", 101),
         ("upgrade,keep-alive", 101),
         ("keep-alive\r\nConnection: Upgrade", 101),
-        ("keep-alive, no-upgrade", 426),
+        ("keep-alive, no-upgrade", 400),
     ],
 )
 async def test_the_connection_header_is_a_list(stack, dial, header, status):

@@ -11,7 +11,7 @@ from matchbus.settings import Settings
 from matchbus_gateway.net.addresses import Proxies
 from matchbus_gateway.net.connection import Opener
 from matchbus_gateway.net.pages import Pages
-from matchbus_gateway.net.upgrade import header, text_response
+from matchbus_gateway.net.upgrade import header, header_has, text_response
 from matchbus_gateway.net.websocket import WebSocketConnection
 
 
@@ -26,7 +26,7 @@ class Router:
 
     def respond(self, peer: str, request: Request) -> WebSocketConnection | Response:
         path, _, query = request.path.partition("?")
-        if "websocket" not in header(request, "Upgrade").lower():
+        if not header_has(request, "Upgrade", "websocket"):
             return self._page(path, query, request)
         if not self._origin_allowed(request):
             return text_response(

@@ -5,10 +5,12 @@ The `websockets` package's own server could neither read a PROXY header nor coun
 
 import asyncio
 import socket
+import string
 from collections.abc import Callable
 from functools import partial
 from http import HTTPStatus
 from typing import cast
+from urllib.parse import quote
 
 from websockets import http11
 from websockets.datastructures import Headers
@@ -23,11 +25,16 @@ MAX_REQUEST_BYTES = 16 * 1024
 
 Respond = Callable[[str, Request], WebSocketConnection | Response]
 
-http11.MAX_LINE_LENGTH = MAX_REQUEST_BYTES  # A site's cookies can pass the default of half that.
+# A site's cookies can pass the default of half that. The package has no argument for it.
+http11.MAX_LINE_LENGTH = MAX_REQUEST_BYTES
 
 
 def header(request: Request, name: str) -> str:
-    return ", ".join(request.headers.get_all(name))
+    return ", ".join(dict.fromkeys(request.headers.get_all(name)))
+
+
+def header_has(request: Request, name: str, token: str) -> bool:
+    return token in map(str.strip, header(request, name).lower().split(","))
 
 
 def response(status: int, body: bytes, headers: dict[str, str]) -> Response:
@@ -37,7 +44,17 @@ def response(status: int, body: bytes, headers: dict[str, str]) -> Response:
 
 
 def text_response(status: int, text: str, **headers: str) -> Response:
-    return response(status, f"{text}\n".encode(), {"Content-Type": "text/plain", **headers})
+    headers["Content-Type"] = "text/plain; charset=utf-8"
+    return response(status, f"{text}\n".encode(), headers)
+
+
+def _accept(handshake: ServerProtocol, request: Request) -> Response:
+    """The package reads lists slowly, and refuses some that proxies write, so it gets none."""
+    if not header_has(request, "Connection", "upgrade"):
+        return text_response(400, "A WebSocket needs `Connection: Upgrade`.")
+    own = {name: header(request, name) for name in ("Sec-WebSocket-Key", "Sec-WebSocket-Version")}
+    request.headers = Headers(own, Connection="Upgrade", Upgrade="websocket")
+    return handshake.accept(request)
 
 
 class _Http(asyncio.Protocol):
@@ -73,9 +90,10 @@ class _Http(asyncio.Protocol):
 
     def _answer(self, head: bytes) -> tuple[Response, WebSocketConnection | None]:
         if len(head) >= MAX_REQUEST_BYTES:
-            return text_response(431, f"A request is under {MAX_REQUEST_BYTES} bytes."), None
+            return text_response(431, f"A request must be under {MAX_REQUEST_BYTES} bytes."), None
         handshake = ServerProtocol()
-        handshake.receive_data(head)
+        line, newline, headers = head.partition(b"\n")
+        handshake.receive_data(quote(line, safe=string.printable).encode() + newline + headers)
         if error := handshake.handshake_exc:
             return text_response(400, f"Bad request: {error.__cause__ or error}"), None
         (request,) = cast(list[Request], handshake.events_received())
@@ -85,9 +103,7 @@ class _Http(asyncio.Protocol):
         if isinstance(answer, Response):
             answer.body = answer.body if request.method == "GET" else b""
             return answer, None
-        if "Sec-WebSocket-Protocol" in request.headers:  # We choose none, and some send it empty.
-            del request.headers["Sec-WebSocket-Protocol"]
-        return handshake.accept(request), answer
+        return _accept(handshake, request), answer
 
 
 async def serve_http(respond: Respond, sock: socket.socket, host: str) -> None:

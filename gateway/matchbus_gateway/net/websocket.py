@@ -9,8 +9,11 @@ from matchbus import metrics
 from matchbus_gateway.net.connection import MAX_BURST, ClientConnection, Opener
 from matchbus_gateway.net.frames import SHORT_TEXT_HEADERS, FrameParser, close_frame, ping_frame
 
-_spare_parser: deque[FrameParser] = deque(maxlen=1)
-"""A parser takes more memory than the rest of a connection, so one is held only in mid-message."""
+_spare_parsers: deque[FrameParser] = deque(maxlen=256)
+"""A parser takes more memory than the rest of a connection, so one is held only in mid-message.
+
+One that is dropped has a cycle, so its last frame would wait for the collector.
+"""
 _to_int = int.from_bytes
 
 
@@ -43,7 +46,7 @@ class WebSocketConnection(ClientConnection):
         self._parse(data)
 
     def _parse(self, data: bytes) -> None:
-        parser = self._parser or (_spare_parser.pop() if _spare_parser else FrameParser())
+        parser = self._parser or (_spare_parsers.pop() if _spare_parsers else FrameParser())
         for kind, payload in parser.feed(data):
             if not self.charge(1 + (len(payload) >> 8)):
                 return
@@ -52,15 +55,12 @@ class WebSocketConnection(ClientConnection):
             self.write(replies)
         self._parser = None if parser.is_idle() else parser
         if self._parser is None:
-            _spare_parser.append(parser)
+            _spare_parsers.append(parser)
         elif parser.has_closed():
             self._close()
 
     def _on_frame(self, kind: Opcode, payload: bytes) -> None:
-        if kind is Opcode.TEXT and payload.decode(errors="replace").encode() != payload:
-            self.write(close_frame(CloseCode.INVALID_DATA, "invalid UTF-8"))
-            self._close()
-        elif kind is Opcode.TEXT or (kind is Opcode.BINARY and self.handler.takes_binary):
+        if kind is Opcode.TEXT or (kind is Opcode.BINARY and self.handler.takes_binary):
             self.guard(self.handler.received, payload)
         elif kind is Opcode.PONG and self._pinged_at:
             self.ping_ms = int((asyncio.get_running_loop().time() - self._pinged_at) * 1000)
