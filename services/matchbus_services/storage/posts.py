@@ -83,5 +83,10 @@ def delete_post(connection: Connection, attempt: Attempt) -> None:
     connection.execute(_DELETE, _row(attempt))
 
 
+def list_posts(connection: Connection, target: str) -> list[Attempt]:
+    wanted = select(*_KEY, posts.c.attempts).where(posts.c.target == target)
+    return [Attempt(*row) for row in connection.execute(wanted)]
+
+
 def count_posts(connection: Connection) -> int:
     return connection.execute(_COUNT).scalar_one()

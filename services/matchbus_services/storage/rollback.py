@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from sqlalchemy import Connection, Table, delete, select, union
 
-from matchbus_services.storage import correspondence, replays, tables
+from matchbus_services.storage import correspondence, posts, replays, tables
 from matchbus_services.storage.database import now_ms
 
 BATCH = 1000
@@ -32,9 +32,14 @@ def rolling_back(connection: Connection) -> Iterator[None]:
                 replays.delete_replays(connection, batch)
             else:
                 connection.execute(delete(table).where(table.c.match.in_(batch)))
-    for id, restored in connection.execute(_REVISIONS).all():
+    restored = dict[str, int](connection.execute(_REVISIONS).all())
+    for post in posts.list_posts(connection, "your_turn"):
+        id, revision, _seat = post.match.rsplit(":", 2)
+        if int(revision) > restored.get(id, 0):
+            posts.delete_post(connection, post)
+    for id in restored:
         # Clients and backends take a revision that they have seen for old news.
-        if restored < revisions.get(id, 0):
+        if restored[id] < revisions.get(id, 0):
             correspondence.skip_revisions(connection, id, revisions[id], now_ms())
 
 

@@ -14,10 +14,10 @@ from matchbus_cli.admin.backups import back_up, restore
 from matchbus_services.correspondence.matches import BOT_PROCESSES, STEP_PROCESSES
 from matchbus_services.correspondence.service import WAKES_AT_ONCE
 from matchbus_services.storage import correspondence as storage
-from matchbus_services.storage import replays
+from matchbus_services.storage import replays, tables
 from matchbus_services.storage.database import DAY_MS, now_ms
 from tests.clients.conformance.steps import refusal
-from tests.support.database import store_replay, stored_replay
+from tests.support.database import rows_of, store_replay, stored_replay
 from tests.support.gate import closed
 from tests.support.postal import GAMES, Count, View
 from tests.support.sleeping import begin, load
@@ -65,6 +65,24 @@ async def test_a_match_that_a_restore_takes_back_shows_nothing_of_its_undone_end
     assert (first.view(View).counts, first.summary.revision) == ([0, 0], last + 1)
     await first.play(Count())
     assert await waiting
+
+
+async def test_a_restore_drops_the_posts_of_the_turns_that_it_undoes(
+    stack, pair, webhook, monkeypatch
+):
+    monkeypatch.setattr(webhook, "failures", 100)
+    first, _ = await begin(*pair)
+    back_up(stack.database, backup := io.BytesIO())
+    await first.play(Count())
+    later, _ = await begin(*pair)
+
+    def waiting():
+        ids = {row.match for row in rows_of(stack.database, tables.posts)}
+        return {id for id in ids if id.startswith((first.id, later.id))}
+
+    assert waiting() == {f"{first.id}:1:0", f"{first.id}:2:1", f"{later.id}:1:0"}
+    restore(stack.database, io.BytesIO(backup.getvalue()), replace=True)
+    assert waiting() == {f"{first.id}:1:0"}
 
 
 async def test_a_client_waits_calmly_though_revisions_have_gone_back(stack, pair, monkeypatch):
