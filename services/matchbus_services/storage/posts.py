@@ -84,7 +84,7 @@ def delete_post(connection: Connection, attempt: Attempt) -> None:
 
 
 def list_posts(connection: Connection, target: str) -> list[Attempt]:
-    wanted = select(*_KEY, posts.c.attempts).where(posts.c.target == target)
+    wanted = select(*posts.c["match", "target", "attempts"]).where(posts.c.target == target)
     return [Attempt(*row) for row in connection.execute(wanted)]
 
 
