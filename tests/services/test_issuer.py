@@ -77,7 +77,7 @@ async def test_every_claim_and_the_algorithm_are_checked(issuer):
     for token in (
         *(issuer.token(**{"sub": "a"} | claim) for claim in wrong),
         jwt.encode(claims, None, "none", {"kid": key}),
-        jwt.encode(claims, "s" * 32, "HS256", {"kid": key}),
+        jwt.encode(claims, jwt.Key.load("s" * 32, "HS256"), "HS256", {"kid": key}),
         f"{head}.{issuer.token('b').split('.')[1]}.{signature}",
         *("", "a.b.c", "é"),
     ):

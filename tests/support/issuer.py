@@ -74,4 +74,5 @@ class MockIssuer:
         now = int(time.time())
         usual = {"iss": self.url, "aud": AUDIENCE, "sub": sub, "iat": now, "exp": now + 3600}
         payload = {name: value for name, value in (usual | claims).items() if value is not None}
-        return jwt.PyJWS().encode(json.dumps(payload).encode(), key, algorithm, {"kid": id})
+        signer = jwt.Key.load(key, algorithm)
+        return jwt.PyJWS().encode(json.dumps(payload).encode(), signer, algorithm, {"kid": id})
