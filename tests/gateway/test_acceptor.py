@@ -3,7 +3,8 @@
 import asyncio
 import json
 import socket
-from contextlib import AsyncExitStack, suppress
+import sys
+from contextlib import AsyncExitStack, ExitStack, suppress
 from ipaddress import ip_address
 
 import pytest
@@ -216,11 +217,22 @@ async def test_unfinished_handshakes_are_capped_by_address(stack, dial):
 
 async def test_idle_sockets_give_way_to_a_prompt_client(stack, dial):
     port = stack.proxied.ports["http"]
-    idle = [await dial(port, v1(f"198.51.100.{n}") if n % 2 else b"") for n in range(100, 112)]
+    idle = [await dial(port, v1(f"198.51.100.{n}") if n % 2 else b"PR") for n in range(100, 112)]
     request = v1("203.0.113.4") + b"GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n"
     assert (await rest(await dial(port, request))).endswith(b"ok\n")
     assert [await rest(reader) for reader in idle[:5]] == [b""] * 5
     assert not any(reader.at_eof() for reader in idle[5:])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux defers an accept")
+def test_a_crowd_whose_requests_come_late_is_not_crowded_out(stack):
+    address = ("127.0.0.1", stack.proxied.ports["http"])
+    request = b"GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n"
+    with ExitStack() as held:
+        crowd = [held.enter_context(socket.create_connection(address)) for _ in range(20)]
+        for number, sock in enumerate(reversed(crowd)):
+            sock.sendall(v1(f"198.51.100.{number}") + request)
+            assert sock.recv(100).startswith(b"HTTP/1.1 200")
 
 
 async def test_all_unread_output_together_is_bounded(stack):

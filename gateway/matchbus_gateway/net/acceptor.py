@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import socket
+import sys
 from collections.abc import Awaitable, Callable
 from functools import partial
 from operator import countOf
@@ -22,6 +23,8 @@ MAX_ARRIVING = 2048
 """Past this the oldest goes, so that idle sockets cannot keep a prompt client out."""
 _ACCEPTS_PER_TURN = 4
 """Each brings a handshake and a sign-in, and a player's command waits for several turns."""
+DEFER_SECONDS = 3
+"""The kernel keeps a silent socket this long, or a crowd's late requests would share one turn."""
 _EXHAUSTED = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
 
 ServeSocket = Callable[[socket.socket, str], Awaitable[object]]
@@ -37,6 +40,8 @@ class Acceptor:
         allow_open_files(settings.max_connections + MAX_ARRIVING + 1024)
 
     def serve_http(self, listener: socket.socket, respond: upgrade.Respond) -> None:
+        if sys.platform == "linux":
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_DEFER_ACCEPT, DEFER_SECONDS)
         serve = partial(upgrade.serve_http, respond)
         self._listen(listener, serve, self._settings.proxy_protocol == "all")
 
