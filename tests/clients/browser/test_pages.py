@@ -1,8 +1,9 @@
 import gzip
 import re
-from types import SimpleNamespace
 
 import httpx
+from websockets.datastructures import Headers
+from websockets.http11 import Request
 
 from matchbus_gateway.net.pages import Pages
 
@@ -25,7 +26,7 @@ def test_pages_come_compressed_under_a_strict_policy_and_are_revalidated(stack):
 def test_a_missing_folder_costs_only_its_own_game_and_any_file_name_is_served(tmp_path):
     (tmp_path / "żółw 1.svg").write_text("<svg/>")
     pages = Pages({"/games/lost/": tmp_path / "missing", "/games/turtle/": tmp_path}, {})
-    request = SimpleNamespace(headers={"Accept-Encoding": "gzip"})
+    request = Request("/", Headers({"Accept-Encoding": "gzip"}))
     assert pages.respond("/games/lost/game.js", "", request) is None
     response = pages.respond("/games/turtle/%C5%BC%C3%B3%C5%82w%201.svg", "", request)
     assert gzip.decompress(response.body) == b"<svg/>"
@@ -33,7 +34,7 @@ def test_a_missing_folder_costs_only_its_own_game_and_any_file_name_is_served(tm
 
 def test_a_file_is_found_however_its_address_is_escaped(tmp_path):
     (tmp_path / "ship@2x (1).svg").write_text("<svg/>")
-    pages, request = Pages({"/games/sea/": tmp_path}, {}), SimpleNamespace(headers={})
+    pages, request = Pages({"/games/sea/": tmp_path}, {}), Request("/", Headers())
     # As a browser sends it, and as the import map names it.
     for name in ("ship@2x%20(1).svg", "ship%402x%20%281%29.svg"):
         assert pages.respond(f"/games/sea/{name}", "", request).body == b"<svg/>"
@@ -48,10 +49,10 @@ def test_a_file_is_kept_for_good_only_under_the_address_of_its_own_content(tmp_p
         return Pages({"/": tmp_path}, {})
 
     def get(pages, query, **headers):
-        return pages.respond("/a.js", query, SimpleNamespace(headers=headers))
+        return pages.respond("/a.js", query, Request("/a.js", Headers(headers)))
 
     old, new = release("old"), release("new")
-    index = new.respond("/", "", SimpleNamespace(headers={}))
+    index = new.respond("/", "", Request("/", Headers()))
     assert index.headers["Cache-Control"] == "no-cache"
     (query,) = re.findall(r'src="./a.js\?(.*?)"', index.body.decode())
     assert "immutable" in get(new, query).headers["Cache-Control"]
