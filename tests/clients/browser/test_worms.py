@@ -106,6 +106,10 @@ async def staged(visitor, arena):
     """The page alone, for the player on turn. The window gets `camera`, `context` and `hooks`."""
     seat = arena.state.current.seat
     await visitor.page.locator("input[name=name]").blur()
+    # The hall loads it in the background, and the canvas takes its size from it.
+    await visitor.page.wait_for_function(
+        """() => document.querySelector("link[href*='worms/game.css']")?.sheet"""
+    )
     await visitor.page.evaluate(
         """async ([view, seat]) => {
       const { mount } = await import("/games/worms/game.js");
