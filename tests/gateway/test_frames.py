@@ -10,17 +10,9 @@ from hypothesis import strategies as st
 from matchbus.native.base import MAX_MESSAGE_BYTES
 from matchbus_gateway.net.connection import MAX_BURST
 from matchbus_gateway.net.websocket import WebSocketConnection
+from tests.gateway.frames import BINARY, CLOSE, CONTINUATION, FIN, PING, PONG, TEXT, frame
 
-CONTINUATION, TEXT, BINARY, CLOSE, PING, PONG, FIN = 0, 1, 2, 8, 9, 10, 0x80
 SIZES = (0, 1, 125, 126, 127, 511, 512, 4090, MAX_MESSAGE_BYTES)
-
-
-def frame(first_byte, payload, mask=b"\x01\x80\xfe\x7f", length_bytes=0):
-    length_bytes = length_bytes or (2 if len(payload) > 125 else 0)
-    length = {0: len(payload), 2: 126, 8: 127}[length_bytes]
-    extended = len(payload).to_bytes(length_bytes) if length_bytes else b""
-    masked = bytes(byte ^ mask[index % 4] for index, byte in enumerate(payload))
-    return bytes([first_byte, 0x80 | length]) + extended + mask + masked
 
 
 class Socket:

@@ -16,16 +16,12 @@ from matchbus_gateway.net.listeners import open_listeners
 from matchbus_gateway.net.websocket import WebSocketConnection
 from matchbus_gateway.protocols.native.protocol import NativeWebSocket
 from matchbus_gateway.protocols.worms import wire
+from tests.gateway.frames import BINARY, CONTINUATION, FIN, TEXT, frame
 from tests.gateway.rig import room
 from tests.support.stack import Stack, http_get
 
 PING = b'{"type":"ping","id":1}'
 REPLY = b'{"type":"reply","id":1,"result":null}'
-TEXT, BINARY, CONTINUATION, FIN = 0x01, 0x02, 0x00, 0x80
-
-
-def frame(first_byte, payload):
-    return bytes([first_byte, 0x80 | len(payload)]) + bytes(4) + payload
 
 
 @pytest.fixture(scope="module")

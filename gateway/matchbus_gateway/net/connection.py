@@ -186,9 +186,6 @@ class ClientConnection(asyncio.Protocol):
         metrics.DISCONNECTS.labels("slow_reader").inc()
         self.abort()
 
-    def resume_writing(self) -> None:
-        pass
-
     def ping(self, payload: bytes = b"") -> None:
         """Only a WebSocket has pings."""
 

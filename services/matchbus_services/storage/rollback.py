@@ -37,9 +37,9 @@ def rolling_back(connection: Connection) -> Iterator[None]:
         id, revision, _seat = post.match.rsplit(":", 2)
         if int(revision) > restored.get(id, 0):
             posts.delete_post(connection, post)
-    for id in restored:
+    for id, backed_up in restored.items():
         # Clients and backends take a revision that they have seen for old news.
-        if restored[id] < revisions.get(id, 0):
+        if backed_up < revisions.get(id, 0):
             correspondence.skip_revisions(connection, id, revisions[id], now_ms())
 
 
