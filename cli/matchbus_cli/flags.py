@@ -16,9 +16,9 @@ FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
 REDIS_URL_FILE = "redis-url"
 """In the data folder while `matchbus up` runs, so that other commands find its Redis."""
-DATABASE_FILE = "matchbus.db"
 DATABASE_URL_FILE = "database-url"
-"""Likewise, if it was given a database to use in place of `DATABASE_FILE`."""
+"""Likewise, for its database."""
+DATABASE_FILE = "matchbus.db"
 SHARED_SECRETS = ("webhook_secret", "account_api_password")
 """Taken exactly as given, since another program holds the same bytes."""
 

@@ -11,7 +11,7 @@ from matchbus.bus.clients import async_client
 from matchbus.settings import Settings
 from matchbus_cli.main import main
 from matchbus_cli.roles import api
-from matchbus_cli.up.private_database import with_database
+from matchbus_cli.up.data_folder import note_urls
 from tests.support.database import new_database
 
 
@@ -132,10 +132,10 @@ def test_a_restore_says_that_it_makes_a_database(database, tmp_path):
 def test_up_s_database_is_found_from_another_folder(tmp_path, monkeypatch):
     (tmp_path / "game.db").touch()
     monkeypatch.chdir(tmp_path)
-    with with_database(Settings(database_url="sqlite:///game.db"), data := tmp_path / "data"):
+    with note_urls(Settings(database_url="sqlite:///game.db"), data := tmp_path / "data"):
         monkeypatch.chdir(data)
         assert run("admin", "bans", f"--data-dir={data}").stdout == "No bans.\n"
-    assert list(data.iterdir()) == []
+    assert list(data.glob("*-url")) == []
 
 
 @pytest.mark.parametrize(

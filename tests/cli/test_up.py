@@ -117,8 +117,49 @@ async def test_it_can_be_stopped_while_it_upgrades(tmp_path, how):
         assert stack.redis.get(keys.FORMAT) == b"1"
 
 
-def failed_start(data_dir, **options):
-    command = [*MATCHBUS, "up", f"--data-dir={data_dir}", *FREE_PORTS]
+@pytest.fixture
+def other_servers(tmp_path):
+    """The flags for a Redis and a database that are not in the data folder."""
+    with Stack(gateway=0, worker=0, lobby=0, matchmaker=0, jobs=0) as stack:
+        yield [f"--redis-url={stack.redis_url}", f"--database-url=sqlite:///{tmp_path}/other.db"]
+
+
+def operate(data_dir, *words):
+    command = [*MATCHBUS, *words, f"--data-dir={data_dir}"]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def test_commands_find_the_servers_that_it_was_given(tmp_path, other_servers):
+    with up(tmp_path / "data", *other_servers) as (supervisor, _):
+        assert "gateway" in operate(tmp_path / "data", "status").stdout
+        assert stat.S_IMODE((tmp_path / "data/redis-url").stat().st_mode) == 0o600
+        supervisor.terminate()
+        supervisor.wait(60)
+    assert "No `matchbus up` is running" in operate(tmp_path / "data", "status").stderr
+
+
+async def test_commands_keep_to_the_first_of_two_that_share_a_folder(tmp_path, other_servers):
+    with up(tmp_path) as (_, first):
+        with up(tmp_path, *other_servers) as (second, _):
+            added = operate(tmp_path, "accounts", "add", "Ada")
+            second.terminate()
+            second.wait(60)
+        async with Client(first["Native WebSocket"]) as client:
+            await client.sign_in("Ada", json.loads(added.stdout)["password"])
+            assert "Ada" in operate(tmp_path, "admin", "players").stdout
+
+
+def test_it_needs_no_folder_if_it_has_nothing_to_keep_there(tmp_path, other_servers):
+    (tmp_path / "file").touch()
+    unwritable = tmp_path / "file/data"  # Even for root.
+    assert "Give another --data-dir, or --api-key." in failed_start(unwritable, *other_servers)
+    assert f"--data-dir {unwritable}: Not a directory" in failed_start(unwritable, other_servers[0])
+    with up(unwritable, *other_servers, f"--api-key={'k' * 32}") as (_, addresses):
+        assert http_get(urlsplit(addresses["Play"]).port, "/")[0] == 200
+
+
+def failed_start(data_dir, *flags, **options):
+    command = [*MATCHBUS, "up", f"--data-dir={data_dir}", *FREE_PORTS, *flags]
     done = subprocess.run(command, capture_output=True, text=True, **options)
     assert (done.returncode, done.stdout) == (1, "")
     return done.stderr

@@ -17,10 +17,19 @@ import psutil
 from matchbus.bus.clients import async_client
 from matchbus.node import CannotStart
 from matchbus.settings import ALL_ROLES, ROLES, Settings
-from matchbus_cli.flags import as_variables, data_dir_flag, flag, read_settings, setting_flags
+from matchbus_cli.flags import (
+    DATABASE_FILE,
+    as_variables,
+    data_dir_flag,
+    flag,
+    read_settings,
+    setting_flags,
+    sqlite_url,
+)
+from matchbus_cli.up.data_folder import note_urls
 from matchbus_cli.up.merged_metrics import RoleWatcher, serve_merged_metrics
 from matchbus_cli.up.private_api import KEY_FILE, hold_api_port, stored_key
-from matchbus_cli.up.private_database import with_database
+from matchbus_cli.up.private_database import create_database
 from matchbus_cli.up.private_redis import private_redis
 from matchbus_cli.up.reloading import Reloader
 from matchbus_cli.up.supervisor import Child, signal_socket, stop, wait_for_signal
@@ -60,10 +69,20 @@ def up(data_dir: Path, workers: int, reload: bool, **given: Any) -> None:
         except CannotStart as error:
             raise click.ClickException(str(error)) from None
         ports = {name: listener.getsockname()[1] for name, listener in listeners.items()}
+        redis = None if settings.redis_url else stack.enter_context(private_redis(data_dir))
+        own_database = not settings.database_url
+        settings = replace(
+            settings,
+            redis_url=redis.url if redis else settings.redis_url,
+            database_url=settings.database_url or sqlite_url(data_dir),
+        )
+        try:
+            stack.enter_context(note_urls(settings, data_dir))
+        except click.ClickException:
+            if redis or own_database:  # Otherwise it needs no folder, and the image has none.
+                raise
         servers: list[Child] = []
-        if not settings.redis_url:
-            redis = stack.enter_context(private_redis(data_dir))
-            settings = replace(settings, redis_url=redis.url)
+        if redis:
             servers.append(Child("redis", redis.command, dict(os.environ), [redis.lock]))
             stack.callback(stop, servers, signal.SIGTERM)
             while not (redis.answers() or stopping.wait(0.01)):
@@ -71,7 +90,8 @@ def up(data_dir: Path, workers: int, reload: bool, **given: Any) -> None:
                     raise click.ClickException(
                         f"Redis could not start. {redis.log} ends:\n{redis.log_tail()}"
                     )
-        settings = stack.enter_context(with_database(settings, data_dir))
+        if own_database and not (data_dir / DATABASE_FILE).exists():
+            create_database(settings)
         try:
             _on_stop(sys.exit)  # An upgrade can take long, and is safe to interrupt.
             if stopping.is_set():

@@ -24,7 +24,10 @@ def stored_key(data_dir: Path) -> str:
             file.write_text(f"{secrets.token_urlsafe(32)}\n")
         return file.read_text().strip()
     except OSError as error:
-        raise click.ClickException(f"{file}: {error.strerror}") from None
+        raise click.ClickException(
+            f"The API's key cannot be kept in {file}: {error.strerror}. "
+            "Give another --data-dir, or --api-key."
+        ) from None
 
 
 def hold_api_port(settings: Settings) -> socket.socket:
