@@ -6,6 +6,7 @@ import os
 import secrets
 import signal
 import socket
+import threading
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from typing import Any
@@ -30,6 +31,8 @@ OVERTIME_SECONDS = 10
 """Past the grace period, for a drain that is waiting for Redis."""
 EXIT_SECONDS = 5
 CANCEL_SECONDS = 0.5
+THREADS_SECONDS = 3
+"""How long a process that has stopped waits for its threads."""
 ACL_SECONDS = 2
 """How often the ACL is checked; often enough that a denial is never taken to be over."""
 
@@ -139,6 +142,13 @@ def run_role(role: Role, settings: Settings, serve: Serve) -> None:
     async def main() -> None:
         try:
             await Node(role, settings).run(serve)
+        except CannotStart:
+            raise
+        except Exception as error:
+            _limit_exit(error)
+            raise
+        else:
+            _limit_exit(None)
         finally:
             await _cancel_other_tasks()
 
@@ -156,6 +166,18 @@ def require_games() -> None:
             f"The game {', '.join(broken)} did not load; the error is above. "
             "Correct it or uninstall it."
         )
+
+
+def _limit_exit(error: Exception | None) -> None:
+    """An exit waits for every thread, also one in a hook that hangs or a lookup in a silent DNS."""
+
+    def exit_now() -> None:
+        log.warning("exiting without the threads that are still busy", exc_info=error)
+        os._exit(1 if error else 0)
+
+    timer = threading.Timer(THREADS_SECONDS, exit_now)
+    timer.daemon = True
+    timer.start()
 
 
 async def _cancel_other_tasks() -> None:

@@ -1,4 +1,4 @@
-"""What a role says when Redis will not have it."""
+"""What a role says when Redis will not have it, and how it exits."""
 
 import json
 import shutil
@@ -106,3 +106,24 @@ run_role("worker", Settings(redis_url=sys.argv[1]), serve)
 
 def test_a_role_exits_although_a_task_misses_its_cancellation(servers):
     subprocess.run([sys.executable, "-c", STUBBORN_ROLE, servers.url], check=True, timeout=60)
+
+
+ROLE_WITH_A_STUCK_THREAD = """
+import asyncio, sys, threading
+from matchbus.node import run_role
+from matchbus.settings import Settings
+
+async def serve(node):
+    asyncio.get_running_loop().run_in_executor(None, threading.Event().wait)
+    {ending}
+
+run_role("worker", Settings(redis_url=sys.argv[1]), serve)
+"""
+
+
+@pytest.mark.parametrize(("ending", "status"), [("node.stop()", 0), ("1 / 0", 1)])
+def test_a_role_exits_although_a_thread_never_returns(servers, ending, status):
+    command = [sys.executable, "-c", ROLE_WITH_A_STUCK_THREAD.format(ending=ending), servers.url]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=30)
+    assert done.returncode == status
+    assert ("ZeroDivisionError" in done.stderr) == bool(status)
