@@ -6,6 +6,7 @@ import os
 import secrets
 import signal
 import socket
+import sys
 import threading
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
@@ -137,19 +138,14 @@ class Node:
 
 
 def run_role(role: Role, settings: Settings, serve: Serve) -> None:
-    """Run `serve` until it returns. Raises CannotStart."""
+    """Run `serve` as the last work of this process, which ends soon after. Raises CannotStart."""
 
     async def main() -> None:
+        node = Node(role, settings)
         try:
-            await Node(role, settings).run(serve)
-        except CannotStart:
-            raise
-        except Exception as error:
-            _limit_exit(error)
-            raise
-        else:
-            _limit_exit(None)
+            await node.run(serve)
         finally:
+            _limit_exit(sys.exception())
             await _cancel_other_tasks()
 
     configure_logs(settings, role)
@@ -168,7 +164,7 @@ def require_games() -> None:
         )
 
 
-def _limit_exit(error: Exception | None) -> None:
+def _limit_exit(error: BaseException | None) -> None:
     """An exit waits for every thread, also one in a hook that hangs or a lookup in a silent DNS."""
 
     def exit_now() -> None:

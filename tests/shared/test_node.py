@@ -110,7 +110,7 @@ def test_a_role_exits_although_a_task_misses_its_cancellation(servers):
 
 ROLE_WITH_A_STUCK_THREAD = """
 import asyncio, sys, threading
-from matchbus.node import run_role
+from matchbus.node import CannotStart, run_role
 from matchbus.settings import Settings
 
 async def serve(node):
@@ -121,9 +121,12 @@ run_role("worker", Settings(redis_url=sys.argv[1]), serve)
 """
 
 
-@pytest.mark.parametrize(("ending", "status"), [("node.stop()", 0), ("1 / 0", 1)])
+@pytest.mark.parametrize(
+    ("ending", "status"),
+    [("node.stop()", 0), ("raise KeyError('the cause')", 1), ("raise CannotStart('the cause')", 1)],
+)
 def test_a_role_exits_although_a_thread_never_returns(servers, ending, status):
     command = [sys.executable, "-c", ROLE_WITH_A_STUCK_THREAD.format(ending=ending), servers.url]
     done = subprocess.run(command, capture_output=True, text=True, timeout=30)
     assert done.returncode == status
-    assert ("ZeroDivisionError" in done.stderr) == bool(status)
+    assert ("the cause" in done.stderr) == bool(status)
