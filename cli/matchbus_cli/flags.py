@@ -11,13 +11,10 @@ from urllib.parse import quote, urlsplit
 import click
 
 from matchbus.settings import Role, Settings, flag_name
+from matchbus_cli.running import running_servers
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
-REDIS_URL_FILE = "redis-url"
-"""In the data folder while `matchbus up` runs, so that other commands find its Redis."""
-DATABASE_URL_FILE = "database-url"
-"""Likewise, for its database."""
 DATABASE_FILE = "matchbus.db"
 SHARED_SECRETS = ("webhook_secret", "account_api_password")
 """Taken exactly as given, since another program holds the same bytes."""
@@ -153,8 +150,8 @@ def sqlite_url(data_dir: Path) -> str:
 def find_database(database_url: str, data_dir: Path) -> str:
     if database_url:
         return database_url
-    if (data_dir / DATABASE_URL_FILE).exists():
-        return (data_dir / DATABASE_URL_FILE).read_text()
+    if urls := {each.database or sqlite_url(data_dir) for each in running_servers(data_dir)}:
+        return _only(urls, data_dir)
     if (data_dir / DATABASE_FILE).exists():
         return sqlite_url(data_dir)
     raise click.ClickException(
@@ -165,10 +162,17 @@ def find_database(database_url: str, data_dir: Path) -> str:
 def find_redis(redis_url: str, data_dir: Path) -> str:
     if redis_url:
         return redis_url
-    try:
-        return (data_dir / REDIS_URL_FILE).read_text()
-    except FileNotFoundError:
+    if urls := {each.redis for each in running_servers(data_dir)}:
+        return _only(urls, data_dir)
+    raise click.ClickException(
+        f"No `matchbus up` is running on {data_dir}. Start one, or give --data-dir or --redis-url."
+    )
+
+
+def _only(urls: set[str], data_dir: Path) -> str:
+    if len(urls) > 1:
         raise click.ClickException(
-            f"No `matchbus up` is running on {data_dir}. "
-            "Start one, or give --data-dir or --redis-url."
-        ) from None
+            f"Several `matchbus up` are running on {data_dir}. "
+            "Start each with its own --data-dir, or give --redis-url and --database-url."
+        )
+    return urls.pop()

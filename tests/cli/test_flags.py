@@ -8,10 +8,9 @@ import pytest
 from click.testing import CliRunner
 
 from matchbus.bus.clients import async_client
-from matchbus.settings import Settings
 from matchbus_cli.main import main
 from matchbus_cli.roles import api
-from matchbus_cli.up.data_folder import note_urls
+from matchbus_cli.running import Urls, noting
 from tests.support.database import new_database
 
 
@@ -132,10 +131,11 @@ def test_a_restore_says_that_it_makes_a_database(database, tmp_path):
 def test_up_s_database_is_found_from_another_folder(tmp_path, monkeypatch):
     (tmp_path / "game.db").touch()
     monkeypatch.chdir(tmp_path)
-    with note_urls(Settings(database_url="sqlite:///game.db"), data := tmp_path / "data"):
+    (data := tmp_path / "data").mkdir()
+    with noting(Urls("redis://", "sqlite:///game.db"), data):
         monkeypatch.chdir(data)
         assert run("admin", "bans", f"--data-dir={data}").stdout == "No bans.\n"
-    assert list(data.glob("*-url")) == []
+    assert list(data.glob("*/*")) == []
 
 
 @pytest.mark.parametrize(

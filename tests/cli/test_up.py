@@ -4,6 +4,7 @@ import asyncio
 import http.client
 import json
 import re
+import shutil
 import signal
 import socket
 import stat
@@ -18,6 +19,7 @@ import pytest
 
 from matchbus.bus import keys
 from matchbus.native import tcp
+from matchbus_cli.flags import find_redis
 from matchbus_cli.up.private_redis import find_server, private_redis
 from matchbus_client import Client
 from matchbus_games.blokus.messages import PlaceRandom, View
@@ -62,7 +64,7 @@ async def test_it_restarts_what_dies_keeps_matches_and_leaves_nothing(tmp_path):
         added = subprocess.run(
             [*MATCHBUS, "accounts", "add", "Ada", f"--data-dir={tmp_path}"], capture_output=True
         )
-        redis_socket = (tmp_path / "redis-url").read_text().removeprefix("unix://")
+        redis_socket = find_redis("", tmp_path).removeprefix("unix://")
         assert stat.S_IMODE(tmp_path.joinpath(redis_socket).stat().st_mode) == 0o600
         metrics = http_get(int(addresses["Metrics"].split(":")[2].split("/")[0]), "/metrics")[1]
         assert {"gateway", "worker", "lobby"} <= set(re.findall(r'role="(\w+)"', metrics))
@@ -130,21 +132,26 @@ def operate(data_dir, *words):
 
 
 def test_commands_find_the_servers_that_it_was_given(tmp_path, other_servers):
-    with up(tmp_path / "data", *other_servers) as (supervisor, _):
-        assert "gateway" in operate(tmp_path / "data", "status").stdout
-        assert stat.S_IMODE((tmp_path / "data/redis-url").stat().st_mode) == 0o600
+    data_dir = tmp_path / "data"
+    with up(data_dir, *other_servers) as (supervisor, _):
+        assert "gateway" in operate(data_dir, "status").stdout
+        assert stat.S_IMODE((data_dir / "running").stat().st_mode) == 0o700
+        shutil.copytree(data_dir, tmp_path / "copy")
+        assert "No `matchbus up` has run" in operate(tmp_path / "copy", "admin", "bans").stderr
         supervisor.terminate()
         supervisor.wait(60)
-    assert "No `matchbus up` is running" in operate(tmp_path / "data", "status").stderr
+    assert "No `matchbus up` is running" in operate(data_dir, "status").stderr
+    assert list(data_dir.glob("running/*")) == []
 
 
-async def test_commands_keep_to_the_first_of_two_that_share_a_folder(tmp_path, other_servers):
-    with up(tmp_path) as (_, first):
-        with up(tmp_path, *other_servers) as (second, _):
-            added = operate(tmp_path, "accounts", "add", "Ada")
-            second.terminate()
-            second.wait(60)
-        async with Client(first["Native WebSocket"]) as client:
+async def test_commands_never_guess_between_two_that_share_a_folder(tmp_path, other_servers):
+    with up(tmp_path, *other_servers) as (first, _), up(tmp_path) as (_, second):
+        for command in ("status", "accounts add Ada"):
+            assert "Several `matchbus up`" in operate(tmp_path, *command.split()).stderr
+        first.kill()
+        first.wait(60)
+        added = operate(tmp_path, "accounts", "add", "Ada")
+        async with Client(second["Native WebSocket"]) as client:
             await client.sign_in("Ada", json.loads(added.stdout)["password"])
             assert "Ada" in operate(tmp_path, "admin", "players").stdout
 

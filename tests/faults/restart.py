@@ -9,7 +9,7 @@ from contextlib import suppress
 import psutil
 
 from matchbus.bus.clients import sync_client
-from matchbus_cli.flags import REDIS_URL_FILE, sqlite_url
+from matchbus_cli.flags import find_redis, sqlite_url
 from matchbus_client import Client
 from tests.faults.checker import violations
 from tests.faults.crowd import Crowd
@@ -47,7 +47,7 @@ class Up:
 
         await eventually(is_ready, "matchbus up")
         self.ready_at = time.monotonic()
-        self.redis = sync_client((self._data / REDIS_URL_FILE).read_text())
+        self.redis = sync_client(find_redis("", self._data))
 
     async def kill(self):
         supervisor = self._processes[0]

@@ -17,20 +17,12 @@ import psutil
 from matchbus.bus.clients import async_client
 from matchbus.node import CannotStart
 from matchbus.settings import ALL_ROLES, ROLES, Settings
-from matchbus_cli.flags import (
-    DATABASE_FILE,
-    as_variables,
-    data_dir_flag,
-    flag,
-    read_settings,
-    setting_flags,
-    sqlite_url,
-)
-from matchbus_cli.up.data_folder import note_urls
+from matchbus_cli.flags import as_variables, data_dir_flag, flag, read_settings, setting_flags
+from matchbus_cli.running import Urls, noting
 from matchbus_cli.up.merged_metrics import RoleWatcher, serve_merged_metrics
 from matchbus_cli.up.private_api import KEY_FILE, hold_api_port, stored_key
-from matchbus_cli.up.private_database import create_database
-from matchbus_cli.up.private_redis import private_redis
+from matchbus_cli.up.private_database import private_database
+from matchbus_cli.up.private_redis import PrivateRedis, private_redis
 from matchbus_cli.up.reloading import Reloader
 from matchbus_cli.up.supervisor import Child, signal_socket, stop, wait_for_signal
 from matchbus_cli.upgrade import upgrade_if_old
@@ -70,28 +62,17 @@ def up(data_dir: Path, workers: int, reload: bool, **given: Any) -> None:
             raise click.ClickException(str(error)) from None
         ports = {name: listener.getsockname()[1] for name, listener in listeners.items()}
         redis = None if settings.redis_url else stack.enter_context(private_redis(data_dir))
-        own_database = not settings.database_url
-        settings = replace(
-            settings,
-            redis_url=redis.url if redis else settings.redis_url,
-            database_url=settings.database_url or sqlite_url(data_dir),
-        )
+        urls = Urls(redis.url if redis else settings.redis_url, settings.database_url)
         try:
-            stack.enter_context(note_urls(settings, data_dir))
-        except click.ClickException:
-            if redis or own_database:  # Otherwise it needs no folder, and the image has none.
-                raise
-        servers: list[Child] = []
-        if redis:
-            servers.append(Child("redis", redis.command, dict(os.environ), [redis.lock]))
-            stack.callback(stop, servers, signal.SIGTERM)
-            while not (redis.answers() or stopping.wait(0.01)):
-                if servers[0].process.poll() is not None:
-                    raise click.ClickException(
-                        f"Redis could not start. {redis.log} ends:\n{redis.log_tail()}"
-                    )
-        if own_database and not (data_dir / DATABASE_FILE).exists():
-            create_database(settings)
+            data_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
+            stack.enter_context(noting(urls, data_dir))
+        except OSError as error:
+            # With both URLs given it needs no folder, and the image has none that it can write.
+            if not (settings.redis_url and settings.database_url):
+                raise click.ClickException(f"--data-dir {data_dir}: {error.strerror}") from None
+        servers = [_start_redis(redis, stack, stopping)] if redis else []
+        database_url = urls.database or private_database(data_dir)
+        settings = replace(settings, redis_url=urls.redis, database_url=database_url)
         try:
             _on_stop(sys.exit)  # An upgrade can take long, and is safe to interrupt.
             if stopping.is_set():
@@ -138,6 +119,17 @@ def _on_stop(action: Callable[[], None]) -> None:
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:
             signal.signal(number, lambda *_: action())
+
+
+def _start_redis(redis: PrivateRedis, stack: ExitStack, stopping: threading.Event) -> Child:
+    server = Child("redis", redis.command, dict(os.environ), [redis.lock])
+    stack.callback(stop, [server], signal.SIGTERM)
+    while not (redis.answers() or stopping.wait(0.01)):
+        if server.process.poll() is not None:
+            raise click.ClickException(
+                f"Redis could not start. {redis.log} ends:\n{redis.log_tail()}"
+            )
+    return server
 
 
 def _start(role: str, settings: Settings, listeners: list[socket.socket]) -> Child:

@@ -1,5 +1,6 @@
 """The Redis that `matchbus up` runs for itself."""
 
+import fcntl
 import os
 import re
 import shutil
@@ -7,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
@@ -20,7 +22,6 @@ import psutil
 from matchbus.bus.clients import sync_client
 from matchbus.bus.connection import REDIS_ERRORS
 from matchbus.periodic import until_next
-from matchbus_cli.up.data_folder import lock_file, writing_to
 
 MAX_SOCKET_PATH = 100
 DYING_SECONDS = 3
@@ -92,23 +93,39 @@ def _cut_trailing_zeros(log: Path) -> None:
             click.echo(f"Cut {size - end} zero bytes, as a power cut leaves, off {log}.", err=True)
 
 
+def _lock(path: Path, stack: ExitStack, seconds: float = 0) -> int | None:
+    """The descriptor that holds the lock, or None if another process has it."""
+    file = stack.enter_context(path.open("w"))
+    deadline = time.monotonic() + seconds
+    while True:
+        with suppress(BlockingIOError):
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return file.fileno()
+        if time.monotonic() >= deadline:
+            return None
+        time.sleep(0.02)
+
+
 @contextmanager
 def private_redis(data_dir: Path) -> Iterator[PrivateRedis]:
     """Claim the data folder, and say how to run a server on it that only this user can reach."""
     server = find_server()
     with ExitStack() as stack:
         folder = data_dir / "redis"
-        with writing_to(data_dir):
+        try:
+            data_dir.mkdir(parents=True, exist_ok=True, mode=0o700)
             folder.mkdir(exist_ok=True, mode=0o700)
-            if lock_file(folder / "lock", stack) is None:
+            if _lock(folder / "lock", stack) is None:
                 raise click.ClickException(f"Another `matchbus up` is running on {data_dir}.")
-            if (lock := lock_file(folder / "server-lock", stack, DYING_SECONDS)) is None:
+            if (lock := _lock(folder / "server-lock", stack, DYING_SECONDS)) is None:
                 raise click.ClickException(
                     f"The Redis of an earlier `matchbus up` is still running on {data_dir}. "
                     f"Stop it first; its process id is in {folder / 'pid'}."
                 )
             for log in folder.glob("appendonlydir/*.aof"):
                 _cut_trailing_zeros(log)
+        except OSError as error:
+            raise click.ClickException(f"--data-dir {data_dir}: {error.strerror}") from None
 
         socket = folder / "socket"
         if len(os.fsencode(socket)) > MAX_SOCKET_PATH:
