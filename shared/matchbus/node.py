@@ -10,6 +10,7 @@ import sys
 import threading
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import uvloop
@@ -166,14 +167,14 @@ def require_games() -> None:
 
 def _limit_exit(error: BaseException | None) -> None:
     """An exit waits for every thread, also one in a hook that hangs or a lookup in a silent DNS."""
-
-    def exit_now() -> None:
-        log.warning("exiting without the threads that are still busy", exc_info=error)
-        os._exit(1 if error else 0)
-
-    timer = threading.Timer(THREADS_SECONDS, exit_now)
-    timer.daemon = True
-    timer.start()
+    warn = partial(log.warning, "exiting without the threads that are still busy", exc_info=error)
+    # Two timers, since logging may hang too.
+    for timer in (
+        threading.Timer(THREADS_SECONDS - 0.2, warn),
+        threading.Timer(THREADS_SECONDS, os._exit, [1 if error else 0]),
+    ):
+        timer.daemon = True
+        timer.start()
 
 
 async def _cancel_other_tasks() -> None:
