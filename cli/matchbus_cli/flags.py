@@ -6,16 +6,15 @@ from collections.abc import Callable, Collection
 from dataclasses import Field, fields
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
-from urllib.parse import quote, urlsplit
+from urllib.parse import urlsplit
 
 import click
+from click.core import ParameterSource
 
 from matchbus.settings import Role, Settings, flag_name
-from matchbus_cli.running import running_servers
 
 FunctionT = TypeVar("FunctionT", bound=Callable[..., Any])
 
-DATABASE_FILE = "matchbus.db"
 SHARED_SECRETS = ("webhook_secret", "account_api_password")
 """Taken exactly as given, since another program holds the same bytes."""
 
@@ -139,40 +138,17 @@ def server_flags(function: FunctionT) -> FunctionT:
 
 def database_flags(function: FunctionT) -> FunctionT:
     """For commands that need only the database. They take `--redis-url` too, like the others."""
-    unused = flag("redis_url", hidden=True, expose_value=False)
-    return setting_flags(names=("database_url",))(data_dir_flag(unused(function)))
+
+    def keep(context: click.Context, _: click.Parameter, url: str | None) -> None:
+        context.meta["redis_url"] = url
+
+    redis = flag("redis_url", hidden=True, expose_value=False, callback=keep)
+    return setting_flags(names=("database_url",))(data_dir_flag(redis(function)))
 
 
-def sqlite_url(data_dir: Path) -> str:
-    return f"sqlite:///{quote(str(data_dir / DATABASE_FILE))}"
-
-
-def find_database(database_url: str, data_dir: Path) -> str:
-    if database_url:
-        return database_url
-    if urls := {each.database or sqlite_url(data_dir) for each in running_servers(data_dir)}:
-        return _only(urls, data_dir)
-    if (data_dir / DATABASE_FILE).exists():
-        return sqlite_url(data_dir)
-    raise click.ClickException(
-        f"No `matchbus up` has run on {data_dir}. Start one, or give --data-dir or --database-url."
-    )
-
-
-def find_redis(redis_url: str, data_dir: Path) -> str:
-    if redis_url:
-        return redis_url
-    if urls := {each.redis for each in running_servers(data_dir)}:
-        return _only(urls, data_dir)
-    raise click.ClickException(
-        f"No `matchbus up` is running on {data_dir}. Start one, or give --data-dir or --redis-url."
-    )
-
-
-def _only(urls: set[str], data_dir: Path) -> str:
-    if len(urls) > 1:
-        raise click.ClickException(
-            f"Several `matchbus up` are running on {data_dir}. "
-            "Start each with its own --data-dir, or give --redis-url and --database-url."
-        )
-    return urls.pop()
+def redis_named_alone() -> str:
+    """The `--redis-url` of the running command, unless it was given a `--data-dir` too."""
+    context = click.get_current_context()
+    if context.get_parameter_source("data_dir") is not ParameterSource.DEFAULT:
+        return ""
+    return str(context.params.get("redis_url") or context.meta.get("redis_url") or "").strip()

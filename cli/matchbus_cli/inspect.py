@@ -16,7 +16,8 @@ from matchbus.runtime.moments import History, look_at
 from matchbus.runtime.records import SEALED, Checkpoint, Input, Setup
 from matchbus.runtime.replay import inputs_of, unpack
 from matchbus.runtime.sample import write_sample
-from matchbus_cli.flags import NumberRange, find_database, server_flags
+from matchbus_cli.finding import NoDatabase, find_database
+from matchbus_cli.flags import NumberRange, server_flags
 from matchbus_cli.operate import open_database, operate
 from matchbus_cli.replay import max_seconds_flag, run_within
 from matchbus_services.jobs.recording import stitch
@@ -88,7 +89,7 @@ def _find(match: str, redis_url: str, database_url: str, data_dir: Path) -> tupl
         missing = error
     try:
         database_url = find_database(database_url, data_dir)
-    except click.ClickException:
+    except NoDatabase:
         raise missing from None
     with open_database(database_url, data_dir) as database:
         with database.read() as connection:

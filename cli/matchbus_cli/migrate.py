@@ -17,7 +17,8 @@ from matchbus.runtime.match import Match
 from matchbus.runtime.profiles import ProfileRules
 from matchbus.runtime.records import Checkpoint, Setup
 from matchbus.runtime.sample import try_out
-from matchbus_cli.flags import find_database, server_flags
+from matchbus_cli.finding import NoDatabase, find_database
+from matchbus_cli.flags import server_flags
 from matchbus_cli.operate import open_database, operate, print_table
 from matchbus_services.storage.correspondence import running_matches
 from matchbus_services.storage.profiles import all_profiles
@@ -106,7 +107,7 @@ def _try_profile(rules: ProfileRules, stored: str) -> tuple[str, str | None]:
 def _try_database(report: DryRun, database_url: str, data_dir: Path) -> None:
     try:
         database_url = find_database(database_url, data_dir)
-    except click.ClickException:
+    except NoDatabase:
         click.echo("Sleeping matches and profiles were not tried. Give --database-url.", err=True)
         return
     with open_database(database_url, data_dir) as database, database.snapshot() as connection:

@@ -16,7 +16,7 @@ from matchbus.bus.connection import REDIS_ERRORS, Bus
 from matchbus.bus.failures import describe
 from matchbus.node import CannotStart
 from matchbus.settings import Settings
-from matchbus_cli.flags import find_database, find_redis
+from matchbus_cli.finding import find_database, find_redis
 
 if TYPE_CHECKING:
     from matchbus_services.storage.database import Database

@@ -1,7 +1,7 @@
 """Where each running `matchbus up` has its Redis and database, for the operator's commands.
 
-Each keeps a note in its data folder. A note counts only while it is locked, so one that a killed
-server left, or that was copied with the folder, misleads no command.
+Each keeps a note in its data folder. A note counts only while it is locked, which leaves out one
+that a killed server left, or that was copied with the folder.
 """
 
 import fcntl
@@ -15,6 +15,8 @@ from urllib.parse import quote
 import msgspec
 
 FOLDER = "running"
+ELSEWHERE = "database-elsewhere"
+"""An empty file, there if the last server to start did not use the folder's own database."""
 
 
 class Urls(msgspec.Struct):
@@ -26,25 +28,33 @@ class Urls(msgspec.Struct):
 @contextmanager
 def noting(urls: Urls, data_dir: Path) -> Iterator[None]:
     """Raises OSError."""
+    if urls.database:
+        (data_dir / ELSEWHERE).touch()
+    else:
+        (data_dir / ELSEWHERE).unlink(missing_ok=True)
     folder = data_dir / FOLDER
-    folder.mkdir(0o700, exist_ok=True)  # The URLs may hold passwords.
-    for old in folder.glob("*.json"):
+    folder.mkdir(0o700, exist_ok=True)
+    for old in folder.glob("*.urls"):
         if _read_if_locked(old) is None:
             old.unlink(missing_ok=True)
-    note = folder / secrets.token_hex(8)
+    # Renamed, so that others see it only whole and locked.
+    draft = folder / secrets.token_hex(8)
+    note = draft.with_suffix(".urls")
+    draft.touch(0o600)  # The URLs may hold passwords.
     try:
-        with note.open("wb") as file:
+        with draft.open("wb") as file:
             fcntl.flock(file, fcntl.LOCK_EX)
             file.write(msgspec.json.encode(Urls(urls.redis, _absolute(urls.database))))
             file.flush()
-            note = note.rename(note.with_suffix(".json"))  # Others see it only whole and locked.
+            draft.rename(note)
             yield
     finally:
+        draft.unlink(missing_ok=True)
         note.unlink(missing_ok=True)
 
 
 def running_servers(data_dir: Path) -> list[Urls]:
-    notes = map(_read_if_locked, (data_dir / FOLDER).glob("*.json"))
+    notes = map(_read_if_locked, (data_dir / FOLDER).glob("*.urls"))
     return [msgspec.json.decode(note, type=Urls) for note in notes if note]
 
 

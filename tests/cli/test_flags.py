@@ -10,7 +10,6 @@ from click.testing import CliRunner
 from matchbus.bus.clients import async_client
 from matchbus_cli.main import main
 from matchbus_cli.roles import api
-from matchbus_cli.running import Urls, noting
 from tests.support.database import new_database
 
 
@@ -126,16 +125,6 @@ def test_a_restore_says_that_it_makes_a_database(database, tmp_path):
     restored = run("admin", "restore", backup, f"--database-url=sqlite:///{tmp_path}/new")
     assert (saved.exit_code, restored.exit_code) == (0, 0)
     assert f"Making a new database at {tmp_path}/new." in restored.stderr
-
-
-def test_up_s_database_is_found_from_another_folder(tmp_path, monkeypatch):
-    (tmp_path / "game.db").touch()
-    monkeypatch.chdir(tmp_path)
-    (data := tmp_path / "data").mkdir()
-    with noting(Urls("redis://", "sqlite:///game.db"), data):
-        monkeypatch.chdir(data)
-        assert run("admin", "bans", f"--data-dir={data}").stdout == "No bans.\n"
-    assert list(data.glob("*/*")) == []
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ import pytest
 
 from matchbus.bus import keys
 from matchbus.native import tcp
-from matchbus_cli.flags import find_redis
+from matchbus_cli.finding import find_redis
 from matchbus_cli.up.private_redis import find_server, private_redis
 from matchbus_client import Client
 from matchbus_games.blokus.messages import PlaceRandom, View
@@ -135,9 +135,9 @@ def test_commands_find_the_servers_that_it_was_given(tmp_path, other_servers):
     data_dir = tmp_path / "data"
     with up(data_dir, *other_servers) as (supervisor, _):
         assert "gateway" in operate(data_dir, "status").stdout
-        assert stat.S_IMODE((data_dir / "running").stat().st_mode) == 0o700
+        assert [stat.S_IMODE(note.stat().st_mode) for note in data_dir.glob("running/*")] == [0o600]
         shutil.copytree(data_dir, tmp_path / "copy")
-        assert "No `matchbus up` has run" in operate(tmp_path / "copy", "admin", "bans").stderr
+        assert "No `matchbus up` is running" in operate(tmp_path / "copy", "status").stderr
         supervisor.terminate()
         supervisor.wait(60)
     assert "No `matchbus up` is running" in operate(data_dir, "status").stderr

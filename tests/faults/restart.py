@@ -9,7 +9,7 @@ from contextlib import suppress
 import psutil
 
 from matchbus.bus.clients import sync_client
-from matchbus_cli.flags import find_redis, sqlite_url
+from matchbus_cli.finding import find_redis, sqlite_url
 from matchbus_client import Client
 from tests.faults.checker import violations
 from tests.faults.crowd import Crowd

@@ -9,7 +9,8 @@ import msgspec
 
 from matchbus.names import search_key
 from matchbus_cli.auditing import administer, record
-from matchbus_cli.flags import find_database, redis_flags, server_flags
+from matchbus_cli.finding import NoDatabase, find_database
+from matchbus_cli.flags import redis_flags, server_flags
 from matchbus_cli.operate import operate, print_table
 from matchbus_services.admin import live
 from matchbus_services.lobby.client import read_sessions
@@ -36,7 +37,7 @@ def end_match(match: str, reason: str, redis_url: str, database_url: str, data_d
     if not operate(redis_url, data_dir, lambda bus: live.end(bus, match, reason, audit)):
         try:
             database_url = find_database(database_url, data_dir)
-        except click.ClickException:
+        except NoDatabase:
             raise click.ClickException(live.NOT_RUNNING) from None
         end = partial(live.end_correspondence, id=match, reason=reason)
         administer(end, redis_url, database_url, data_dir)

@@ -68,7 +68,7 @@ def up(data_dir: Path, workers: int, reload: bool, **given: Any) -> None:
             stack.enter_context(noting(urls, data_dir))
         except OSError as error:
             # With both URLs given it needs no folder, and the image has none that it can write.
-            if not (settings.redis_url and settings.database_url):
+            if os.access(data_dir, os.W_OK) or not (settings.redis_url and settings.database_url):
                 raise click.ClickException(f"--data-dir {data_dir}: {error.strerror}") from None
         servers = [_start_redis(redis, stack, stopping)] if redis else []
         database_url = urls.database or private_database(data_dir)

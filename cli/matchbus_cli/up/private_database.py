@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from matchbus.settings import Settings
-from matchbus_cli.flags import DATABASE_FILE, sqlite_url
+from matchbus_cli.finding import DATABASE_FILE, sqlite_url
 
 
 def private_database(data_dir: Path) -> str:

@@ -14,7 +14,7 @@ from sqlalchemy import NullPool, create_engine, event, inspect
 from matchbus import Refused
 from matchbus.node import CannotStart
 from matchbus.settings import Settings
-from matchbus_cli.flags import DATABASE_FILE, sqlite_url
+from matchbus_cli.finding import DATABASE_FILE, sqlite_url
 from matchbus_cli.main import main
 from matchbus_services.storage import accounts, bans, tables
 from matchbus_services.storage.database import Database, DatabaseUnavailable, count
