@@ -64,7 +64,7 @@ async def test_another_point_of_view_keeps_the_pause_the_speed_and_the_focus(vis
     await finish(ada)
     await ada.button("Replay").tap()
     side, speed, slider = map(ada.page.get_by_label, ("Point of view", "Speed", "Position"))
-    await expect(ada.result).to_be_visible()
+    await expect(ada.button("Play")).to_be_visible()  # It pauses at its end.
     await slider.fill("100")
     await speed.select_option("0.25")
     await side.press("ArrowDown")
