@@ -39,7 +39,7 @@ from matchbus_services.lobby.documents import (
     Room,
     ShardMatches,
 )
-from matchbus_services.lobby.messages import Due
+from matchbus_services.lobby.messages import Due, Forward, NumberRoom, OpenRoom
 from matchbus_services.lobby.transaction import HOME, Effects, Facts, Partition, Transaction
 
 Handler = Callable[[Transaction, Any], None]
@@ -85,8 +85,8 @@ _HANDLERS: dict[type, Handler] = {
     messages.Tell: players.tell,
     lobby.Ask: requests.ask,
     messages.Continue: requests.continue_call,
-    messages.Forward: requests.forward,
-    messages.OpenRoom: rooms.open_room,
+    Forward: requests.forward,
+    OpenRoom: rooms.open_room,
     messages.OpenReserved: reservations.open_reserved,
     messages.Reserve: reservations.reserve,
     messages.RoundEnded: reservations.round_ended,
@@ -107,7 +107,7 @@ _HANDLERS: dict[type, Handler] = {
     messages.AccountMade: queues.account_made,
     messages.Withdraw: queues.withdraw,
     lobby.SeatLineup: queues.seat_lineup,
-    messages.NumberRoom: numbering.number_room,
+    NumberRoom: numbering.number_room,
     messages.PlaceMatch: shards.place,
     messages.ListShard: shards.list_shard,
     messages.Deliver: shards.deliver,
@@ -136,11 +136,20 @@ def apply(
         tx = _step(Transaction(partitions[number], facts, HOME in partitions), message)
         tx.commit(effects)
         for _, to, sent in tx.effects.messages:
-            if to in partitions:
-                waiting.append((to, sent))
-            else:
+            if to not in partitions:
                 effects.messages.append((number, to, sent))
+            elif _goes_on_opening(message, sent):
+                waiting.appendleft((to, sent))
+            else:
+                waiting.append((to, sent))
     return effects
+
+
+def _goes_on_opening(message: object, sent: object) -> bool:
+    """An opening keeps its turn through these steps, or news for the room would find none."""
+    if isinstance(message, Forward):
+        return isinstance(sent, OpenRoom)
+    return isinstance(message, NumberRoom) or isinstance(sent, NumberRoom)
 
 
 def _step(tx: Transaction, message: object) -> Transaction:

@@ -109,6 +109,7 @@ class Model:
         self.partitions = {number: Partition(number) for number in range(keys.PARTITIONS)}
         self.together = set()
         """Partitions that have one writer, and share its commits."""
+        self.batch = 1
         self.queued = set()
         """The tickets that matchmakers can see."""
         self.connections = {}
@@ -156,18 +157,29 @@ class Model:
             self.post(number, message)
 
     def step(self, link=None):
-        link = link or self.random.choice(list(self.links))
-        message = self.links[link].popleft()
-        if not self.links[link]:
-            del self.links[link]
-        self._apply(link[1], _decode(encode(message)))
+        """One batch: a link's next message, and up to `batch` in all for the same writer."""
+        link, inbox = link or self.random.choice(list(self.links)), []
+        held = self._held_with(link[1])
+        while True:
+            inbox.append((link[1], _decode(encode(self.links[link].popleft()))))
+            if not self.links[link]:
+                del self.links[link]
+            more = [each for each in self.links if each[1] in held]
+            if len(inbox) == self.batch or not more:
+                return self._apply(inbox)
+            link = self.random.choice(more)
 
-    def _apply(self, number, message):
+    def _held_with(self, number):
+        return self.together if number in self.together else [number]
+
+    def _apply(self, inbox):
+        number = inbox[0][0]
         facts = replace(self.facts, now=self.now)
-        held = self.together if number in self.together else [number]
-        # As in a runner's batch, the timers are taken before the message is applied.
-        inbox = [(number, each) for each in (message, *self.partitions[number].take_due(self.now))]
-        effects = rules.apply({n: self.partitions[n] for n in held}, inbox, facts)
+        # As in a runner's batch, the timers are taken before the messages are applied.
+        inbox += [(number, due) for due in self.partitions[number].take_due(self.now)]
+        effects = rules.apply(
+            {n: self.partitions[n] for n in self._held_with(number)}, inbox, facts
+        )
         for sender, to, sent in effects.messages:
             self.links[sender, to].append(sent)
         for name, key, *words in indexes.update(keys.HOME, effects):
@@ -199,7 +211,7 @@ class Model:
         self.now += int(seconds * 1000)
         for number, partition in self.partitions.items():
             for due in list(partition.take_due(self.now)):
-                self._apply(number, due)
+                self._apply([(number, due)])
         if settle:
             self.settle()
 

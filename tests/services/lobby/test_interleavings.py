@@ -4,7 +4,7 @@ from copy import deepcopy
 
 import pytest
 
-from matchbus.bus import lobby
+from matchbus.bus import keys, lobby
 from matchbus.bus.messages import Start
 from matchbus.native import requests
 from matchbus.native.matchmaking import JoinQueue, LeaveQueue
@@ -37,6 +37,9 @@ REQUESTS = [
     lambda room, player: JoinQueue("race", "trio"),
     lambda room, player: LeaveQueue(),
 ]
+
+WRITERS_PARTITIONS = 0, keys.PARTITIONS // 2, keys.PARTITIONS
+"""How many of them share one writer."""
 
 
 def bustle(model, players, steps, choices=REQUESTS):
@@ -81,6 +84,7 @@ def assert_nothing_is_left(model):
 @pytest.mark.parametrize("seed", range(12))
 def test_partitions_agree_however_their_messages_interleave(model, seed):
     model.random.seed(seed)
+    model.together, model.batch = set(range(WRITERS_PARTITIONS[seed % 3])), 1 + seed % 2 * 7
     players = [model.connect(address=f"192.0.2.{n}" if n % 2 else "") for n in range(8)]
     bustle(model, players, 1500)
     model.settle()

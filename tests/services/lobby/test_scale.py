@@ -68,7 +68,7 @@ def test_the_home_partition_hears_of_shards_and_not_of_matches(monkeypatch):
     players = [model.connect(address="192.0.2.1") for _ in range(16)]
     players = [each for each in players if keys.partition_of(each.player.id) != HOME]
     apply = model._apply
-    monkeypatch.setattr(model, "_apply", lambda *step: (heard.append(step), apply(*step)))
+    monkeypatch.setattr(model, "_apply", lambda inbox: (heard.extend(inbox), apply(inbox)))
     for player in players:
         assert player.ask(requests.CreateRoom("race", start=True)) is None
     model.end_matches()

@@ -44,8 +44,8 @@ class WorldModel(Model):
         if not self.links[link]:
             del self.links[link]
 
-    def _apply(self, number, message):
-        super()._apply(number, message)
+    def _apply(self, inbox):
+        super()._apply(inbox)
         for shard, control in [] if self.deaf else self.posts:
             self.links["inbox", shard].append(control)
         self.missed += self.posts if self.deaf else []
