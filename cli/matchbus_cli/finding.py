@@ -14,6 +14,10 @@ DATABASE_FILE = "matchbus.db"
 class NoDatabase(click.ClickException):
     """None was named or found. Some commands can do without one."""
 
+    def after(self, problem: str) -> click.ClickException:
+        """For a match that was not found in Redis."""
+        return click.ClickException(f"{problem}\nThe database was not searched. {self.message}")
+
 
 def sqlite_url(data_dir: Path) -> str:
     return f"sqlite:///{quote(str(data_dir / DATABASE_FILE))}"

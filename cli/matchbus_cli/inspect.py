@@ -20,6 +20,7 @@ from matchbus_cli.finding import NoDatabase, find_database
 from matchbus_cli.flags import NumberRange, server_flags
 from matchbus_cli.operate import open_database, operate
 from matchbus_cli.replay import max_seconds_flag, run_within
+from matchbus_services.admin.live import NOT_RUNNING
 from matchbus_services.jobs.recording import stitch
 from matchbus_services.storage import correspondence, replays
 from matchbus_workers.exports import fetch
@@ -82,15 +83,16 @@ def _find(match: str, redis_url: str, database_url: str, data_dir: Path) -> tupl
     if not match.isalnum():
         raise missing
     # A finished or sleeping match needs only the database, and a live one only Redis.
+    redis_problem = ""
     try:
         if running := operate(redis_url, data_dir, lambda bus: _running(bus, match)):
             return running
     except click.ClickException as error:
-        missing = error
+        missing, redis_problem = error, error.message
     try:
         database_url = find_database(database_url, data_dir)
-    except NoDatabase:
-        raise missing from None
+    except NoDatabase as error:
+        raise error.after(redis_problem or NOT_RUNNING) from None
     with open_database(database_url, data_dir) as database:
         with database.read() as connection:
             asleep = correspondence.find_match(connection, match)

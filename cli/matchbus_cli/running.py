@@ -16,7 +16,7 @@ import msgspec
 
 FOLDER = "running"
 ELSEWHERE = "database-elsewhere"
-"""An empty file, there if the last server to start did not use the folder's own database."""
+"""An empty file, there if the last server did not use the folder's own database."""
 
 
 class Urls(msgspec.Struct):
@@ -28,10 +28,6 @@ class Urls(msgspec.Struct):
 @contextmanager
 def noting(urls: Urls, data_dir: Path) -> Iterator[None]:
     """Raises OSError."""
-    if urls.database:
-        (data_dir / ELSEWHERE).touch()
-    else:
-        (data_dir / ELSEWHERE).unlink(missing_ok=True)
     folder = data_dir / FOLDER
     folder.mkdir(0o700, exist_ok=True)
     for old in folder.glob("*.urls"):
@@ -51,6 +47,24 @@ def noting(urls: Urls, data_dir: Path) -> Iterator[None]:
     finally:
         draft.unlink(missing_ok=True)
         note.unlink(missing_ok=True)
+
+
+@contextmanager
+def serving(urls: Urls, data_dir: Path) -> Iterator[None]:
+    """Make this the folder's last server, and again at the end, as others may have run since."""
+    _mark(urls, data_dir / ELSEWHERE)
+    try:
+        yield
+    finally:
+        _mark(urls, data_dir / ELSEWHERE)
+
+
+def _mark(urls: Urls, marker: Path) -> None:
+    with suppress(OSError):  # A server with both URLs needs no folder.
+        if urls.database:
+            marker.touch()
+        else:
+            marker.unlink()
 
 
 def running_servers(data_dir: Path) -> list[Urls]:

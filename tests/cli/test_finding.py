@@ -2,7 +2,7 @@
 
 import pytest
 
-from matchbus_cli.running import Urls, noting
+from matchbus_cli.running import Urls, noting, serving
 from tests.cli.test_flags import run
 
 REDIS = "unix:///no/such/socket"
@@ -29,10 +29,11 @@ def test_a_relative_database_is_found_from_another_folder(data, tmp_path, monkey
 
 
 def test_a_database_that_was_left_behind_is_not_taken_for_the_server_s(data):
-    with noting(Urls(REDIS, "sqlite:///other.db"), data):
+    with serving(Urls(REDIS, "sqlite:///other.db"), data), serving(Urls(REDIS, ""), data):
         pass
     assert "had a --database-url" in bans()
-    with noting(Urls(REDIS, ""), data):
+    assert "had a --database-url" in run("inspect", "a").stderr
+    with serving(Urls(REDIS, ""), data):
         pass
     assert bans() == "No bans.\n"
 

@@ -141,6 +141,7 @@ def test_commands_find_the_servers_that_it_was_given(tmp_path, other_servers):
         supervisor.terminate()
         supervisor.wait(60)
     assert "No `matchbus up` is running" in operate(data_dir, "status").stderr
+    assert "had a --database-url" in operate(data_dir, "admin", "bans").stderr
     assert list(data_dir.glob("running/*")) == []
 
 
@@ -154,6 +155,14 @@ async def test_commands_never_guess_between_two_that_share_a_folder(tmp_path, ot
         async with Client(second["Native WebSocket"]) as client:
             await client.sign_in("Ada", json.loads(added.stdout)["password"])
             assert "Ada" in operate(tmp_path, "admin", "players").stdout
+
+
+def test_a_start_that_fails_does_not_hide_the_folder_s_database(tmp_path):
+    with up(tmp_path) as (supervisor, _):
+        supervisor.terminate()
+        supervisor.wait(60)
+    failed_start(tmp_path, "--database-url=typo")
+    assert operate(tmp_path, "admin", "bans").stdout == "No bans.\n"
 
 
 def test_it_needs_no_folder_if_it_has_nothing_to_keep_there(tmp_path, other_servers):

@@ -37,8 +37,8 @@ def end_match(match: str, reason: str, redis_url: str, database_url: str, data_d
     if not operate(redis_url, data_dir, lambda bus: live.end(bus, match, reason, audit)):
         try:
             database_url = find_database(database_url, data_dir)
-        except NoDatabase:
-            raise click.ClickException(live.NOT_RUNNING) from None
+        except NoDatabase as error:
+            raise error.after(live.NOT_RUNNING) from None
         end = partial(live.end_correspondence, id=match, reason=reason)
         administer(end, redis_url, database_url, data_dir)
     click.echo(f"Ended {match}.")

@@ -18,7 +18,7 @@ from matchbus.bus.clients import async_client
 from matchbus.node import CannotStart
 from matchbus.settings import ALL_ROLES, ROLES, Settings
 from matchbus_cli.flags import as_variables, data_dir_flag, flag, read_settings, setting_flags
-from matchbus_cli.running import Urls, noting
+from matchbus_cli.running import Urls, noting, serving
 from matchbus_cli.up.merged_metrics import RoleWatcher, serve_merged_metrics
 from matchbus_cli.up.private_api import KEY_FILE, hold_api_port, stored_key
 from matchbus_cli.up.private_database import private_database
@@ -103,6 +103,7 @@ def up(data_dir: Path, workers: int, reload: bool, **given: Any) -> None:
                 if (status := child.process.poll()) is not None and status > 0:
                     raise click.ClickException(f"The {child.name} could not start.")
                 child.revive()
+        stack.enter_context(serving(urls, data_dir))
         _print_addresses(api_settings, ports, metrics_port, key_file)
         signals, unserved = stack.enter_context(signal_socket()), [api_listener]
         while not stopping.is_set():
