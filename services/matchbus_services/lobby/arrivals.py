@@ -9,6 +9,7 @@ from matchbus_services.lobby import matches
 from matchbus_services.lobby.documents import (
     Arrival,
     Caller,
+    Claim,
     Member,
     PartyMember,
     Room,
@@ -27,6 +28,14 @@ JOINS: Final = RateLimit("joins", 10, "You are joining too often. Wait a few sec
 def free_seats(room: Room) -> int:
     promised = sum(seats_wanted(arrival.party) for arrival in room.arrivals.values())
     return max(0, room.open_seats - promised)
+
+
+def caller_with(room: Room | None, claim: Claim, player: str) -> Caller | None:
+    """The call that made the claim, while it waits for the game."""
+    for arrival in room.arrivals.values() if room else ():
+        if (caller := arrival.caller) and (caller.player, caller.claim) == (player, claim):
+            return caller
+    return None
 
 
 def sit(tx: Transaction, room: Room, member: Member, request: Sit, caller: Caller | None) -> None:

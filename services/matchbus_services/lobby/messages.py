@@ -64,6 +64,8 @@ class Recall(LobbyMessage, kw_only=True):
     show: bool = False
     queue: str | None = None
     """If the session lacks the claim, it may still be on its way from this queue."""
+    replaced_by: Claim | None = None
+    """A later claim, whose refusal can no longer bring the player back to this one."""
 
 
 class Queued(LobbyMessage, kw_only=True):
@@ -162,6 +164,13 @@ class MemberChanged(LobbyMessage, kw_only=True):
     show: bool = False
     """Send the room even if this connection should have it."""
     signed_in: SignedIn | None = None
+
+
+class CheckMove(LobbyMessage, kw_only=True):
+    """Before the player leaves the room that has recalled them: could this one still refuse?"""
+
+    claim: Claim
+    recall: Recall
 
 
 class Leave(LobbyMessage, kw_only=True):

@@ -29,6 +29,7 @@ from matchbus_services.lobby.documents import (
 )
 from matchbus_services.lobby.messages import (
     AccountMade,
+    CheckMove,
     Forward,
     GatewayGone,
     Leave,
@@ -260,6 +261,8 @@ def recall(tx: Transaction, news: Recall) -> None:
         # Ask again along the claim's own path, so as to arrive behind it.
         again = Forward(to=news.player, step=msgspec.structs.replace(news, queue=None))
         tx.send(news.claim.room, Forward(to=news.queue, step=again))
+    elif session and session.claim and session.claim != news.replaced_by:
+        tx.send(session.claim.room, CheckMove(claim=session.claim, recall=news))
     else:
         tx.send(news.claim.room, Leave(claim=news.claim, player=news.player))
 

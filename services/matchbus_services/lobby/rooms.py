@@ -18,6 +18,7 @@ from matchbus_services.lobby import arrivals, correspondence, holds, matches
 from matchbus_services.lobby.documents import Caller, Claim, Member, Room
 from matchbus_services.lobby.messages import (
     Admit,
+    CheckMove,
     Forward,
     Leave,
     MemberChanged,
@@ -175,8 +176,17 @@ def welcome(tx: Transaction, member: Member, caller: Caller | None) -> None:
     tx.entering.append(member)
     if caller and caller.previous:
         # The session sends the `Leave`, so that it cannot overtake the session's other news.
-        tx.send(caller.player, Recall(player=caller.player, claim=caller.previous))
+        recall = Recall(player=caller.player, claim=caller.previous, replaced_by=caller.claim)
+        tx.send(caller.player, recall)
     tx.answer(caller)
+
+
+def check_move(tx: Transaction, question: CheckMove) -> None:
+    """This follows the request to enter, so only a world's game can have yet to answer that."""
+    room, recall = tx.get(Room, question.claim.room), question.recall
+    waiting = arrivals.caller_with(room, question.claim, recall.player)
+    if not (waiting and waiting.previous == recall.claim):
+        tx.send(recall.player, replace(recall, replaced_by=question.claim))
 
 
 def find_stay(tx: Transaction, claim: Claim, player: str) -> tuple[Room, Member] | None:
@@ -189,6 +199,8 @@ def member_changed(tx: Transaction, news: MemberChanged) -> None:
     member, id = news.member, news.member.player.id
     greeting = [(member.route, news.signed_in)] if member.route and news.signed_in else []
     room = tx.get(Room, news.claim.room)
+    if not news.caller and arrivals.caller_with(room, news.claim, id):
+        return  # They are recalled once seated. A new call cannot wait, so it gives the join up.
     if room is None or not (find_stay(tx, news.claim, id) or (room.match and room.awaits(id))):
         answer = [news.caller.answer()] if news.caller else []
         tx.send(id, Released(player=id, claim=news.claim, why="gone", closing=[*greeting, *answer]))

@@ -79,6 +79,7 @@ _HANDLERS: dict[type, Handler] = {
     messages.GatewayGone: players.gateway_gone,
     messages.Released: players.released,
     messages.Recall: players.recall,
+    messages.CheckMove: rooms.check_move,
     messages.Queued: players.queued,
     messages.Unqueue: players.unqueue,
     messages.TicketEnded: players.ticket_ended,
@@ -127,7 +128,8 @@ def apply(
 ) -> Effects:
     """Serve each message in its partition, and any that these partitions then send each other.
 
-    Messages from one partition to another keep their order. The effects must be committed as one.
+    Messages from one partition to another keep their order, except that the next step of a room's
+    opening goes first. The effects must be committed as one.
     """
     effects = Effects()
     waiting = deque(inbox)
@@ -138,14 +140,14 @@ def apply(
         for _, to, sent in tx.effects.messages:
             if to not in partitions:
                 effects.messages.append((number, to, sent))
-            elif _goes_on_opening(message, sent):
+            elif _continues_opening(message, sent):
                 waiting.appendleft((to, sent))
             else:
                 waiting.append((to, sent))
     return effects
 
 
-def _goes_on_opening(message: object, sent: object) -> bool:
+def _continues_opening(message: object, sent: object) -> bool:
     """An opening keeps its turn through these steps, or news for the room would find none."""
     if isinstance(message, Forward):
         return isinstance(sent, OpenRoom)
