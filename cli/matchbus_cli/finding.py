@@ -15,7 +15,7 @@ class NoDatabase(click.ClickException):
     """None was named or found. Some commands can do without one."""
 
     def after(self, problem: str) -> click.ClickException:
-        """For a match that was not found in Redis."""
+        """Add this to the reason why Redis did not have a match."""
         return click.ClickException(f"{problem}\nThe database was not searched. {self.message}")
 
 

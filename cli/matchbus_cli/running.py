@@ -51,12 +51,13 @@ def noting(urls: Urls, data_dir: Path) -> Iterator[None]:
 
 @contextmanager
 def serving(urls: Urls, data_dir: Path) -> Iterator[None]:
-    """Make this the folder's last server, and again at the end, as others may have run since."""
+    """Make this the folder's last server."""
     _mark(urls, data_dir / ELSEWHERE)
     try:
         yield
     finally:
-        _mark(urls, data_dir / ELSEWHERE)
+        if urls.database:  # Another may have started since, and removed the mark.
+            _mark(urls, data_dir / ELSEWHERE)
 
 
 def _mark(urls: Urls, marker: Path) -> None:

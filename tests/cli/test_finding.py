@@ -1,5 +1,7 @@
 """Which database an operator's command works on, if it is not told."""
 
+from contextlib import ExitStack
+
 import pytest
 
 from matchbus_cli.running import Urls, noting, serving
@@ -36,6 +38,13 @@ def test_a_database_that_was_left_behind_is_not_taken_for_the_server_s(data):
     with serving(Urls(REDIS, ""), data):
         pass
     assert bans() == "No bans.\n"
+
+
+def test_a_server_that_stops_leaves_the_mark_of_one_that_may_be_killed(data):
+    with ExitStack() as later:
+        with serving(Urls(REDIS, ""), data):
+            later.enter_context(serving(Urls(REDIS, "sqlite:///other.db"), data))
+        assert "had a --database-url" in bans()
 
 
 @pytest.mark.parametrize("command", ["admin bans", "admin unban --player=guest:1"])
