@@ -64,8 +64,8 @@ class Recall(LobbyMessage, kw_only=True):
     show: bool = False
     queue: str | None = None
     """If the session lacks the claim, it may still be on its way from this queue."""
-    replaced_by: Claim | None = None
-    """A later claim, whose refusal can no longer bring the player back to this one."""
+    check_move: bool = False
+    """If the session has another claim, that claim's room may yet refuse the player."""
 
 
 class Queued(LobbyMessage, kw_only=True):
@@ -167,7 +167,7 @@ class MemberChanged(LobbyMessage, kw_only=True):
 
 
 class CheckMove(LobbyMessage, kw_only=True):
-    """Before the player leaves the room that has recalled them: could this one still refuse?"""
+    """The claim's room sends the recall back, unless its answer to the player will settle it."""
 
     claim: Claim
     recall: Recall

@@ -244,8 +244,8 @@ def released(tx: Transaction, news: Released) -> None:
         leave_room(tx, session)  # The room may have opened since it was found missing.
     session.claim = news.previous
     tell_room(tx, session, show=True)
-    if session.route and news.why:
-        tx.notify(session.route, RoomExit(session.route.connection, news.claim.room, news.why))
+    if route := session.route:  # Even after a refusal, as the room may have lost its welcome.
+        tx.notify(route, RoomExit(route.connection, news.claim.room, news.why or "gone"))
     if not (session.route or session.claim):
         end_session(tx, session)
 
@@ -261,7 +261,7 @@ def recall(tx: Transaction, news: Recall) -> None:
         # Ask again along the claim's own path, so as to arrive behind it.
         again = Forward(to=news.player, step=msgspec.structs.replace(news, queue=None))
         tx.send(news.claim.room, Forward(to=news.queue, step=again))
-    elif session and session.claim and session.claim != news.replaced_by:
+    elif session and session.claim and news.check_move:
         tx.send(session.claim.room, CheckMove(claim=session.claim, recall=news))
     else:
         tx.send(news.claim.room, Leave(claim=news.claim, player=news.player))

@@ -108,7 +108,7 @@ def recall_members(
         if queue:
             tx.send(queue, Forward(to=id, step=Recall(player=id, claim=claim, show=True)))
         elif not room.awaits(id):
-            tx.send(id, Recall(player=id, claim=claim, queue=room.formed_by))
+            tx.send(id, Recall(player=id, claim=claim, queue=room.formed_by, check_move=True))
 
 
 def admit(tx: Transaction, step: Admit) -> None:
@@ -176,8 +176,7 @@ def welcome(tx: Transaction, member: Member, caller: Caller | None) -> None:
     tx.entering.append(member)
     if caller and caller.previous:
         # The session sends the `Leave`, so that it cannot overtake the session's other news.
-        recall = Recall(player=caller.player, claim=caller.previous, replaced_by=caller.claim)
-        tx.send(caller.player, recall)
+        tx.send(caller.player, Recall(player=caller.player, claim=caller.previous))
     tx.answer(caller)
 
 
@@ -186,7 +185,7 @@ def check_move(tx: Transaction, question: CheckMove) -> None:
     room, recall = tx.get(Room, question.claim.room), question.recall
     waiting = arrivals.caller_with(room, question.claim, recall.player)
     if not (waiting and waiting.previous == recall.claim):
-        tx.send(recall.player, replace(recall, replaced_by=question.claim))
+        tx.send(recall.player, replace(recall, check_move=False))
 
 
 def find_stay(tx: Transaction, claim: Claim, player: str) -> tuple[Room, Member] | None:

@@ -1,8 +1,10 @@
 """News of a player may reach a room while their request to enter it has no answer yet."""
 
+from copy import deepcopy
+
 import pytest
 
-from matchbus.bus import lobby
+from matchbus.bus import keys, lobby
 from matchbus.native.requests import CreateRoom, JoinRoom
 from tests.services.lobby.test_rules import assert_all_agree
 from tests.services.lobby.test_worlds import WorldModel, world
@@ -69,6 +71,20 @@ def test_a_repair_that_overtakes_any_refusal_leaves_the_player_where_they_were(m
     model.settle()
     assert player.code == "no_such_room"
     assert player.room.id == model.room_of(player.player).id == room
+
+
+def test_a_player_hears_that_the_room_has_lost_their_welcome(model):
+    room = begin_joining(model, player := model.connect())
+    number = keys.partition_of(room)
+    assert number != keys.partition_of(player.player.id)
+    earlier = deepcopy(model.partitions[number])
+    model.settle()
+    model.partitions[number] = earlier
+    rejoin(model, player)
+    model.settle()
+    player.waiting = True  # The room answers again, which a gateway would ignore.
+    model.wait(7)
+    assert (player.room, player.exit) == (None, "gone")
 
 
 def test_the_seat_is_held_for_a_player_who_drops(model):
