@@ -132,6 +132,7 @@ def settle(tx: Transaction, before: Room | None, room: Room) -> None:
         elif arrival.until <= tx.now:
             reason = "The match did not answer. Try again."
             arrivals.refuse(tx, room, room.arrivals.pop(id), "unavailable", reason)
+            matches.ask_for_roster(tx, room)  # It may have seated them, in an answer now lost.
         elif before and before.phase != room.phase:
             arrivals.ask_game(tx, room, id)
     if room.members:

@@ -85,6 +85,8 @@ def test_a_player_hears_that_the_room_has_lost_their_welcome(model):
     player.waiting = True  # The room answers again, which a gateway would ignore.
     model.wait(7)
     assert (player.room, player.exit) == (None, "gone")
+    (running,) = model.worlds().values()
+    assert player.player.name not in running.match.state.names.values()
 
 
 def test_the_seat_is_held_for_a_player_who_drops(model):
