@@ -115,6 +115,7 @@ class Rig:
         self.registry = SimpleNamespace(
             own=SimpleNamespace(id="gateway-1"),
             connected=True,
+            subscribed=True,
             alive=lambda role: processes,
             now=lambda: 0,
             now_between=lambda: (0, 0),

@@ -233,3 +233,9 @@ async def test_a_change_is_in_doubt_only_if_redis_may_have_passed_it_on(rig, had
             peer.connection, queries.PlayerQuery(player=ADA, request=b"")
         )
     assert rig.call.called == had_redis
+
+
+async def test_a_sign_in_whose_answer_would_not_be_heard_is_refused_at_once(rig):
+    peer, rig.registry.subscribed = Peer(rig, NativeWebSocket), False
+    await peer.send(type="sign_in_guest", id=1, name="Ada")
+    assert ([each["code"] for each in peer.messages()], rig.queries) == (["unavailable"], [])

@@ -65,7 +65,7 @@ class QueryClient:
         self, query: Query, answer: asyncio.Future[QueryAnswer]
     ) -> QueryAnswer:
         """Pub/sub loses a message with its connection, or with the process that was to answer."""
-        if query.late_effect and not self.registry.connected:
+        if not self.registry.subscribed or (query.late_effect and not self.registry.connected):
             raise refusal(*UNAVAILABLE)
         in_doubt = False  # `unavailable` promises that the request has had no effect.
         try:

@@ -178,6 +178,7 @@ class RedisConnection:
     def __init__(self, bus: Bus, tag: str) -> None:
         self.bus = bus
         self.tag = tag
+        self.subscribed = False
         self._replies: Replies | None = None
         self._opening = asyncio.Lock()
 
@@ -264,11 +265,13 @@ class RedisConnection:
                 async with asyncio.timeout(TIMEOUT):
                     subscription = self._replies = Subscription(await self.bus.dial(self.tag))
                 await subscription.ask_all([_pack(("SUBSCRIBE", each)) for each in channels])
+                self.subscribed = True
                 yield None
                 while (payload := await subscription.published.get()) is not None:
                     yield payload
                 raise ConnectionError("The connection closed.")
             except REDIS_ERRORS as error:
+                self.subscribed = False
                 await self.bus.back_off(error)
             finally:
                 await self.close()

@@ -170,6 +170,10 @@ class Registry:
         return self._beaten_at > max(self._bus.failed_at, time.monotonic() - LEASE_SECONDS)
 
     @property
+    def subscribed(self) -> bool:
+        return self._subscription.subscribed
+
+    @property
     def healthy(self) -> bool:
         """For readiness. Under a wrong ACL the heartbeat may pass while other calls fail."""
         return self.connected and not self._bus.failures.denied

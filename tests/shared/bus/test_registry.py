@@ -161,3 +161,15 @@ async def test_a_clock_that_is_set_back_does_not_lengthen_a_dead_process_s_lease
     bare.redis.hset(keys.LEASES, gateway.own.id, lobby.now() + 3_600_000)
     monkeypatch.setattr(registry, "LEASE_SECONDS", 0.2)
     await sees(lobby, lambda peers: peers[gateway.own.id].lease_left < 0)
+
+
+async def test_a_process_knows_when_it_has_no_subscription(bare, join):
+    gateway = await join("gateway")
+    assert gateway.subscribed
+    bare.redis.execute_command("ACL SETUSER default -subscribe")
+    try:
+        bare.redis.client_kill_filter(_type="pubsub")
+        await eventually(lambda: not gateway.subscribed)
+    finally:
+        bare.redis.execute_command("ACL SETUSER default +subscribe")
+    await eventually(lambda: gateway.subscribed)
