@@ -39,7 +39,7 @@ from matchbus_services.lobby.documents import (
     Room,
     ShardMatches,
 )
-from matchbus_services.lobby.messages import Due, Forward, NumberRoom, OpenRoom
+from matchbus_services.lobby.messages import Due
 from matchbus_services.lobby.transaction import HOME, Effects, Facts, Partition, Transaction
 
 Handler = Callable[[Transaction, Any], None]
@@ -86,8 +86,8 @@ _HANDLERS: dict[type, Handler] = {
     messages.Tell: players.tell,
     lobby.Ask: requests.ask,
     messages.Continue: requests.continue_call,
-    Forward: requests.forward,
-    OpenRoom: rooms.open_room,
+    messages.Forward: requests.forward,
+    messages.OpenRoom: rooms.open_room,
     messages.OpenReserved: reservations.open_reserved,
     messages.Reserve: reservations.reserve,
     messages.RoundEnded: reservations.round_ended,
@@ -108,7 +108,7 @@ _HANDLERS: dict[type, Handler] = {
     messages.AccountMade: queues.account_made,
     messages.Withdraw: queues.withdraw,
     lobby.SeatLineup: queues.seat_lineup,
-    NumberRoom: numbering.number_room,
+    messages.NumberRoom: numbering.number_room,
     messages.PlaceMatch: shards.place,
     messages.ListShard: shards.list_shard,
     messages.Deliver: shards.deliver,
@@ -149,9 +149,9 @@ def apply(
 
 def _continues_opening(message: object, sent: object) -> bool:
     """An opening keeps its turn through these steps, or news for the room would find none."""
-    if isinstance(message, Forward):
-        return isinstance(sent, OpenRoom)
-    return isinstance(message, NumberRoom) or isinstance(sent, NumberRoom)
+    if isinstance(message, messages.Forward):
+        return isinstance(sent, messages.OpenRoom)
+    return isinstance(message, messages.NumberRoom) or isinstance(sent, messages.NumberRoom)
 
 
 def _step(tx: Transaction, message: object) -> Transaction:
