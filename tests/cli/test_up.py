@@ -57,13 +57,9 @@ def gone(processes):
 
 async def test_it_restarts_what_dies_keeps_matches_and_leaves_nothing(tmp_path):
     with up(tmp_path) as (supervisor, addresses):
-        second = subprocess.run(
-            [*MATCHBUS, "up", f"--data-dir={tmp_path}", *FREE_PORTS], capture_output=True, text=True
-        )
+        second = operate(tmp_path, "up", *FREE_PORTS)
         assert "Another `matchbus up` is running" in second.stderr
-        added = subprocess.run(
-            [*MATCHBUS, "accounts", "add", "Ada", f"--data-dir={tmp_path}"], capture_output=True
-        )
+        added = operate(tmp_path, "accounts", "add", "Ada")
         redis_socket = find_redis("", tmp_path).removeprefix("unix://")
         assert stat.S_IMODE(tmp_path.joinpath(redis_socket).stat().st_mode) == 0o600
         metrics = http_get(int(addresses["Metrics"].split(":")[2].split("/")[0]), "/metrics")[1]

@@ -78,6 +78,11 @@ class Connection:
         self.model.connections.pop(self.route.connection, None)
         self.model.post(self.player.id, lobby.Dropped(self.route, self.player.id))
 
+    def rejoin(self):
+        id, room = self.player.id, self.room and self.room.id
+        queue = self.queue if self.queue and self.queue.state == "waiting" else None
+        self.model.post(id, lobby.Rejoin(self.route, id, self.generation, room, queue, self.stay))
+
     def hear(self, notice):
         match notice:
             case lobby.Answer():
@@ -215,9 +220,12 @@ class Model:
         if settle:
             self.settle()
 
+    def roll_call(self):
+        self.post_to_all(lobby.RollCall("gateway-1", list(self.connections)))
+
     def repair_without(self, late):
         """Run a repair while the messages on one link are late."""
-        self.post_to_all(lobby.RollCall("gateway-1", list(self.connections)))
+        self.roll_call()
         for seconds in 0, 1:
             self.wait(seconds, settle=False)
             self.settle(but=late)

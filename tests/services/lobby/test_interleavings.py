@@ -126,10 +126,7 @@ def repair(model):
     """What a gateway does after an outage."""
     present = [each for each in model.connections.values() if each.signed_in]
     for each in present:
-        room = each.room and each.room.id
-        queue = each.queue if each.queue and each.queue.state == "waiting" else None
-        belief = lobby.Rejoin(each.route, each.player.id, each.generation, room, queue, each.stay)
-        model.post(each.player.id, belief)
+        each.rejoin()
     model.settle()
     model.post_to_all(
         lobby.RollCall("gateway-1", [c.route.connection for c in present if c.signed_in])

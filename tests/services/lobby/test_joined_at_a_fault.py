@@ -4,7 +4,7 @@ from copy import deepcopy
 
 import pytest
 
-from matchbus.bus import keys, lobby
+from matchbus.bus import keys
 from matchbus.native.requests import CreateRoom, JoinRoom
 from tests.services.lobby.test_rules import assert_all_agree
 from tests.services.lobby.test_worlds import WorldModel, world
@@ -27,12 +27,11 @@ def settle_lobby(model):
 
 
 def rejoin(model, player):
-    id, room = player.player.id, player.room and player.room.id
-    model.post(id, lobby.Rejoin(player.route, id, player.generation, room, None, player.stay))
+    player.rejoin()
 
 
 def roll_call(model, player):
-    model.post_to_all(lobby.RollCall(player.route.gateway, list(model.connections)))
+    model.roll_call()
     settle_lobby(model)
     model.wait(1, settle=False)
 
@@ -80,7 +79,7 @@ def test_a_player_hears_that_the_room_has_lost_their_welcome(model):
     earlier = deepcopy(model.partitions[number])
     model.settle()
     model.partitions[number] = earlier
-    rejoin(model, player)
+    player.rejoin()
     model.settle()
     player.waiting = True  # The room answers again, which a gateway would ignore.
     model.wait(7)

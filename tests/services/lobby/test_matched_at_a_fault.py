@@ -51,7 +51,7 @@ def be_muted(model, player):
 
 
 def be_repaired(model, player):
-    model.post_to_all(lobby.RollCall("gateway-1", list(model.connections)))
+    model.roll_call()
     model.settle()
     model.wait(1, settle=False)
     return player

@@ -2,7 +2,7 @@
 
 import pytest
 
-from matchbus.bus import keys, lobby
+from matchbus.bus import keys
 from matchbus.native.requests import CreateRoom
 
 
@@ -16,8 +16,7 @@ def opener(request, model):
 
 
 def test_a_gateway_s_repair_does_not_take_the_new_room_away(model, opener):
-    id = opener.player.id
-    model.post(id, lobby.Rejoin(opener.route, id, opener.generation, None, None, 0))
+    opener.rejoin()
     model.settle()
     assert (opener.code, opener.exit) == (None, None)
     assert opener.room.id == model.room_of(opener.player).id
